@@ -1,0 +1,93 @@
+#include "checker/api/enums.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cctype>
+
+namespace cudnncheck {
+namespace {
+
+constexpr EnumMember allMembers[] = {
+#include "enum_members.inc"  // written by cmake/EnumMembers.cmake
+};
+
+const EnumMember* findMember(std::string_view type, int64_t value) {
+  for (const EnumMember& member : allMembers)
+    if (member.value == value && member.type == type) return &member;
+  return nullptr;
+}
+
+}  // namespace
+
+std::vector<EnumMember> enumMembers(std::string_view type) {
+  std::vector<EnumMember> members;
+  for (const EnumMember& member : allMembers)
+    if (member.type == type) members.push_back(member);
+  return members;
+}
+
+bool isEnumValue(std::string_view type, int64_t value) { return findMember(type, value) != nullptr; }
+
+std::string enumName(std::string_view type, int64_t value) {
+  const EnumMember* member = findMember(type, value);
+  return member ? std::string(member->name) : std::to_string(value);
+}
+
+std::string shortEnumName(std::string_view type, int64_t value) {
+  const EnumMember* member = findMember(type, value);
+  if (!member) return std::to_string(value);
+  std::string_view prefix = member->name.substr(0, member->name.rfind('_') + 1);
+  for (const EnumMember& sibling : enumMembers(type))
+    while (!sibling.name.starts_with(prefix)) prefix = prefix.substr(0, prefix.rfind('_', prefix.size() - 2) + 1);
+  return std::string(member->name.substr(prefix.size()));
+}
+
+int64_t elementBytes(DataType type) {
+  switch (type) {
+    case DataType::Untyped:
+    case DataType::Int8:
+    case DataType::UInt8:
+    case DataType::Fp8E4M3:
+    case DataType::Fp8E5M2: return 1;
+    case DataType::Half:
+    case DataType::BFloat16: return 2;
+    case DataType::Float:
+    case DataType::Int32:
+    case DataType::Int8x4:
+    case DataType::UInt8x4: return 4;
+    case DataType::Double:
+    case DataType::Int64: return 8;
+    case DataType::Int8x32: return 32;
+    default: return 0;
+  }
+}
+
+int64_t vectorWidth(DataType type) {
+  const bool vector = type == DataType::Int8x4 || type == DataType::UInt8x4 || type == DataType::Int8x32;
+  return vector ? elementBytes(type) : 1;
+}
+
+std::string typeName(DataType type) {
+  if (type == DataType::Untyped) return "byte";
+  std::string name = shortEnumName("cudnnDataType_t", static_cast<int64_t>(type));
+  std::transform(name.begin(), name.end(), name.begin(), [](unsigned char letter) { return std::tolower(letter); });
+  return name;
+}
+
+Outcome outcomeOf(int32_t status) {
+  if (status == 0) return Outcome::Success;
+  switch (status / 1000) {
+    case 2: return Outcome::BadParam;
+    case 3: return Outcome::NotSupported;
+    case 5: return Outcome::ExecutionFailed;
+    default: return Outcome::OtherFailure;
+  }
+}
+
+std::string versionName(int64_t version) {
+  const int64_t majorUnit = version >= 90000 ? 10000 : 1000;
+  return fmt::format("{}.{}.{}", version / majorUnit, version % majorUnit / 100, version % 100);
+}
+
+}  // namespace cudnncheck

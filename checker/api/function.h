@@ -1,0 +1,174 @@
+// The shape of a row of the API table: a function and what each of its parameters means.
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "checker/model/tensor.h"
+
+namespace cudnncheck {
+
+struct Call;
+struct Object;
+
+/// A parameter's name, hashed at compile time so that rules look arguments up cheaply.
+struct Name {
+  std::string_view text;
+  uint32_t hash = 0;
+
+  constexpr Name() = default;
+  consteval Name(const char* literal) : text(literal), hash(hashOf(text)) {}
+  explicit constexpr operator bool() const { return !text.empty(); }
+
+  static constexpr uint32_t hashOf(std::string_view text) {
+    uint32_t hash = 2166136261U;
+    for (const char letter : text) hash = (hash ^ static_cast<uint8_t>(letter)) * 16777619U;
+    return hash;
+  }
+};
+
+/// How a value is passed, or stored in a host array.
+enum class CType : uint8_t { Void, Int32, UInt32, Int64, UInt64, Float, Double, Pointer, AlgorithmResult };
+
+enum class Role : uint8_t {
+  Number,
+  Enum,
+  Object,      // a handle or a classic descriptor
+  NewObject,   // receives one
+  Stream,      // a CUDA stream
+  DeviceData,  // memory that kernels use
+  HostArray,   // read during the call
+  HostResult,  // written during the call
+  Scale,       // alpha or beta: a host double for double data, else a float
+  HostValue,   // one host value of the data's own type
+  Opaque,      // passed on unexamined
+};
+
+enum class Access : uint8_t { Read, Write, ReadWrite };
+
+enum class Presence : uint8_t {
+  Required,
+  Optional,
+  IfNeeded,  // NULL is right or wrong depending on what cuDNN decides to use
+};
+
+enum class ObjectKind : uint8_t {
+  Handle,
+  Tensor,
+  Filter,
+  Convolution,
+  Pooling,
+  Activation,
+  Lrn,
+  OpTensor,
+  ReduceTensor,
+  TensorTransform,
+  SpatialTransformer,
+  Dropout,
+  Rnn,
+  RnnData,
+  SeqData,
+  Attention,
+  CtcLoss,
+  FusedConstPack,
+  FusedVariantPack,
+  FusedPlan,
+};
+
+enum class ObjectUse : uint8_t {
+  Read,     // must have been set
+  Inspect,  // may still be blank
+  Set,
+  Amend,  // one setting changes; a blank object stays blank
+  Fill,   // cuDNN decides its contents
+  Destroy,
+};
+
+using Condition = bool (*)(const Call&);
+using ShapeRule = std::optional<Tensor> (*)(const Call&);
+using Update = void (*)(const Call&, Object&);
+
+struct Param {
+  Name name;
+  Name alias;  // what the same parameter is called in the rest of its family
+  Role role = Role::Opaque;
+  CType type = CType::Pointer;
+  CType element = CType::Void;  // of a host array or result
+  Access access = Access::Read;
+  Presence presence = Presence::Required;
+  ObjectKind object = ObjectKind::Handle;
+  ObjectUse use = ObjectUse::Read;
+  std::string_view enumType;  // the header's typedef, also for arrays and results of enums
+  double least = -std::numeric_limits<double>::infinity();  // of the value, or of each element
+  double most = std::numeric_limits<double>::infinity();
+  Name extent;                    // the descriptor, byte count or element count that sizes the pointer
+  ShapeRule shape = nullptr;      // or, where no one parameter does, the rule that derives it
+  Name returnedCount;             // the result that tells how much of a result array was written
+  Name beta;                      // the scale that, unless 0, makes an output an input too
+  Condition usedIf = nullptr;     // cuDNN ignores the argument when this is false
+  std::vector<Name> inPlaceWith;  // inputs that may be this very tensor
+  uint8_t alignment = 1;          // beyond the element's own
+  Condition alignedIf = nullptr;
+  bool zeroIsUsual = false;  // a scale that weighs an old value
+
+  // Resolved when the table is built.
+  uint8_t index = 0;
+  int8_t extentIndex = -1;
+  uint64_t inPlaceMask = 0;
+
+  [[nodiscard]] bool writes() const { return access != Access::Read; }
+  [[nodiscard]] bool isHostPointer() const {
+    return role == Role::HostArray || role == Role::HostResult || role == Role::Scale || role == Role::HostValue ||
+           role == Role::NewObject;
+  }
+  [[nodiscard]] bool pointsToMemory() const { return role == Role::DeviceData || isHostPointer(); }
+  [[nodiscard]] bool allows(double value) const { return value >= least && value <= most; }
+};
+
+enum class Purpose : uint8_t {
+  Manage,        // creates, sets, reads or destroys an object
+  Query,         // asks for a size or an algorithm; NOT_SUPPORTED is an answer
+  Search,        // times algorithms; what it writes is junk
+  Compute,       // launches work
+  BackendBuild,  // assembles a graph; NOT_SUPPORTED is an answer
+  BackendProbe,  // any status is an answer
+  BackendRun,
+  Undocumented,  // exported with no signature, so it cannot be wrapped
+};
+
+inline constexpr size_t maxParams = 36;
+
+struct Function {
+  std::string_view name;
+  Purpose purpose = Purpose::Manage;
+  std::vector<Param> params;
+  CType result = CType::Int32;  // Int32 is a status
+  Update update = nullptr;      // applies a successful call to the object that it creates, sets or amends
+  int64_t since = 0;            // the first cuDNN version that has it
+
+  // Resolved when the table is built.
+  uint16_t id = 0;
+  std::vector<std::pair<uint32_t, uint8_t>> indexByHash;
+
+  [[nodiscard]] const Param* find(uint32_t hash) const {
+    for (const auto& [candidate, index] : indexByHash)
+      if (candidate == hash) return &params[index];
+    return nullptr;
+  }
+  [[nodiscard]] const Param* find(Name wanted) const { return find(wanted.hash); }
+  /// Throws std::logic_error if there is no such parameter.
+  [[nodiscard]] const Param& param(Name wanted) const;
+
+  [[nodiscard]] bool isBackend() const {
+    return purpose == Purpose::BackendBuild || purpose == Purpose::BackendProbe || purpose == Purpose::BackendRun;
+  }
+  [[nodiscard]] bool launchesWork() const {
+    return purpose == Purpose::Compute || purpose == Purpose::Search || purpose == Purpose::BackendRun;
+  }
+};
+
+}  // namespace cudnncheck

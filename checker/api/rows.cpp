@@ -1,0 +1,130 @@
+#include "checker/api/rows.h"
+
+namespace cudnncheck::rows {
+namespace {
+
+template <class Value, class Given>
+Spec with(Spec spec, Value Param::*field, Given&& value) {
+  spec.param.*field = std::forward<Given>(value);
+  return spec;
+}
+
+Function leadingRow(std::string_view name, Purpose purpose, const Spec& first, Specs rest, Update update = nullptr) {
+  Function function = row(name, purpose, rest);
+  function.params.insert(function.params.begin(), first.param);
+  function.update = update;
+  return function;
+}
+
+}  // namespace
+
+// Out of line, like all below: inlined into a thousand uses, they would take minutes to compile.
+Spec::Spec(Name name, Role role, CType type) {
+  param.name = name;
+  param.role = role;
+  param.type = type;
+}
+Spec::Spec(const Spec&) = default;
+Spec::~Spec() = default;
+
+Spec Spec::as(Name alias) const { return with(*this, &Param::alias, alias); }
+Spec Spec::optional() const { return with(*this, &Param::presence, Presence::Optional); }
+Spec Spec::ifNeeded() const { return with(*this, &Param::presence, Presence::IfNeeded); }
+Spec Spec::usedIf(Condition condition) const { return with(*this, &Param::usedIf, condition); }
+Spec Spec::within(double least, double most) const {
+  return with(with(*this, &Param::least, least), &Param::most, most);
+}
+Spec Spec::of(Name extent) const { return with(*this, &Param::extent, extent); }
+Spec Spec::shaped(ShapeRule rule) const { return with(*this, &Param::shape, rule); }
+Spec Spec::upTo(Name returnedCount) const { return with(*this, &Param::returnedCount, returnedCount); }
+Spec Spec::inPlace(std::initializer_list<Name> inputs) const { return with(*this, &Param::inPlaceWith, inputs); }
+Spec Spec::aligned(uint8_t bytes, Condition condition) const {
+  return with(with(*this, &Param::alignment, bytes), &Param::alignedIf, condition);
+}
+Spec Spec::used(ObjectUse use) const { return with(*this, &Param::use, use); }
+Spec Spec::ofEnum(std::string_view type) const { return with(*this, &Param::enumType, type); }
+
+Spec integer(Name name, CType type) { return {name, Role::Number, type}; }
+Spec positive(Name name) { return integer(name).within(1); }
+Spec nonNegative(Name name) { return integer(name).within(0); }
+Spec byteCount(Name name) { return integer(name, CType::UInt64); }
+Spec real(Name name, CType type) { return {name, Role::Number, type}; }
+Spec choice(Name name, std::string_view enumType) { return Spec(name, Role::Enum, CType::Int32).ofEnum(enumType); }
+Spec dataType(Name name) { return choice(name, "cudnnDataType_t"); }
+Spec format(Name name) { return choice(name, "cudnnTensorFormat_t"); }
+Spec nanOption(Name name) { return choice(name, "cudnnNanPropagation_t"); }
+Spec opaque(Name name) { return {name, Role::Opaque}; }
+
+Spec object(Name name, ObjectKind kind) { return with({name, Role::Object}, &Param::object, kind); }
+Spec handle() { return object("handle", ObjectKind::Handle); }
+Spec tensor(Name name) { return object(name, ObjectKind::Tensor); }
+Spec filter(Name name) { return object(name, ObjectKind::Filter); }
+Spec activation() { return object("activationDesc", ObjectKind::Activation); }
+
+Spec in(Name name) { return {name, Role::DeviceData}; }
+Spec out(Name name) { return with(in(name), &Param::access, Access::Write); }
+Spec inOut(Name name) { return with(in(name), &Param::access, Access::ReadWrite); }
+Spec blended(Name name, Name beta) { return with(out(name), &Param::beta, beta); }
+Spec space(Name name, Name size, Access access) { return with(in(name).of(size), &Param::access, access); }
+
+Spec alpha(Name name) { return {name, Role::Scale}; }
+Spec beta(Name name) { return with(alpha(name), &Param::zeroIsUsual, true); }
+Spec hostValue(Name name) { return with({name, Role::HostValue}, &Param::zeroIsUsual, true); }
+Spec hostInts(Name name, Name count) {
+  return with(Spec(name, Role::HostArray).of(count), &Param::element, CType::Int32);
+}
+Spec result(Name name, CType element) {
+  return with(with({name, Role::HostResult}, &Param::element, element), &Param::access, Access::Write);
+}
+Spec enumResult(Name name, std::string_view enumType) { return result(name).ofEnum(enumType); }
+Spec sizeResult(Name name) { return result(name, CType::UInt64); }
+Spec resultInts(Name name, Name count) { return result(name).of(count); }
+
+Function row(std::string_view name, Purpose purpose, Specs params) {
+  Function function;
+  function.name = name;
+  function.purpose = purpose;
+  for (const Spec& spec : params) function.params.push_back(spec.param);
+  return function;
+}
+
+Function creates(std::string_view name, const Spec& target, Specs rest, Update update) {
+  Spec made = result(target.param.name, CType::Pointer);
+  made.param.role = Role::NewObject;
+  made.param.object = target.param.object;
+  return leadingRow(name, Purpose::Manage, made, rest, update);
+}
+Function destroys(std::string_view name, const Spec& target) {
+  return leadingRow(name, Purpose::Manage, target.used(ObjectUse::Destroy).optional(), {});
+}
+Function sets(std::string_view name, Update update, const Spec& target, Specs rest) {
+  return leadingRow(name, Purpose::Manage, target.used(ObjectUse::Set), rest, update);
+}
+Function amends(std::string_view name, Update update, const Spec& target, Specs rest) {
+  return leadingRow(name, Purpose::Manage, target.used(ObjectUse::Amend), rest, update);
+}
+Function gets(std::string_view name, const Spec& target, Specs rest) {
+  return leadingRow(name, Purpose::Manage, target.used(ObjectUse::Inspect), rest);
+}
+Function getsSome(std::string_view name, const Spec& target, Specs rest) {
+  Function function = gets(name, target, rest);
+  for (Param& param : function.params)
+    if (param.role == Role::HostResult) param.presence = Presence::Optional;
+  return function;
+}
+Function queries(std::string_view name, Specs rest) {
+  return leadingRow(name, Purpose::Query, handle().ifNeeded(), rest);
+}
+Function searches(std::string_view name, Specs rest) { return leadingRow(name, Purpose::Search, handle(), rest); }
+Function computes(std::string_view name, Specs rest) { return leadingRow(name, Purpose::Compute, handle(), rest); }
+
+Function returning(CType result, Function function) {
+  function.result = result;
+  return function;
+}
+Function since(int64_t version, Function function) {
+  function.since = version;
+  return function;
+}
+
+}  // namespace cudnncheck::rows

@@ -1,0 +1,142 @@
+// Activation, softmax, pooling, LRN, dropout and the spatial transformer.
+#include "checker/api/rows.h"
+#include "checker/model/updates.h"
+
+namespace cudnncheck::rows {
+namespace {
+
+bool isMaxPooling(const Call& call) {
+  const auto* pooling = call.get<Pooling>("poolingDesc");
+  return pooling && (pooling->mode == PoolingMode::Max || pooling->mode == PoolingMode::MaxDeterministic);
+}
+
+std::optional<Tensor> affineMatrices(const Call& call) {
+  const auto* transformer = call.get<SpatialTransformer>("stDesc");
+  if (!transformer || transformer->dims.size() != 4) return std::nullopt;
+  return Tensor::dense(transformer->type, {transformer->dims[0], 2, 3});
+}
+
+std::optional<Tensor> samplingGrid(const Call& call) {
+  const auto* transformer = call.get<SpatialTransformer>("stDesc");
+  if (!transformer || transformer->dims.size() != 4) return std::nullopt;
+  return Tensor::dense(transformer->type, {transformer->dims[0], transformer->dims[2], transformer->dims[3], 2});
+}
+
+}  // namespace
+
+Rows layers() {
+  const Spec xDesc = tensor("xDesc"), yDesc = tensor("yDesc"), dxDesc = tensor("dxDesc"), dyDesc = tensor("dyDesc");
+  const Spec x = in("x"), y = in("y"), dy = in("dy");
+  const Spec yInPlace = blended("y").inPlace({"x"});
+  const Spec softmaxAlgo = choice("algo", "cudnnSoftmaxAlgorithm_t"),
+             softmaxMode = choice("mode", "cudnnSoftmaxMode_t");
+  const Spec pooling = object("poolingDesc", ObjectKind::Pooling);
+  const Spec poolingMode = choice("mode", "cudnnPoolingMode_t"), poolingNan = nanOption("maxpoolingNanOpt");
+  const Spec poolingModeResult = enumResult("mode", "cudnnPoolingMode_t");
+  const Spec poolingNanResult = enumResult("maxpoolingNanOpt", "cudnnNanPropagation_t");
+  const Spec pooled = tensor("inputTensorDesc").as("xDesc");
+  const auto perDimension = [](Name name) { return resultInts(name, "nbDimsRequested").upTo("nbDims"); };
+  const Spec lrn = object("normDesc", ObjectKind::Lrn), lrnMode = choice("lrnMode", "cudnnLRNMode_t");
+  const Spec divisiveMode = choice("mode", "cudnnDivNormMode_t"), means = in("means").of("xDesc").optional();
+  const Spec temp = inOut("temp").of("xDesc"), temp2 = inOut("temp2").of("xDesc");
+  const Spec dropout = object("dropoutDesc", ObjectKind::Dropout);
+  const Spec probability = real("dropout", CType::Float).within(0, 1), seed = integer("seed", CType::UInt64);
+  const Spec stateSize = byteCount("stateSizeInBytes"), reserveSize = byteCount("reserveSpaceSizeInBytes");
+  const Spec transformer = object("stDesc", ObjectKind::SpatialTransformer), grid = in("grid").shaped(samplingGrid);
+  return {
+      creates("cudnnCreateActivationDescriptor", activation()),
+      destroys("cudnnDestroyActivationDescriptor", activation()),
+      sets("cudnnSetActivationDescriptor", updates::activation, activation(),
+           {choice("mode", "cudnnActivationMode_t"), nanOption("reluNanOpt"), real("coef")}),
+      gets("cudnnGetActivationDescriptor", activation(),
+           {enumResult("mode", "cudnnActivationMode_t"), enumResult("reluNanOpt", "cudnnNanPropagation_t"),
+            result("coef", CType::Double)}),
+      amends("cudnnSetActivationDescriptorSwishBeta", updates::swishBeta, activation(), {real("swish_beta")}),
+      gets("cudnnGetActivationDescriptorSwishBeta", activation(), {result("swish_beta", CType::Double)}),
+      computes("cudnnActivationForward", {activation(), alpha(), xDesc, x, beta(), yDesc, yInPlace}),
+      computes("cudnnActivationBackward",
+               {activation(), alpha(), yDesc.ifNeeded(), y.ifNeeded(), dyDesc, dy, xDesc.ifNeeded(), x.ifNeeded(),
+                beta(), dxDesc, blended("dx").inPlace({"y", "dy", "x"})}),
+
+      computes("cudnnSoftmaxForward", {softmaxAlgo, softmaxMode, alpha(), xDesc, x, beta(), yDesc, yInPlace}),
+      computes("cudnnSoftmaxBackward", {softmaxAlgo, softmaxMode, alpha(), yDesc, y, dyDesc, dy, beta(), dxDesc,
+                                        blended("dx").inPlace({"y", "dy"})}),
+
+      creates("cudnnCreatePoolingDescriptor", pooling),
+      destroys("cudnnDestroyPoolingDescriptor", pooling),
+      sets("cudnnSetPooling2dDescriptor", updates::pooling2d, pooling,
+           {poolingMode, poolingNan, positive("windowHeight"), positive("windowWidth"), integer("verticalPadding"),
+            integer("horizontalPadding"), positive("verticalStride"), positive("horizontalStride")}),
+      sets("cudnnSetPoolingNdDescriptor", updates::poolingNd, pooling,
+           {poolingMode, poolingNan, integer("nbDims").within(0, 6), hostInts("windowDimA", "nbDims").within(1),
+            hostInts("paddingA", "nbDims"), hostInts("strideA", "nbDims").within(1)}),
+      gets("cudnnGetPooling2dDescriptor", pooling,
+           {poolingModeResult, poolingNanResult, result("windowHeight"), result("windowWidth"),
+            result("verticalPadding"), result("horizontalPadding"), result("verticalStride"),
+            result("horizontalStride")}),
+      gets("cudnnGetPoolingNdDescriptor", pooling,
+           {nonNegative("nbDimsRequested"), poolingModeResult, poolingNanResult, result("nbDims"),
+            perDimension("windowDimA"), perDimension("paddingA"), perDimension("strideA")}),
+      row("cudnnGetPooling2dForwardOutputDim", Purpose::Manage,
+          {pooling, pooled, result("n"), result("c"), result("h"), result("w")}),
+      row("cudnnGetPoolingNdForwardOutputDim", Purpose::Manage,
+          {pooling, pooled, integer("nbDims").within(3, 8), resultInts("outputTensorDimA", "nbDims")}),
+      computes("cudnnPoolingForward", {pooling, alpha(), xDesc, x, beta(), yDesc, blended("y")}),
+      computes("cudnnPoolingBackward",
+               {pooling, alpha(), yDesc.usedIf(isMaxPooling), y.usedIf(isMaxPooling), dyDesc, dy,
+                xDesc.usedIf(isMaxPooling), x.usedIf(isMaxPooling), beta(), dxDesc, blended("dx")}),
+
+      creates("cudnnCreateLRNDescriptor", lrn, {}, updates::createLrn),
+      destroys("cudnnDestroyLRNDescriptor", object("lrnDesc", ObjectKind::Lrn)),
+      sets("cudnnSetLRNDescriptor", updates::lrn, lrn,
+           {integer("lrnN", CType::UInt32).within(1, 16), real("lrnAlpha"), real("lrnBeta").within(0.01),
+            real("lrnK").within(1e-5)}),
+      getsSome("cudnnGetLRNDescriptor", lrn,
+               {result("lrnN", CType::UInt32), result("lrnAlpha", CType::Double), result("lrnBeta", CType::Double),
+                result("lrnK", CType::Double)}),
+      computes("cudnnLRNCrossChannelForward", {lrn, lrnMode, alpha(), xDesc, x, beta(), yDesc, yInPlace}),
+      computes("cudnnLRNCrossChannelBackward", {lrn, lrnMode, alpha(), yDesc.ifNeeded(), y.ifNeeded(), dyDesc, dy,
+                                                xDesc, x, beta(), dxDesc, blended("dx").inPlace({"y", "dy"})}),
+      computes("cudnnDivisiveNormalizationForward", {lrn, divisiveMode, alpha(), xDesc, x, means, temp, temp2, beta(),
+                                                     yDesc, blended("y").inPlace({"x", "means"})}),
+      computes("cudnnDivisiveNormalizationBackward",
+               {lrn, divisiveMode, alpha(), xDesc, x, means, dy.of("xDesc"), temp, temp2, beta(),
+                tensor("dXdMeansDesc").as("dxDesc"), blended("dx"), out("dMeans").of("dxDesc").optional()}),
+
+      creates("cudnnCreateDropoutDescriptor", dropout),
+      destroys("cudnnDestroyDropoutDescriptor", dropout),
+      queries("cudnnDropoutGetStatesSize", {sizeResult()}),
+      row("cudnnDropoutGetReserveSpaceSize", Purpose::Query, {tensor("xdesc").as("xDesc"), sizeResult()}),
+      sets("cudnnSetDropoutDescriptor", updates::dropout, dropout,
+           {handle().ifNeeded(), probability, space("states", "stateSizeInBytes", Access::Write).optional(), stateSize,
+            seed}),
+      sets("cudnnRestoreDropoutDescriptor", updates::dropout, dropout,
+           {handle().ifNeeded(), probability, space("states", "stateSizeInBytes", Access::Read).ifNeeded(), stateSize,
+            seed}),
+      getsSome("cudnnGetDropoutDescriptor", dropout,
+               {handle().ifNeeded(), result("dropout", CType::Float), result("states", CType::Pointer),
+                result("seed", CType::UInt64)}),
+      computes("cudnnDropoutForward",
+               {dropout, tensor("xdesc").as("xDesc"), x, tensor("ydesc").as("yDesc"), out("y").inPlace({"x"}),
+                space("reserveSpace", "reserveSpaceSizeInBytes", Access::Write), reserveSize}),
+      computes("cudnnDropoutBackward",
+               {dropout, tensor("dydesc").as("dyDesc"), dy, tensor("dxdesc").as("dxDesc"), out("dx").inPlace({"dy"}),
+                space("reserveSpace", "reserveSpaceSizeInBytes", Access::Read), reserveSize}),
+
+      creates("cudnnCreateSpatialTransformerDescriptor", transformer),
+      destroys("cudnnDestroySpatialTransformerDescriptor", transformer),
+      sets("cudnnSetSpatialTransformerNdDescriptor", updates::spatialTransformer, transformer,
+           {choice("samplerType", "cudnnSamplerType_t"), dataType(), integer("nbDims").within(3, 8),
+            hostInts("dimA", "nbDims").within(1)}),
+      computes("cudnnSpatialTfGridGeneratorForward",
+               {transformer, in("theta").shaped(affineMatrices), out("grid").shaped(samplingGrid)}),
+      computes("cudnnSpatialTfGridGeneratorBackward",
+               {transformer, in("dgrid").shaped(samplingGrid), out("dtheta").shaped(affineMatrices)}),
+      computes("cudnnSpatialTfSamplerForward", {transformer, alpha(), xDesc, x, grid, beta(), yDesc, blended("y")}),
+      computes("cudnnSpatialTfSamplerBackward",
+               {transformer, alpha(), xDesc, x, beta(), dxDesc, blended("dx"), alpha("alphaDgrid"), dyDesc, dy, grid,
+                beta("betaDgrid"), blended("dgrid", "betaDgrid").shaped(samplingGrid).inPlace({"grid"})}),
+  };
+}
+
+}  // namespace cudnncheck::rows

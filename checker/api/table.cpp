@@ -1,0 +1,87 @@
+#include "checker/api/table.h"
+
+#include <fmt/format.h>
+
+#include <stdexcept>
+#include <unordered_map>
+
+#include "checker/api/rows.h"
+
+namespace cudnncheck {
+namespace {
+
+[[noreturn]] void badRow(const Function& function, std::string_view problem, std::string_view param) {
+  throw std::logic_error(fmt::format("{}: {} {}", function.name, problem, param));
+}
+
+/// `x` is described by `xDesc` unless its row says otherwise.
+const Param& ownDescriptor(const Function& function, const Param& data) {
+  const std::string_view stem = data.alias ? data.alias.text : data.name.text;
+  const Param* descriptor = function.find(Name::hashOf(fmt::format("{}Desc", stem)));
+  if (!descriptor) badRow(function, "nothing gives the extent of", data.name.text);
+  return *descriptor;
+}
+
+void indexNames(Function& function) {
+  if (function.params.size() > maxParams) badRow(function, "has too many", "parameters");
+  for (size_t index = 0; index < function.params.size(); ++index) {
+    Param& param = function.params[index];
+    param.index = static_cast<uint8_t>(index);
+    for (const Name name : {param.name, param.alias}) {
+      if (!name) continue;
+      if (function.find(name)) badRow(function, "two parameters are called", name.text);
+      function.indexByHash.emplace_back(name.hash, param.index);
+    }
+  }
+}
+
+void resolveReferences(Function& function) {
+  for (Param& param : function.params) {
+    if (param.extent)
+      param.extentIndex = static_cast<int8_t>(function.param(param.extent).index);
+    else if (param.role == Role::DeviceData && !param.shape)
+      param.extentIndex = static_cast<int8_t>(ownDescriptor(function, param).index);
+    for (const Name other : param.inPlaceWith) param.inPlaceMask |= uint64_t{1} << function.param(other).index;
+    for (const Name other : {param.beta, param.returnedCount})
+      if (other && !function.find(other)) badRow(function, "has no parameter", other.text);
+  }
+}
+
+struct Table {
+  std::vector<Function> functions;
+  std::unordered_map<std::string_view, const Function*> byName;
+
+  Table() {
+    for (const auto family : {rows::core, rows::tensors, rows::convolution, rows::layers, rows::normalization,
+                              rows::recurrent, rows::attention, rows::ctc})
+      for (Function& function : family()) functions.push_back(std::move(function));
+    for (Function& function : functions) {
+      function.id = static_cast<uint16_t>(byName.size());
+      indexNames(function);
+      resolveReferences(function);
+      if (!byName.emplace(function.name, &function).second) badRow(function, "has two", "rows");
+    }
+  }
+};
+
+const Table& table() {
+  static const Table* const instance = new Table;  // leaked: exit handlers still call cuDNN
+  return *instance;
+}
+
+}  // namespace
+
+const Param& Function::param(Name wanted) const {
+  const Param* found = find(wanted);
+  if (!found) badRow(*this, "has no parameter", wanted.text);
+  return *found;
+}
+
+std::span<const Function> apiTable() { return table().functions; }
+
+const Function* findFunction(std::string_view name) {
+  const auto found = table().byName.find(name);
+  return found == table().byName.end() ? nullptr : found->second;
+}
+
+}  // namespace cudnncheck

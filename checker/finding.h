@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace cudnncheck {
+
+enum class Severity : uint8_t { Error, Warning, Note };
+
+constexpr std::string_view severityName(Severity severity) {
+  if (severity == Severity::Error) return "error";
+  return severity == Severity::Warning ? "warning" : "note";
+}
+
+struct Rule {
+  std::string_view id;  // never changes once released
+  Severity severity;
+  std::string_view title;
+  std::string_view explanation;
+  std::string_view source;
+};
+
+struct Frame {
+  std::string function;
+  std::string file;
+  int line = 0;
+  std::string module;
+  uint64_t offset = 0;  // within the module
+};
+
+using Stack = std::vector<Frame>;
+
+struct Finding {
+  std::string rule;
+  Severity severity = Severity::Error;
+  std::string function;
+  std::vector<std::string> arguments;  // the guilty ones
+  std::string message;
+  std::vector<std::string> details;
+  std::string fix;
+  uint64_t count = 1;
+  Stack stack;
+
+  uint64_t site = 0;
+  uint64_t cause = 0;  // findings of one rule with one cause are one mistake, wherever they show; 0 if there is none
+};
+
+}  // namespace cudnncheck

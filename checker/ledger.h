@@ -1,0 +1,40 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <mutex>
+#include <tuple>
+
+#include "checker/tally.h"
+
+namespace cudnncheck {
+
+/// Builds one process's report, folding repeats. Thread-safe.
+class Ledger {
+ public:
+  explicit Ledger(Tally& tally) : tally_(tally) {}
+
+  /// Keeps a new mistake, with the stack that `takeStack` gives, and returns true. A repeat is only counted.
+  bool add(Finding& finding, const std::function<Stack()>& takeStack);
+  void setStack(size_t finding, const Stack& stack);
+  /// These return whether it was news.
+  bool addLibrary(const Library& library);
+  bool addCaveat(const std::string& caveat);
+
+  [[nodiscard]] size_t size() const;
+  [[nodiscard]] Report report() const;
+
+ private:
+  using SiteKey = std::tuple<std::string, std::string, std::vector<std::string>, uint64_t>;
+  using CauseKey = std::pair<std::string, uint64_t>;
+
+  bool countRepeat(const Finding& finding, const SiteKey& key);
+
+  mutable std::mutex mutex_;
+  Tally& tally_;
+  Report report_;
+  std::map<SiteKey, size_t> bySite_;
+  std::map<CauseKey, size_t> byCause_;
+};
+
+}  // namespace cudnncheck

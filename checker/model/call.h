@@ -1,0 +1,119 @@
+// One call as plain values: all that a rule may know, and all that a trace has to keep.
+#pragma once
+
+#include <bit>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "checker/api/function.h"
+#include "checker/model/object.h"
+
+namespace cudnncheck {
+
+enum class Place : uint8_t {
+  Unknown,
+  Stack,
+  Host,
+  Pinned,
+  Managed,
+  Device,
+  Freed,  // where device memory lies, but in no live allocation
+  Wild,
+};
+
+/// What an address is.
+struct Memory {
+  Place place = Place::Unknown;
+  bool reachable = true;  // from the current device
+  int32_t device = -1;
+  int64_t offset = 0;  // from the start of the allocation
+  int64_t room = -1;   // up to its end; -1 if unknown
+  uint64_t allocation = 0;
+
+  [[nodiscard]] bool isPlainHost() const { return place == Place::Stack || place == Place::Host; }
+  [[nodiscard]] bool isDead() const { return place == Place::Freed || place == Place::Wild; }
+};
+
+/// The bytes at a host scalar. Eight where they can be read, whatever its type: the rest tells a double from a float.
+struct ScalarBytes {
+  uint64_t bits = 0;
+  uint8_t count = 0;
+};
+
+/// The numbers that `Argument::values` holds for each entry of a perfResults array.
+enum AlgorithmField : uint8_t { AlgorithmId, AlgorithmStatus, AlgorithmWorkspace, AlgorithmMathType, AlgorithmFields };
+
+struct Argument {
+  uint64_t bits = 0;  // an integer, an address, or a double
+  Memory memory;      // of a pointer, of an object that the model lacks, or the device of a stream
+  ScalarBytes scalar;
+  /// A host array. After the call: a result, or a descriptor that cuDNN filled (see `fillObject`).
+  std::vector<int64_t> values;
+
+  // Derived by Checker::bind.
+  ObjectRef object;
+  bool used = true;
+  int64_t bytes = -1;  // what the call may touch; -1 if unknown
+
+  [[nodiscard]] int64_t integer() const { return static_cast<int64_t>(bits); }
+  [[nodiscard]] double real() const { return std::bit_cast<double>(bits); }
+  /// A size_t, with garbage capped so that it stays positive.
+  [[nodiscard]] int64_t size() const { return integer() < 0 ? hugeSize : integer(); }
+};
+
+struct Call {
+  const Function* function = nullptr;
+  std::span<Argument> arguments;
+  uint64_t number = 0;  // given only when a log or a trace is written
+  uint32_t thread = 0;  // from 1
+  Site site = 0;
+  int64_t version = 0;  // of the library that receives it
+  int32_t device = -1;  // the current one
+  bool deviceReadsHostMemory = false;
+
+  // Known once it has returned.
+  int64_t result = 0;
+  bool skipped = false;
+  std::string reason;  // cuDNN's last error text
+
+  // Set by the checker before forwarding.
+  HandleUser rival;  // another thread that is using the handle
+  bool drewError = false;
+
+  [[nodiscard]] const std::vector<Param>& params() const { return function->params; }
+  [[nodiscard]] bool has(Name name) const { return function->find(name) != nullptr; }
+  [[nodiscard]] const Param& param(Name name) const { return function->param(name); }
+  const Argument& operator[](const Param& param) const { return arguments[param.index]; }
+  Argument& operator[](const Param& param) { return arguments[param.index]; }
+  const Argument& operator[](Name name) const { return (*this)[param(name)]; }
+
+  [[nodiscard]] int64_t integer(Name name) const { return (*this)[name].integer(); }
+  [[nodiscard]] double real(Name name) const { return (*this)[name].real(); }
+  [[nodiscard]] Dims dims(Name name) const { return Dims((*this)[name].values); }
+  template <class Enum>
+  [[nodiscard]] Enum choice(Name name) const {
+    return static_cast<Enum>(integer(name));
+  }
+
+  /// The contents of an object argument: null unless it is alive, set, and of the parameter's kind.
+  template <class T>
+  [[nodiscard]] const T* get(const Param& param) const {
+    const ObjectRef& object = (*this)[param].object;
+    return object && object->kind == param.object ? object->get<T>() : nullptr;
+  }
+  template <class T>
+  [[nodiscard]] const T* get(Name name) const {
+    const Param* found = function->find(name);
+    return found ? get<T>(*found) : nullptr;
+  }
+  [[nodiscard]] const Tensor* tensor(Name name) const { return get<Tensor>(name); }
+
+  [[nodiscard]] int32_t status() const { return function->result == CType::Int32 ? static_cast<int32_t>(result) : 0; }
+  [[nodiscard]] Outcome outcome() const { return outcomeOf(status()); }
+  [[nodiscard]] bool failed() const { return status() != 0; }
+  [[nodiscard]] std::string statusName() const { return enumName("cudnnStatus_t", status()); }
+};
+
+}  // namespace cudnncheck

@@ -1,0 +1,37 @@
+// The model in words, for findings and the log.
+#pragma once
+
+#include <functional>
+#include <span>
+#include <string>
+
+#include "checker/model/call.h"
+
+namespace cudnncheck {
+
+/// Turns a site into "file.cpp:12". Symbols come from the running process or from a trace.
+using SiteNamer = std::function<std::string(Site)>;
+
+/// "[1, 2, 3]", cut short if long.
+std::string listed(std::span<const int64_t> values);
+/// "1 byte", "2 bytes".
+std::string counted(int64_t count, std::string_view noun);
+
+/// "tensor descriptor".
+std::string_view kindName(ObjectKind kind);
+/// "cudnnSetTensor4dDescriptor": the first function in the table that treats this kind of object in that way.
+std::string_view functionFor(ObjectKind kind, ObjectUse use);
+std::string_view placeName(Place place);
+
+/// "half NHWC [32, 8, 3, 3]".
+std::string describe(const Tensor& tensor);
+std::string describe(const Object& object);
+/// The same, with where it was set.
+std::string describe(const Object& object, const SiteNamer& nameSite);
+
+/// An argument as it was passed: an enum by name, a descriptor expanded, a pointer with its kind and room.
+std::string describeArgument(const Call& call, const Param& param, const SiteNamer& nameSite);
+/// What the call wrote through a result argument.
+std::string describeResult(const Call& call, const Param& param);
+
+}  // namespace cudnncheck

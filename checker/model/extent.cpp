@@ -1,0 +1,95 @@
+#include "checker/model/extent.h"
+
+namespace cudnncheck {
+namespace {
+
+constexpr int64_t algorithmResultBytes = 48;
+
+Tensor layoutOfSequences(const RnnData& data) {
+  if (data.layout == RnnLayout::BatchMajor) return Tensor::dense(data.type, {data.batch, data.steps, data.vectorSize});
+  if (data.layout == RnnLayout::SequenceMajor)
+    return Tensor::dense(data.type, {data.steps, data.batch, data.vectorSize});
+  int64_t steps = 0;
+  for (const int64_t length : data.lengths) steps = plus(steps, length);
+  return Tensor::dense(data.type, {steps, data.vectorSize});
+}
+
+Tensor layoutOfSequences(const SeqData& data) {
+  Dims stored;
+  for (const int64_t axis : data.axes) stored.append(data.dims[static_cast<size_t>(axis)]);
+  return Tensor::dense(data.type, stored);
+}
+
+std::optional<Tensor> describedLayout(const Call& call, const Param& descriptor) {
+  if (const auto* tensor = call.get<Tensor>(descriptor)) return *tensor;
+  if (const auto* data = call.get<RnnData>(descriptor)) return layoutOfSequences(*data);
+  if (const auto* data = call.get<SeqData>(descriptor)) return layoutOfSequences(*data);
+  return std::nullopt;
+}
+
+/// cuDNN refuses a count outside its limits before it reads the array.
+std::optional<int64_t> acceptedCount(const Call& call, const Param& count) {
+  const int64_t value = count.type == CType::UInt64 ? call[count].size() : call[count].integer();
+  if (value < 0 || !count.allows(static_cast<double>(value))) return std::nullopt;
+  return value;
+}
+
+std::optional<DataType> scaleType(const Call& call) {
+  std::optional<DataType> agreed;
+  for (const Param& param : call.params()) {
+    const Tensor* tensor = param.role == Role::Object && call[param].used ? call.get<Tensor>(param) : nullptr;
+    if (!tensor) continue;
+    if (tensor->type == DataType::Int64) return std::nullopt;
+    const DataType wanted = tensor->type == DataType::Double ? DataType::Double : DataType::Float;
+    if (agreed && agreed != wanted) return std::nullopt;
+    agreed = wanted;
+  }
+  return agreed;
+}
+
+}  // namespace
+
+int64_t sizeOf(CType type) {
+  switch (type) {
+    case CType::Void: return 1;
+    case CType::Int32:
+    case CType::UInt32:
+    case CType::Float: return 4;
+    case CType::AlgorithmResult: return algorithmResultBytes;
+    default: return 8;
+  }
+}
+
+const Param* extentSource(const Call& call, const Param& param) {
+  return param.extentIndex < 0 ? nullptr : &call.params()[static_cast<size_t>(param.extentIndex)];
+}
+
+std::optional<Tensor> layoutOf(const Call& call, const Param& param) {
+  if (param.shape) return param.shape(call);
+  const Param* source = extentSource(call, param);
+  if (!source) return std::nullopt;
+  if (source->role == Role::Object) return describedLayout(call, *source);
+  const auto count = acceptedCount(call, *source);
+  if (!count) return std::nullopt;
+  return Tensor::dense(param.role == Role::HostArray ? DataType::Int32 : DataType::Untyped, {*count});
+}
+
+int64_t bytesOf(const Call& call, const Param& param) {
+  if (param.role == Role::Scale || param.role == Role::HostValue) return -1;
+  const Param* source = extentSource(call, param);
+  if (param.role == Role::HostResult || param.role == Role::NewObject)
+    return source ? times(acceptedCount(call, *source).value_or(0), sizeOf(param.element)) : sizeOf(param.element);
+  if (source && source->role == Role::Object && !param.shape)  // spares the usual case a copy
+    if (const auto* tensor = call.get<Tensor>(*source)) return tensor->spanBytes().value_or(-1);
+  const auto layout = layoutOf(call, param);
+  return layout ? layout->spanBytes().value_or(-1) : -1;
+}
+
+std::optional<DataType> scalarType(const Call& call, const Param& param) {
+  if (param.role == Role::Scale) return scaleType(call);
+  if (const Tensor* filled = call.tensor("yDesc")) return filled->type;
+  if (call.has("dataType")) return call.choice<DataType>("dataType");
+  return std::nullopt;
+}
+
+}  // namespace cudnncheck

@@ -1,0 +1,15 @@
+// Which thread is inside a call on a handle.
+#pragma once
+
+#include "checker/model/call.h"
+
+namespace cudnncheck {
+
+/// Whether the function changes its handle. Queries only read it, and frameworks make them from any thread.
+bool occupiesHandle(const Function& function);
+
+/// Marks the handle as in use, or sets `call.rival` if it already is.
+void enterHandle(Call& call);
+void leaveHandle(const Call& call);
+
+}  // namespace cudnncheck

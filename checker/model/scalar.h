@@ -1,0 +1,35 @@
+// Reading alpha and beta, and recognising bytes that were meant as another type.
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "checker/model/call.h"
+
+namespace cudnncheck {
+
+/// The value as cuDNN reads it.
+std::optional<double> scalarValue(const Call& call, const Param& param);
+
+/// What the surroundings of a scalar say about its bytes.
+struct ScalarContext {
+  uint64_t address = 0;
+  uint64_t distanceToNeighbour = 0;  // to the nearest other scalar of the call, if within 8 bytes
+  bool neighbourFollows = false;     // another scalar of the call starts 4 bytes on
+  bool zeroIsUsual = false;
+  bool onStack = false;
+  bool prefersBFloat16 = false;
+  bool outputWouldBeZero = false;  // every scale of the call reads as 0
+  bool siblingIsDouble = false;    // another scale of the call is plainly a double
+};
+
+struct MeantAs {
+  std::string_view type;
+  double value = 0;
+};
+
+/// What bytes that cuDNN will read as a float, or as a double, plainly are instead.
+std::optional<MeantAs> misreadAsFloat(ScalarBytes bytes, const ScalarContext& context);
+std::optional<MeantAs> misreadAsDouble(ScalarBytes bytes, const ScalarContext& context);
+
+}  // namespace cudnncheck

@@ -1,0 +1,41 @@
+// The outcome of a run.
+#pragma once
+
+#include <set>
+#include <string>
+#include <vector>
+
+#include "checker/finding.h"
+
+namespace cudnncheck {
+
+struct Counts {
+  uint64_t calls = 0;
+  uint64_t backendCalls = 0;     // of `calls`
+  uint64_t pointers = 0;         // to device memory
+  uint64_t boundedPointers = 0;  // of `pointers`: the end of the allocation was known
+
+  Counts& operator+=(const Counts& other);
+};
+
+/// A cuDNN that the program called.
+struct Library {
+  int64_t version = 0;
+  std::string path;
+  std::set<std::string> unknownFunctions;  // exported, but newer than the API table
+
+  auto operator<=>(const Library&) const = default;
+};
+
+struct Report {
+  Counts counts;
+  std::set<Library> libraries;
+  std::set<std::string> caveats;  // sentences on what went unchecked
+  std::vector<Finding> findings;
+
+  [[nodiscard]] size_t count(Severity severity) const;
+  /// Adds another process's report. Findings of one rule, function and source position become one.
+  void merge(const Report& other);
+};
+
+}  // namespace cudnncheck

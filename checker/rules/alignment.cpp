@@ -1,0 +1,63 @@
+// Whether each device pointer is aligned as kernels need.
+#include "checker/model/extent.h"
+#include "checker/rules/catalog.h"
+
+namespace cudnncheck {
+namespace {
+
+constexpr Rule misalignedPointer{
+    "misaligned-pointer", Severity::Error, "A device pointer is not aligned as the call needs",
+    "Every tensor must be aligned to its element, and some functions need 16 bytes. cuDNN refuses some misaligned "
+    "pointers; with others it returns SUCCESS and the kernel faults.",
+    "cuDNN API reference: cudnnMultiHeadAttnForward; tests/gpu/test_every_function.py"};
+
+constexpr uint64_t widestLoad = 16;
+
+uint64_t alignmentOf(uint64_t address) { return uint64_t{1} << std::countr_zero(address); }
+
+bool isLiveData(const Call& call, const Param& param) {
+  const Argument& argument = call[param];
+  return param.role == Role::DeviceData && argument.used && argument.bits != 0 && argument.bytes != 0 &&
+         !argument.memory.isDead();
+}
+
+Findings& reportMisaligned(const Call& call, const Param& param, uint64_t needed, Findings& out) {
+  const Argument& argument = call[param];
+  out.add(misalignedPointer, "{} is {:#x}, which is aligned to {}, but must be aligned to {}.", param, argument.bits,
+          counted(static_cast<int64_t>(alignmentOf(argument.bits)), "byte"), needed)
+      .blame(param)
+      .cause(argument.bits);
+  if (const Param* source = extentSource(call, param)) out.show(*source);
+  if (argument.memory.offset > 0) out.detail("It is {} into its allocation.", counted(argument.memory.offset, "byte"));
+  return out.fix("round its offset up to a multiple of {} bytes.", needed);
+}
+
+void checkAlignment(const Call& call, Findings& out) {
+  for (const Param& param : call.params()) {
+    if (call[param].bits % widestLoad == 0 || !isLiveData(call, param)) continue;
+    uint64_t needed = !param.alignedIf || param.alignedIf(call) ? param.alignment : 1;
+    if (const auto layout = layoutOf(call, param))
+      needed = std::max(needed, std::min(static_cast<uint64_t>(elementBytes(layout->type)), widestLoad));
+    if (call[param].bits % needed != 0) reportMisaligned(call, param, needed, out);
+  }
+}
+
+/// The chosen kernel wanted more than the table knows of.
+void checkRefusedAlignment(const Call& call, Findings& out) {
+  if (call.status() != misalignedPointerStatus) return;
+  const Param* worst = nullptr;
+  for (const Param& param : call.params())
+    if (isLiveData(call, param) && (!worst || alignmentOf(call[param].bits) < alignmentOf(call[*worst].bits)))
+      worst = &param;
+  if (worst) reportMisaligned(call, *worst, alignmentOf(call[*worst].bits) < widestLoad ? widestLoad : 256, out);
+}
+
+}  // namespace
+
+RuleSet alignmentRules() {
+  return {{&misalignedPointer},
+          {{Stage::Before, checkAlignment, takes<Role::DeviceData>},
+           {Stage::Refused, checkRefusedAlignment, takes<Role::DeviceData>}}};
+}
+
+}  // namespace cudnncheck

@@ -1,0 +1,60 @@
+// Whether the handle, the stream and the memory of a call belong to one GPU.
+#include "checker/rules/catalog.h"
+
+namespace cudnncheck {
+namespace {
+
+constexpr Rule handleOfOtherDevice{
+    "handle-of-other-device", Severity::Error, "Work is launched with a handle of another GPU",
+    "A handle belongs for life to the device that was current when it was created, and that device must be current "
+    "whenever the handle launches work.",
+    "cuDNN API reference: cudnnCreate"};
+
+constexpr Rule streamOfOtherDevice{
+    "stream-of-other-device", Severity::Error, "A handle is given a stream of another GPU",
+    "A handle can only launch on streams that were created on its own device.", "cuDNN API reference: cudnnSetStream"};
+
+constexpr Rule memoryOfOtherDevice{
+    "memory-of-other-device", Severity::Error, "A buffer is on a GPU that this one cannot reach",
+    "Kernels run on the handle's device. Another device's memory is fine once peer access to it is enabled, and is "
+    "not reported then.",
+    "CUDA programming guide: Peer-to-Peer Memory Access"};
+
+bool differ(int32_t first, int32_t second) { return first >= 0 && second >= 0 && first != second; }
+
+void checkDevices(const Call& call, Findings& out) {
+  const Handle* handle = call.get<Handle>("handle");
+  if (!handle) return;
+  if (call.function->launchesWork() && differ(handle->device, call.device)) {
+    out.add(handleOfOtherDevice, "handle belongs to GPU {}, but GPU {} is current.", handle->device, call.device)
+        .blame("handle")
+        .cause(call["handle"].object->serial)
+        .show("handle")
+        .fix("call cudaSetDevice({}) first, or use a handle that was created on GPU {}.", handle->device, call.device);
+    return;
+  }
+  for (const Param& param : call.params()) {
+    const Memory& memory = call[param].memory;
+    if (!differ(handle->device, memory.device)) continue;
+    if (param.role == Role::Stream)
+      out.add(streamOfOtherDevice, "{} belongs to GPU {}, but handle to GPU {}.", param, memory.device, handle->device)
+          .blame(param)
+          .show("handle")
+          .fix("create the stream while GPU {} is current.", handle->device);
+    else if (param.role == Role::DeviceData && call[param].used && call[param].bytes != 0 && !memory.reachable)
+      out.add(memoryOfOtherDevice, "{} is on GPU {}, which GPU {} cannot reach.", param, memory.device, handle->device)
+          .blame(param)
+          .cause(memory.allocation)
+          .show("handle")
+          .fix("allocate {} while GPU {} is current, or enable peer access.", param, handle->device);
+  }
+}
+
+}  // namespace
+
+RuleSet deviceRules() {
+  return {{&handleOfOtherDevice, &streamOfOtherDevice, &memoryOfOtherDevice},
+          {{Stage::Before, checkDevices, [](const Function& f) { return f.find("handle") != nullptr; }}}};
+}
+
+}  // namespace cudnncheck

@@ -1,0 +1,62 @@
+// What a rule writes its findings with.
+#pragma once
+
+#include <fmt/format.h>
+
+#include "checker/finding.h"
+#include "checker/model/describe.h"
+
+template <>
+struct fmt::formatter<cudnncheck::Param> : fmt::formatter<std::string_view> {
+  auto format(const cudnncheck::Param& param, fmt::format_context& context) const {
+    return fmt::formatter<std::string_view>::format(param.name.text, context);
+  }
+};
+
+namespace cudnncheck {
+
+/// The findings of one call.
+class Findings {
+ public:
+  Findings(const Call& call, const SiteNamer& nameSite) : call_(call), nameSite_(nameSite) {}
+
+  /// Starts a finding. The methods below add to the latest one.
+  template <class... Values>
+  Findings& add(const Rule& rule, fmt::format_string<Values...> text, Values&&... values) {
+    return start(rule, fmt::vformat(text, fmt::make_format_args(values...)));
+  }
+  template <class... Values>
+  Findings& detail(fmt::format_string<Values...> text, Values&&... values) {
+    all_.back().details.push_back(fmt::vformat(text, fmt::make_format_args(values...)));
+    return *this;
+  }
+  template <class... Values>
+  Findings& fix(fmt::format_string<Values...> text, Values&&... values) {
+    all_.back().fix = fmt::vformat(text, fmt::make_format_args(values...));
+    return *this;
+  }
+
+  Findings& blame(const Param& param);
+  Findings& blame(Name name) { return blame(call_.param(name)); }
+  /// Adds a line with the argument's value.
+  Findings& show(const Param& param);
+  Findings& show(Name name) { return show(call_.param(name)); }
+  Findings& cause(uint64_t identity);
+  Findings& severity(Severity severity);
+
+  [[nodiscard]] std::string siteName(Site site) const { return nameSite_(site); }
+  [[nodiscard]] bool hasError() const;
+  [[nodiscard]] std::vector<Finding>& all() { return all_; }
+
+ private:
+  Findings& start(const Rule& rule, std::string message);
+
+  const Call& call_;
+  const SiteNamer& nameSite_;
+  std::vector<Finding> all_;
+};
+
+/// "a tensor descriptor", "an RNN descriptor".
+std::string withArticle(std::string_view noun);
+
+}  // namespace cudnncheck

@@ -1,0 +1,104 @@
+// Whether what a call writes has its memory to itself.
+#include "checker/model/overlap.h"
+
+#include "checker/model/extent.h"
+#include "checker/rules/catalog.h"
+
+namespace cudnncheck {
+namespace {
+
+constexpr Rule overlappingArguments{
+    "overlapping-arguments", Severity::Error, "An output shares memory with another argument",
+    "Kernels write the output while other threads still read the input, so the result depends on timing. Element-wise "
+    "operations may run in place, with the same address and layout. Tensors that interleave in one buffer without "
+    "sharing a byte are fine.",
+    "cuDNN API reference: cudnnActivationForward, cudnnOpTensor, cudnnTransformTensor"};
+
+constexpr Rule overlappingStrides{
+    "output-overlaps-itself", Severity::Error, "The strides of an output give two elements one address",
+    "cuDNN accepts such a descriptor, since it is useful for inputs. In an output, several results race for one place.",
+    "cuDNN developer guide: Overlapping Tensors"};
+
+bool touchesMemory(const Call& call, const Param& param) {
+  const Argument& argument = call[param];
+  return param.role == Role::DeviceData && argument.used && argument.bits != 0 && argument.bytes > 0 &&
+         !argument.memory.isDead();
+}
+
+/// A buffer that overruns its allocation runs into its neighbour, but that is one mistake and reported as such.
+bool rangesMeet(const Argument& a, const Argument& b) {
+  if (a.memory.allocation != b.memory.allocation && a.memory.room >= 0 && b.memory.room >= 0) return false;
+  return a.bits <= b.bits ? b.bits - a.bits < static_cast<uint64_t>(a.bytes)
+                          : a.bits - b.bits < static_cast<uint64_t>(b.bytes);
+}
+
+bool isInPlace(const Call& call, const Param& output, const Param& input) {
+  if (call[output].bits != call[input].bits) return false;
+  const auto written = layoutOf(call, output);
+  const auto read = layoutOf(call, input);
+  return written && read && written->sameLayout(*read);
+}
+
+bool mayRunInPlace(const Param& output, const Param& input) { return (output.inPlaceMask >> input.index & 1) != 0; }
+
+/// cudnnOpTensor lets C be B only if it is A too.
+bool isThirdNameForInput(const Call& call, const Param& output, const Param& input) {
+  return call.has("opTensorDesc") && isInPlace(call, output, input) && isInPlace(call, output, call.param("A"));
+}
+
+void checkPair(const Call& call, const Param& output, const Param& other, Findings& out) {
+  const bool inPlaceExists = mayRunInPlace(output, other);
+  if ((inPlaceExists && isInPlace(call, output, other)) || isThirdNameForInput(call, output, other)) return;
+  if (!sharesBytes(call[output].bits, *layoutOf(call, output), call[other].bits, *layoutOf(call, other))) return;
+  const auto apart = static_cast<int64_t>(call[output].bits - call[other].bits);
+  if (apart == 0)
+    out.add(overlappingArguments, "{} and {} have the same address, but {}.", output, other,
+            inPlaceExists ? "different layouts" : "this function cannot use one buffer for both");
+  else
+    out.add(overlappingArguments, "{} overlaps {}: it starts {} {} it.", output, other,
+            counted(std::abs(apart), "byte"), apart > 0 ? "after" : "before");
+  out.blame(output).blame(other).show(output).show(other);
+  for (const Param* param : {&output, &other})
+    if (const Param* source = extentSource(call, *param); source && source->role == Role::Object) out.show(*source);
+  out.fix("give {} memory of its own{}.", output,
+          inPlaceExists ? ", or run in place with the same address and the same layout" : "");
+}
+
+void checkOverlaps(const Call& call, Findings& out) {
+  for (const Param& output : call.params()) {
+    if (!output.writes() || !touchesMemory(call, output)) continue;
+    for (const Param& other : call.params()) {
+      const bool pairAlreadySeen = other.writes() && other.index <= output.index;
+      if (!pairAlreadySeen && touchesMemory(call, other) && rangesMeet(call[output], call[other]))
+        checkPair(call, output, other, out);
+    }
+  }
+}
+
+void checkOutputStrides(const Call& call, Findings& out) {
+  for (const Param& output : call.params()) {
+    const Param* descriptor = output.writes() && touchesMemory(call, output) ? extentSource(call, output) : nullptr;
+    const Tensor* tensor = descriptor ? call.get<Tensor>(*descriptor) : nullptr;
+    if (!tensor || tensor->format != Format::Strided) continue;
+    if (const auto collision = findSelfOverlap(*tensor))
+      out.add(overlappingStrides, "The strides of {} put elements {} and {} of {} at one address.", *descriptor,
+              listed(collision->first), listed(collision->second), output)
+          .blame(*descriptor)
+          .cause(call[*descriptor].object->serial)
+          .show(*descriptor)
+          .fix("use strides that keep the elements apart, such as {}.",
+               listed(Tensor::dense(tensor->type, tensor->dims).strides));
+  }
+}
+
+/// A search only times its algorithms, so it may put everything in one buffer.
+bool keepsItsOutput(const Function& function) { return function.purpose == Purpose::Compute; }
+
+}  // namespace
+
+RuleSet overlapRules() {
+  return {{&overlappingArguments, &overlappingStrides},
+          {{Stage::Before, checkOverlaps, keepsItsOutput}, {Stage::Before, checkOutputStrides, keepsItsOutput}}};
+}
+
+}  // namespace cudnncheck

@@ -1,0 +1,151 @@
+// Whether each pointer leads to live memory on the right side of the bus.
+#include "checker/model/extent.h"
+#include "checker/rules/catalog.h"
+
+namespace cudnncheck {
+namespace {
+
+constexpr Rule hostForDevice{
+    "host-memory-for-device", Severity::Error, "Host memory is passed where kernels need device memory",
+    "cuDNN does not check where a data pointer leads. The call returns SUCCESS, then its kernel faults and ruins the "
+    "CUDA context for every later call. Pinned and managed memory are fine, and so is any host memory on a GPU that "
+    "reports pageable memory access.",
+    "cuDNN API reference: each function's parameters"};
+
+constexpr Rule deviceForHost{
+    "device-memory-for-host", Severity::Error, "Device memory is passed where cuDNN reads or writes on the host",
+    "alpha, beta, dimension arrays, results, attention windows and the labels of cudnnCTCLoss are accessed by the "
+    "CPU during the call, which crashes on a device address. cuDNN has no pointer mode as cuBLAS has.",
+    "cuDNN developer guide: Scaling Parameters; the API reference"};
+
+constexpr Rule freedMemory{
+    "freed-memory", Severity::Error, "A pointer lies in no live allocation",
+    "The address is where CUDA puts allocations, but the driver knows none there: it was freed, or the pointer has "
+    "moved past the end of its buffer. Kernels often run on such memory without a fault, until it is reused. It "
+    "cannot be seen while the stream is being captured, or inside a framework's memory pool.",
+    "CUDA driver API: cuPointerGetAttributes"};
+
+constexpr Rule invalidPointer{
+    "invalid-pointer", Severity::Error, "A pointer leads to no memory at all",
+    "Nothing is mapped at the address. The variable is uninitialised, or a number was passed in place of its address.",
+    "cuDNN API reference: each function's parameters"};
+
+constexpr Rule nullPointer{
+    "null-pointer", Severity::Error, "A required pointer, handle or descriptor is NULL",
+    "cuDNN refuses some of these and crashes on others. Where NULL is right or wrong depending on the algorithm, as "
+    "for a convolution's workspace, it is reported only after cuDNN has refused the call.",
+    "cuDNN API reference: each function's parameters; tests/gpu/test_every_function.py"};
+
+constexpr Rule lengthsOnHost{
+    "sequence-lengths-on-host", Severity::Warning, "devSeqLengths of an RNN call is in host memory",
+    "Before cuDNN 8.9.1 kernels read this array, so a host address corrupts memory, and this is an error. Since "
+    "8.9.1 it is ignored and should be NULL: the lengths come from the RNN data descriptor.",
+    "cuDNN API reference: cudnnRNNForward"};
+
+bool isOutOfReach(const Call& call, const Argument& argument) {
+  return argument.memory.isPlainHost() && !call.deviceReadsHostMemory;
+}
+
+bool isRnnLengths(const Param& param) { return param.name.hash == Name("devSeqLengths").hash; }
+
+void reportNull(const Call& call, const Param& param, Findings& out) {
+  out.add(nullPointer, "{} is NULL.", param).blame(param);
+  if (const Param* source = extentSource(call, param)) out.show(*source);
+  if (param.role == Role::Object)
+    out.fix("pass {} that was created and set.", withArticle(kindName(param.object)));
+  else if (param.role != Role::DeviceData)
+    out.fix("pass the address of {} in host memory.", param.role == Role::HostArray ? "an array" : "a variable");
+  else if (call[param].bytes > 0)
+    out.fix("allocate {} on the device for {}, and check that this succeeds.", counted(call[param].bytes, "byte"),
+            param);
+  else
+    out.fix("allocate {} on the device, and check that this succeeds.", param);
+}
+
+void reportHostMemory(const Call& call, const Param& param, Findings& out) {
+  const Argument& argument = call[param];
+  out.add(hostForDevice, "{} points to host memory ({:#x}{}), but cuDNN's kernels {} it on the GPU.", param,
+          argument.bits, argument.memory.place == Place::Stack ? ", on the stack" : "",
+          param.writes() ? "write" : "read")
+      .blame(param);
+  if (const Param* source = extentSource(call, param)) out.show(*source);
+  if (argument.memory.place == Place::Stack) out.detail("Was &{0} passed in place of {0}?", param);
+  out.fix("allocate {} with cudaMalloc{}.", param,
+          param.access == Access::Write ? "" : ", and copy its contents there with cudaMemcpy");
+}
+
+void checkPlace(const Call& call, const Param& param, Findings& out) {
+  const Argument& argument = call[param];
+  const Place place = argument.memory.place;
+  if (place == Place::Wild)
+    out.add(invalidPointer, "{} is {:#x}, where no memory is mapped.", param, argument.bits)
+        .blame(param)
+        .fix("initialise {}, and check that it is an address and not a value.", param);
+  else if (place == Place::Freed)
+    out.add(freedMemory, "{} is {:#x}, which is in no live allocation: it was freed, or lies past the end of one.",
+            param, argument.bits)
+        .blame(param)
+        .cause(argument.bits)
+        .fix("free the buffer only after its last use, and check any offset added to {}.", param);
+  else if (param.role == Role::DeviceData && isOutOfReach(call, argument) && !isRnnLengths(param))
+    reportHostMemory(call, param, out);
+  else if (param.isHostPointer() && place == Place::Device)
+    out.add(deviceForHost, "{} points to device memory ({:#x}), but cuDNN {} it on the CPU.", param, argument.bits,
+            param.writes() ? "writes" : "reads")
+        .blame(param)
+        .fix("keep {} in ordinary host memory, and pass its address.", param);
+}
+
+bool mustLeadSomewhere(const Call& call, const Param& param) {
+  return (param.pointsToMemory() || param.role == Role::Object) && call[param].used && call[param].bytes != 0;
+}
+
+void checkResidency(const Call& call, Findings& out) {
+  for (const Param& param : call.params()) {
+    if (!mustLeadSomewhere(call, param)) continue;
+    if (call[param].bits == 0 && param.presence == Presence::Required)
+      reportNull(call, param, out);
+    else if (param.role != Role::Object)
+      checkPlace(call, param, out);
+  }
+}
+
+void checkRnnLengths(const Call& call, Findings& out) {
+  const Argument& lengths = call["devSeqLengths"];
+  if (!isOutOfReach(call, lengths)) return;
+  out.add(lengthsOnHost, "devSeqLengths points to host memory ({:#x}), but it is a device array.", lengths.bits)
+      .blame("devSeqLengths")
+      .cause(lengths.bits);
+  if (lengths.used)
+    out.severity(Severity::Error)
+        .detail("The kernels of cuDNN {} read it, and will fault or corrupt memory.", versionName(call.version))
+        .fix("copy the lengths to the device with cudaMemcpy, and pass that copy.");
+  else
+    out.detail("cuDNN {} ignores it. Before 8.9.1 this corrupts memory.", versionName(call.version))
+        .fix("pass NULL, or a copy on the device if the program must also run with cuDNN before 8.9.1.");
+}
+
+void checkNeededAfterAll(const Call& call, Findings& out) {
+  if (call.outcome() != Outcome::BadParam && call.outcome() != Outcome::NotSupported) return;
+  for (const Param& param : call.params()) {
+    if (param.presence != Presence::IfNeeded || call[param].bits != 0 || !mustLeadSomewhere(call, param)) continue;
+    // A descriptor or pointer that is left out together with its partner was left out on purpose.
+    const bool partnerGiven = std::any_of(call.params().begin(), call.params().end(), [&](const Param& data) {
+      return data.extentIndex == param.index && call[data].bits != 0;
+    });
+    const bool isHandle = param.role == Role::Object && param.object == ObjectKind::Handle;
+    if (isHandle || partnerGiven || (param.role == Role::DeviceData && call[param].bytes > 0))
+      return reportNull(call, param, out);
+  }
+}
+
+}  // namespace
+
+RuleSet residencyRules() {
+  return {{&hostForDevice, &deviceForHost, &freedMemory, &invalidPointer, &nullPointer, &lengthsOnHost},
+          {{Stage::Before, checkResidency},
+           {Stage::Before, checkRnnLengths, [](const Function& f) { return f.find("devSeqLengths") != nullptr; }},
+           {Stage::LastResort, checkNeededAfterAll}}};
+}
+
+}  // namespace cudnncheck

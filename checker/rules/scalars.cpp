@@ -1,0 +1,89 @@
+// Whether alpha, beta and other host values have the type that cuDNN reads.
+#include <cfenv>
+
+#include "checker/model/extent.h"
+#include "checker/model/scalar.h"
+#include "checker/rules/catalog.h"
+
+namespace cudnncheck {
+namespace {
+
+constexpr Rule wrongScalarType{
+    "wrong-scalar-type", Severity::Error, "alpha or beta has the wrong type",
+    "Scaling factors are passed as void*. cuDNN reads a double for double tensors and a float for all others, half "
+    "included, and computes with whatever it finds: a double 1.0 is the float 0. Only bytes that plainly are another "
+    "type are reported. A double beta on the stack is reported only together with a double alpha, because it looks "
+    "just like a float 0.",
+    "cuDNN developer guide: Scaling Parameters"};
+
+bool isScalar(const Call& call, const Param& param) {
+  return (param.role == Role::Scale || param.role == Role::HostValue) && call[param].used &&
+         call[param].scalar.count != 0;
+}
+
+ScalarContext contextOf(const Call& call, const Param& param) {
+  ScalarContext context{.address = call[param].bits,
+                        .zeroIsUsual = param.zeroIsUsual,
+                        .onStack = call[param].memory.place == Place::Stack,
+                        .outputWouldBeZero = true};
+  for (const Param& other : call.params()) {
+    if (const Tensor* tensor = other.role == Role::Object ? call.get<Tensor>(other) : nullptr)
+      context.prefersBFloat16 |= tensor->type == DataType::BFloat16;
+    if (!isScalar(call, other)) continue;
+    context.outputWouldBeZero &= static_cast<uint32_t>(call[other].scalar.bits) == 0;
+    const uint64_t address = call[other].bits;
+    const uint64_t distance = std::max(address, context.address) - std::min(address, context.address);
+    context.neighbourFollows |= address == context.address + 4;
+    if (distance != 0 && distance < 8 && context.distanceToNeighbour != 2) context.distanceToNeighbour = distance;
+  }
+  return context;
+}
+
+std::optional<MeantAs> misread(const Call& call, const Param& param, DataType type, bool siblingIsDouble) {
+  const ScalarBytes bytes = call[param].scalar;
+  const bool plainOne = type == DataType::Float ? static_cast<uint32_t>(bytes.bits) == std::bit_cast<uint32_t>(1.F)
+                                                : bytes.bits == std::bit_cast<uint64_t>(1.0);
+  if (plainOne || bytes.bits == 0) return std::nullopt;
+  ScalarContext context = contextOf(call, param);
+  context.siblingIsDouble = siblingIsDouble;
+  std::optional<MeantAs> meant;
+  std::fenv_t programsOwn;
+  std::feholdexcept(&programsOwn);  // the bytes may be a NaN, and the program may trap on those
+  if (type == DataType::Float) meant = misreadAsFloat(bytes, context);
+  if (type == DataType::Double) meant = misreadAsDouble(bytes, context);
+  std::fesetenv(&programsOwn);
+  return meant;
+}
+
+void checkScalarTypes(const Call& call, Findings& out) {
+  std::optional<DataType> type;
+  std::optional<MeantAs> first;
+  for (const Param& param : call.params()) {
+    if (!isScalar(call, param)) continue;
+    if (!type) type = scalarType(call, param);
+    if (!type) return;
+    const auto meant = misread(call, param, *type, first && first->type == "double");
+    if (!meant) continue;
+    const std::string sentence =
+        fmt::format("cuDNN reads {} as the {} {:g}, but its bytes are the {} {:g}.", param, typeName(*type),
+                    scalarValue(call, param).value_or(0), meant->type, meant->value);
+    if (first)
+      out.detail("{}", sentence);
+    else if (param.role == Role::Scale)
+      out.add(wrongScalarType, "{}", sentence)
+          .fix("declare the scaling factors as {}: they are double for double tensors, and float for all others.",
+               typeName(*type));
+    else
+      out.add(wrongScalarType, "{}", sentence).fix("declare {} as {}, the type of the data.", param, typeName(*type));
+    out.blame(param);
+    if (!first) first = meant;
+  }
+}
+
+}  // namespace
+
+RuleSet scalarRules() {
+  return {{&wrongScalarType}, {{Stage::Before, checkScalarTypes, takes<Role::Scale, Role::HostValue>}}};
+}
+
+}  // namespace cudnncheck

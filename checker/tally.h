@@ -1,0 +1,48 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+
+#include "checker/report.h"
+
+namespace cudnncheck {
+
+inline constexpr size_t maxFindings = 1000;
+
+/// The numbers that change with every call. Flat, and valid when zeroed, so that it can live in a mapped file and be
+/// read after a crash.
+class Tally {
+ public:
+  void add(uint32_t thread, const Counts& counts) {
+    Shard& shard = shards_[thread % shards_.size()];
+    bump(shard.calls, counts.calls);
+    bump(shard.backendCalls, counts.backendCalls);
+    bump(shard.pointers, counts.pointers);
+    bump(shard.boundedPointers, counts.boundedPointers);
+  }
+  void addRepeat(size_t finding) { bump(repeats_[finding], 1); }
+
+  /// Brings the counts of one process's report up to date.
+  void copyTo(Report& report) const {
+    report.counts = {};
+    for (const Shard& shard : shards_)
+      report.counts += {shard.calls, shard.backendCalls, shard.pointers, shard.boundedPointers};
+    for (size_t index = 0; index < std::min(report.findings.size(), maxFindings); ++index)
+      report.findings[index].count = 1 + repeats_[index];
+  }
+
+ private:
+  using Counter = std::atomic<uint64_t>;
+  struct alignas(64) Shard {
+    Counter calls, backendCalls, pointers, boundedPointers;
+  };
+
+  static void bump(Counter& counter, uint64_t amount) {
+    if (amount != 0) counter.fetch_add(amount, std::memory_order_relaxed);
+  }
+
+  std::array<Shard, 32> shards_;
+  std::array<Counter, maxFindings> repeats_;
+};
+
+}  // namespace cudnncheck
