@@ -1,0 +1,13 @@
+// The readable log. A call's entry is written before it is forwarded, and its last line once it has returned.
+#pragma once
+
+#include <string>
+
+#include "checker/model/describe.h"
+
+namespace cudnncheck {
+
+std::string logEntry(const Call& call, int64_t process, const SiteNamer& nameSite);
+std::string logReturn(const Call& call, int64_t process);
+
+}  // namespace cudnncheck

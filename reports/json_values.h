@@ -1,0 +1,35 @@
+// The pieces that reports and traces have in common. Internal to this folder.
+#pragma once
+
+#include <nlohmann/json.hpp>
+
+#include "checker/report.h"
+
+namespace cudnncheck {
+
+using Json = nlohmann::ordered_json;
+
+/// Paths and symbols need not be UTF-8, and JSON must be.
+inline std::string dump(const Json& value, int indent = -1) {
+  return value.dump(indent, ' ', false, Json::error_handler_t::replace);
+}
+
+// nlohmann/json finds these by name.
+inline void to_json(Json& json, const Frame& frame) {  // NOLINT(readability-identifier-naming)
+  json = {{"function", frame.function},
+          {"file", frame.file},
+          {"line", frame.line},
+          {"module", frame.module},
+          {"offset", frame.offset}};
+}
+inline void from_json(const Json& json, Frame& frame) {  // NOLINT(readability-identifier-naming)
+  frame = {json.at("function"), json.at("file"), json.at("line"), json.at("module"), json.at("offset")};
+}
+inline void to_json(Json& json, const Library& library) {  // NOLINT(readability-identifier-naming)
+  json = {{"version", library.version}, {"path", library.path}, {"unknown_functions", library.unknownFunctions}};
+}
+inline void from_json(const Json& json, Library& library) {  // NOLINT(readability-identifier-naming)
+  library = {json.at("version"), json.at("path"), json.at("unknown_functions")};
+}
+
+}  // namespace cudnncheck

@@ -1,0 +1,186 @@
+#include "reports/options.h"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <charconv>
+#include <cstdlib>
+#include <numeric>
+#include <stdexcept>
+#include <utility>
+
+namespace cudnncheck {
+namespace {
+
+constexpr std::array<std::string_view, 4> onErrorNames{"continue", "skip", "abort", "trap"};
+constexpr std::array<std::string_view, 3> colourNames{"auto", "always", "never"};
+constexpr std::array<std::string_view, 8> switchNames{"0", "1", "false", "true", "no", "yes", "off", "on"};
+constexpr std::string_view blanks = " \t\r\n";
+
+std::string_view trimmed(std::string_view text) {
+  text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
+  return text.substr(0, text.find_last_not_of(blanks) + 1);
+}
+
+size_t choose(std::string_view value, std::span<const std::string_view> names) {
+  const auto found = std::find(names.begin(), names.end(), normalised(value));
+  if (found == names.end()) throw std::invalid_argument(fmt::format("must be one of {}", fmt::join(names, ", ")));
+  return static_cast<size_t>(found - names.begin());
+}
+
+template <std::string Options::*field>
+constexpr OptionSpec pathOption(std::string_view name, std::string_view placeholder, std::string_view help,
+                                bool shapesOutput) {
+  return {name,
+          placeholder,
+          help,
+          shapesOutput,
+          [](Options& options, std::string_view value) {
+            if (value.empty()) throw std::invalid_argument("needs a path");
+            options.*field = value;
+          },
+          [](const Options& options) { return options.*field; }};
+}
+
+void setExitCode(Options& options, std::string_view value) {
+  int code = -1;
+  const auto [end, error] = std::from_chars(value.begin(), value.end(), code);
+  if (end != value.end() || code < 0 || code > 255) throw std::invalid_argument("must be a number from 0 to 255");
+  options.exitCode = code;
+}
+
+constexpr std::array specs{
+    pathOption<&Options::log>("log", "FILE", "Write one readable entry for each call", true),
+    pathOption<&Options::trace>("trace", "DIR", "Record each process, for `cudnncheck report`", false),
+    pathOption<&Options::json>("json", "FILE", "Write the report as JSON", true),
+    OptionSpec{
+        "on_error", "continue|skip|abort|trap", "What happens after an error is printed", false,
+        [](Options& o, std::string_view value) { o.onError = static_cast<OnError>(choose(value, onErrorNames)); },
+        [](const Options& o) { return std::string(onErrorNames.at(static_cast<size_t>(o.onError))); }},
+    OptionSpec{"exitcode", "N", "Exit with N if there were errors and the program itself succeeded", false, setExitCode,
+               [](const Options& o) { return std::to_string(o.exitCode); }},
+    OptionSpec{"color", "auto|always|never", "Colour the findings", true,
+               [](Options& o, std::string_view value) { o.colour = static_cast<Colour>(choose(value, colourNames)); },
+               [](const Options& o) { return std::string(colourNames.at(static_cast<size_t>(o.colour))); }},
+    OptionSpec{"notes", "", "Print notes too; the JSON report always has them", true,
+               [](Options& o, std::string_view value) { o.notes = choose(value, switchNames) % 2 == 1; },
+               [](const Options& o) { return std::string(o.notes ? "1" : "0"); }},
+};
+
+size_t editDistance(std::string_view from, std::string_view to) {
+  std::vector<size_t> row(to.size() + 1);
+  std::iota(row.begin(), row.end(), size_t{0});
+  for (const char letter : from) {
+    size_t diagonal = row[0]++;
+    for (size_t column = 1; column <= to.size(); ++column) {
+      const size_t best =
+          std::min({row[column] + 1, row[column - 1] + 1, diagonal + (letter == to[column - 1] ? 0 : 1)});
+      diagonal = std::exchange(row[column], best);
+    }
+  }
+  return row.back();
+}
+
+/// Takes a value off the front of `text`: up to the next colon, or in quotes, where a doubled quote stands for one.
+std::string takeValue(std::string_view& text) {
+  text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
+  if (!text.starts_with('"') && !text.starts_with('\'')) {
+    const std::string_view value = text.substr(0, text.find(':'));
+    text.remove_prefix(value.size());
+    return std::string(trimmed(value));
+  }
+  const char quote = text.front();
+  std::string value;
+  while (true) {
+    const size_t end = text.find(quote, 1);
+    if (end == std::string_view::npos) {
+      text = {};
+      throw std::invalid_argument("has a quote that is not closed");
+    }
+    value += text.substr(1, end - 1);
+    text.remove_prefix(end + 1);
+    if (!text.starts_with(quote)) return value;
+    value += quote;
+  }
+}
+
+/// `log=a json=b` and `log=a,json=b` must not quietly become one strange file name.
+void refuseOtherSeparators(std::string_view unquoted) {
+  for (const OptionSpec& spec : specs)
+    for (const char separator : std::string_view(" ,;\n"))
+      if (unquoted.find(fmt::format("{}{}=", separator, spec.name)) != std::string_view::npos)
+        throw std::invalid_argument(fmt::format("runs into {}; separate options with ':'", spec.name));
+}
+
+}  // namespace
+
+std::span<const OptionSpec> optionSpecs() { return specs; }
+
+std::string normalised(std::string_view word) {
+  std::string lower(trimmed(word));
+  std::transform(lower.begin(), lower.end(), lower.begin(), [](unsigned char letter) { return std::tolower(letter); });
+  return lower;
+}
+
+std::string_view nearest(std::string_view word, std::span<const std::string_view> candidates) {
+  word = word.substr(0, 64);
+  return *std::min_element(candidates.begin(), candidates.end(), [&](std::string_view a, std::string_view b) {
+    return editDistance(word, a) < editDistance(word, b);
+  });
+}
+
+std::vector<std::string> parseOptions(std::string_view text, Options& options) {
+  std::vector<std::string> problems;
+  std::vector<std::string_view> names;
+  for (const OptionSpec& spec : specs) names.push_back(spec.name);
+  while (!text.empty()) {
+    const std::string_view typed = text.substr(0, text.find_first_of("=:"));
+    text.remove_prefix(typed.size());
+    std::string name = normalised(typed);
+    name.erase(0, name.find_first_not_of('-'));
+    std::replace(name.begin(), name.end(), '-', '_');
+    const auto* spec = std::find_if(specs.begin(), specs.end(), [&](const OptionSpec& s) { return s.name == name; });
+    try {
+      std::string value = spec != specs.end() && spec->placeholder.empty() ? "1" : "";
+      if (text.starts_with('=')) {
+        text = trimmed(text.substr(1));
+        const bool quoted = text.starts_with('"') || text.starts_with('\'');
+        value = takeValue(text);
+        if (!quoted) refuseOtherSeparators(value);
+      }
+      if (spec != specs.end())
+        spec->set(options, value);
+      else if (!name.empty())
+        problems.push_back(
+            fmt::format("unknown option '{}'; did you mean '{}'?", trimmed(typed), nearest(name, names)));
+    } catch (const std::invalid_argument& error) {
+      problems.push_back(fmt::format("option '{}' {}", trimmed(typed), error.what()));
+    }
+    if (text.starts_with(':')) text.remove_prefix(1);
+  }
+  return problems;
+}
+
+std::string formatOptions(const Options& options) {
+  std::string text;
+  for (const OptionSpec& spec : specs) {
+    const std::string value = spec.get(options);
+    if (value == spec.get({})) continue;
+    text += fmt::format("{}{}='", text.empty() ? "" : ":", spec.name);
+    for (const char letter : value) text.append(letter == '\'' ? 2 : 1, letter);
+    text += '\'';
+  }
+  return text;
+}
+
+bool wantsColour(Colour colour, int descriptor) {
+  if (colour != Colour::Auto) return colour == Colour::Always;
+  const char* refusal = std::getenv("NO_COLOR");
+  const char* terminal = std::getenv("TERM");
+  return isatty(descriptor) != 0 && !(refusal && *refusal != 0) && !(terminal && std::string_view(terminal) == "dumb");
+}
+
+}  // namespace cudnncheck

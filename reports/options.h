@@ -1,0 +1,52 @@
+// The settings of a checked run. One table defines both CUDNNCHECK_OPTIONS and the flags of `cudnncheck run`.
+#pragma once
+
+#include <unistd.h>
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace cudnncheck {
+
+enum class OnError : uint8_t { Continue, Skip, Abort, Trap };
+enum class Colour : uint8_t { Auto, Always, Never };
+
+struct Options {
+  std::string log;
+  std::string trace;
+  std::string json;
+  OnError onError = OnError::Continue;
+  int exitCode = 0;  // 0: the program's own
+  Colour colour = Colour::Auto;
+  bool notes = false;
+};
+
+struct OptionSpec {
+  std::string_view name;
+  std::string_view placeholder;  // empty for a switch
+  std::string_view help;
+  bool shapesOutput;  // `cudnncheck report` takes it too
+  /// Throws std::invalid_argument, saying what would be right.
+  void (*set)(Options&, std::string_view value);
+  std::string (*get)(const Options&);
+};
+
+std::span<const OptionSpec> optionSpecs();
+
+/// Applies `name=value:name=value`. Returns a sentence for each part that it had to ignore.
+std::vector<std::string> parseOptions(std::string_view text, Options& options);
+/// The inverse: the options that are not at their defaults.
+std::string formatOptions(const Options& options);
+
+/// The candidate that takes the fewest edits to reach.
+std::string_view nearest(std::string_view word, std::span<const std::string_view> candidates);
+/// Lower case, with no space around it.
+std::string normalised(std::string_view word);
+
+/// Whether text for that file descriptor should be coloured.
+bool wantsColour(Colour colour, int descriptor = STDERR_FILENO);
+
+}  // namespace cudnncheck

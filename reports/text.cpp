@@ -1,0 +1,102 @@
+#include "reports/text.h"
+
+#include <fmt/color.h>
+
+#include "checker/model/describe.h"
+
+namespace cudnncheck {
+namespace {
+
+std::string styled(std::string_view text, const fmt::text_style& style, bool colour) {
+  return colour ? fmt::format(style, "{}", text) : std::string(text);
+}
+
+fmt::text_style styleOf(Severity severity) {
+  using fmt::terminal_color;
+  if (severity == Severity::Error) return fmt::emphasis::bold | fg(terminal_color::red);
+  return fmt::emphasis::bold | fg(severity == Severity::Warning ? terminal_color::yellow : terminal_color::cyan);
+}
+
+std::string_view baseName(std::string_view path) { return path.substr(path.rfind('/') + 1); }
+
+std::string frameText(const Frame& frame) {
+  return frame.file.empty() ? positionText(frame) : fmt::format("{} {}", frame.function, positionText(frame));
+}
+
+std::string wrapped(std::string_view text) {
+  constexpr size_t width = 100;
+  std::string lines;
+  while (!text.empty()) {
+    const size_t end = text.size() <= width ? text.size() : std::min(text.rfind(' ', width), text.size());
+    lines += fmt::format("{}\n", text.substr(0, end));
+    text.remove_prefix(std::min(end + 1, text.size()));
+  }
+  return lines;
+}
+
+std::string amount(uint64_t count, std::string_view noun) { return counted(static_cast<int64_t>(count), noun); }
+
+}  // namespace
+
+std::string printable(std::string_view text) {
+  std::string safe(text);
+  std::replace_if(
+      safe.begin(), safe.end(), [](unsigned char letter) { return letter < ' ' || letter == 0x7f; }, '?');
+  return safe;
+}
+
+std::string positionText(const Frame& frame) {
+  if (!frame.file.empty()) return fmt::format("{}:{}", baseName(frame.file), frame.line);
+  const std::string address = fmt::format("{}+{:#x}", baseName(frame.module), frame.offset);
+  return frame.function.empty() ? address : fmt::format("{} ({})", frame.function, address);
+}
+
+std::string findingText(const Finding& finding, bool colour) {
+  std::string text = fmt::format(
+      "cudnncheck: {} {}{}\n  {}\n",
+      styled(fmt::format("{}:", severityName(finding.severity)), styleOf(finding.severity), colour),
+      styled(printable(fmt::format("{} in {}", finding.rule, finding.function)), fmt::emphasis::bold, colour),
+      finding.count > 1 ? fmt::format(" ({} times)", finding.count) : "", printable(finding.message));
+  for (const std::string& detail : finding.details) text += fmt::format("  {}\n", printable(detail));
+  text += fmt::format("  {} {}\n", styled("fix:", fg(fmt::terminal_color::green), colour), printable(finding.fix));
+  for (size_t depth = 0; depth < finding.stack.size(); ++depth)
+    text += fmt::format("    #{} {}\n", depth, printable(frameText(finding.stack[depth])));
+  return text;
+}
+
+std::string noticeText(std::string_view message) { return fmt::format("cudnncheck: {}\n", printable(message)); }
+
+std::string summaryText(const Report& report, bool colour) {
+  std::string text;
+  std::set<std::string> versions;
+  for (const Library& library : report.libraries) {
+    versions.insert(versionName(library.version));
+    if (!library.unknownFunctions.empty())
+      text += noticeText(fmt::format("cuDNN {} has {} that cudnncheck does not know, and passes on unchecked: {}",
+                                     versionName(library.version), amount(library.unknownFunctions.size(), "function"),
+                                     fmt::join(library.unknownFunctions, ", ")));
+  }
+  for (const std::string& caveat : report.caveats) text += noticeText(caveat);
+
+  const Counts& counts = report.counts;
+  std::string verdict = fmt::format("{}, {}", amount(report.count(Severity::Error), "error"),
+                                    amount(report.count(Severity::Warning), "warning"));
+  if (const size_t notes = report.count(Severity::Note)) verdict += fmt::format(", {}", amount(notes, "note"));
+  std::vector<std::string> facts;
+  if (!versions.empty()) facts.push_back(fmt::format("cuDNN {}", fmt::join(versions, " and ")));
+  if (counts.pointers != 0)
+    facts.push_back(
+        fmt::format("bounds known for {} of {}", counts.boundedPointers, amount(counts.pointers, "pointer")));
+  if (counts.backendCalls != 0)
+    facts.push_back(fmt::format("{} not checked", amount(counts.backendCalls, "graph API call")));
+  const auto style = report.count(Severity::Error) != 0 ? styleOf(Severity::Error) : fmt::emphasis::bold;
+  return text + fmt::format("cudnncheck: {} in {}{}\n", styled(verdict, style, colour), amount(counts.calls, "call"),
+                            facts.empty() ? "" : fmt::format(" ({})", fmt::join(facts, "; ")));
+}
+
+std::string ruleText(const Rule& rule) {
+  return fmt::format("{} ({})\n{}.\n\n{}\n{}", rule.id, severityName(rule.severity), rule.title,
+                     wrapped(rule.explanation), wrapped(fmt::format("Source: {}", rule.source)));
+}
+
+}  // namespace cudnncheck

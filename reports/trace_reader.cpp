@@ -1,0 +1,199 @@
+#include "reports/trace_reader.h"
+
+#include <fmt/format.h>
+
+#include <map>
+
+#include "checker/api/table.h"
+#include "checker/checker.h"
+#include "checker/ledger.h"
+#include "reports/call_log.h"
+#include "reports/json_values.h"
+#include "reports/text.h"
+#include "reports/trace_writer.h"
+
+namespace cudnncheck::trace {
+namespace {
+
+constexpr size_t longestLine = size_t{16} << 20;
+constexpr int deepestNesting = 8;
+
+Place parsePlace(const std::string& name) {
+  for (auto place = static_cast<int>(Place::Unknown); place <= static_cast<int>(Place::Wild); ++place)
+    if (placeName(static_cast<Place>(place)) == name) return static_cast<Place>(place);
+  throw std::runtime_error(fmt::format("unknown kind of memory '{}'", name));
+}
+
+void readArgument(const Json& json, const Param& param, Argument& argument) {
+  if (param.type == CType::Float || param.type == CType::Double) {
+    argument.bits = std::bit_cast<uint64_t>(json.is_string() ? std::stod(json.get<std::string>()) : json.get<double>());
+    return;
+  }
+  if (!json.is_object()) {
+    argument.bits = json.get<uint64_t>();
+    return;
+  }
+  argument.bits = json.at("at");
+  argument.memory = {parsePlace(json.at("in")),       json.value("reachable", true),
+                     json.value("device", -1),        json.value("offset", int64_t{0}),
+                     json.value("room", int64_t{-1}), json.value("allocation", uint64_t{0})};
+  argument.scalar = {json.value("bits", uint64_t{0}), json.value("bytes", uint8_t{0})};
+  if (json.contains("values")) json.at("values").get_to(argument.values);
+}
+
+/// Plays the records of one trace through a checker.
+class Replay {
+ public:
+  explicit Replay(std::ostream* log) : log_(log) {}
+
+  void read(const Json& record) {
+    if (process_ < 0)
+      readHeader(record);
+    else if (record.contains("call"))
+      enter(record);
+    else if (record.contains("return"))
+      leave(record);
+    else if (record.contains("site"))
+      record.at("frames").get_to(sites_[record.at("site")]);
+    else if (record.contains("stack"))
+      attachStack(record.at("stack"), record.at("frames"));
+    else if (record.contains("library"))
+      ledger_.addLibrary(record.at("library"));
+    else if (record.contains("caveat"))
+      ledger_.addCaveat(record.at("caveat"));
+    else
+      throw std::runtime_error("unknown kind of record");
+  }
+
+  [[nodiscard]] bool started() const { return process_ >= 0; }
+
+  Report finish() {
+    Report report = ledger_.report();
+    for (const auto& [number, pending] : pending_)
+      report.caveats.insert(
+          fmt::format("The trace ends inside {} at {}.", pending.call.function->name, nameSite_(pending.call.site)));
+    return report;
+  }
+
+ private:
+  struct Pending {
+    Call call;
+    std::vector<Argument> arguments;
+  };
+
+  void readHeader(const Json& record) {
+    if (!record.contains("cudnncheck_trace")) throw std::runtime_error("not a cudnncheck trace");
+    const int64_t version = record.at("cudnncheck_trace");
+    if (version < 1 || version > formatVersion)
+      throw std::runtime_error(
+          fmt::format("trace format {} needs a newer cudnncheck; this one reads up to {}", version, formatVersion));
+    process_ = record.at("pid").get<uint32_t>();
+  }
+
+  void enter(const Json& record) {
+    const std::string name = record.at("function");
+    const Function* function = findFunction(name);
+    if (!function) throw std::runtime_error(fmt::format("{} needs a newer cudnncheck", name));
+    const auto [entry, isNew] = pending_.try_emplace(record.at("call"));
+    if (!isNew) throw std::runtime_error(fmt::format("call {} begins twice", entry->first));
+    auto& [call, arguments] = entry->second;
+    arguments.resize(function->params.size());
+    call.function = function;
+    call.arguments = arguments;
+    call.number = entry->first;
+    call.thread = record.at("thread");
+    call.site = record.at("from");
+    call.version = record.at("version");
+    call.device = record.value("device", -1);
+    call.deviceReadsHostMemory = record.value("pageable", false);
+    for (const Param& param : function->params)
+      readArgument(record.at("arguments").at(std::string(param.name.text)), param, call[param]);
+    checker_.bind(call);
+    if (log_) *log_ << logEntry(call, process_, nameSite_);
+    keep(call, checker_.before(call));
+  }
+
+  void leave(const Json& record) {
+    const auto entry = pending_.find(record.at("return"));
+    if (entry == pending_.end()) throw std::runtime_error("a call returns that never began");
+    Call& call = entry->second.call;
+    call.result = record.at("result");
+    call.skipped = record.value("skipped", false);
+    call.reason = record.value("reason", "");
+    call.device = record.value("device", call.device);
+    if (const auto written = record.find("written"); written != record.end())
+      for (const Param& param : call.params())
+        if (const auto values = written->find(std::string(param.name.text)); values != written->end())
+          values->get_to(call[param].values);
+    if (log_) *log_ << logReturn(call, process_);
+    keep(call, checker_.after(call));
+    pending_.erase(entry);
+  }
+
+  /// Until a stack record says more, a finding has the frames of its call site.
+  void keep(const Call& call, std::vector<Finding> findings) {
+    for (Finding& finding : findings)
+      if (ledger_.add(finding, [&] { return sites_[call.site]; }))
+        findingsByCall_.emplace(call.number, ledger_.size() - 1);
+  }
+
+  void attachStack(uint64_t call, const Stack& stack) {
+    for (auto [entry, end] = findingsByCall_.equal_range(call); entry != end; ++entry)
+      ledger_.setStack(entry->second, stack);
+  }
+
+  std::ostream* log_;
+  int64_t process_ = -1;
+  std::map<Site, Stack> sites_;
+  SiteNamer nameSite_ = [this](Site site) {
+    const Stack& frames = sites_[site];
+    return frames.empty() ? fmt::format("{:#x}", site) : positionText(frames.front());
+  };
+  Tally tally_{};
+  Checker checker_{tally_, nameSite_};
+  Ledger ledger_{tally_};
+  std::map<uint64_t, Pending> pending_;
+  std::multimap<uint64_t, size_t> findingsByCall_;
+};
+
+Json parseRecord(std::string_view line) {
+  const auto limitNesting = [](int depth, Json::parse_event_t /*event*/, Json& /*parsed*/) {
+    if (depth > deepestNesting) throw std::runtime_error(fmt::format("nested deeper than {}", deepestNesting));
+    return true;
+  };
+  return Json::parse(line, limitNesting, false);
+}
+
+}  // namespace
+
+Report check(std::istream& input, const std::string& name, std::ostream* log) {
+  const auto replay = std::make_unique<Replay>(log);
+  const auto buffer = std::make_unique_for_overwrite<std::array<char, longestLine + 1>>();
+  size_t number = 0;
+  std::string cutOff;
+  try {
+    while (!input.eof()) {
+      ++number;
+      input.getline(buffer->data(), std::ssize(*buffer));
+      if (input.bad()) throw std::runtime_error("cannot be read");
+      if (input.fail() && !input.eof()) throw std::runtime_error("the line is longer than 16 MiB");
+      const std::string_view line(buffer->data(), static_cast<size_t>(input.gcount()) - (input.eof() ? 0 : 1));
+      if (line.find_first_not_of(" \t\r") == std::string_view::npos) continue;
+      const Json record = parseRecord(line);
+      if (!record.is_discarded())
+        replay->read(record);
+      else if (input.eof() && replay->started())
+        cutOff = fmt::format("{} is cut off in line {}, and was read up to there.", name, number);
+      else
+        throw std::runtime_error(replay->started() ? "not valid JSON" : "not a cudnncheck trace");
+    }
+    if (!replay->started()) throw std::runtime_error("empty, so not a cudnncheck trace");
+  } catch (const std::exception& error) {
+    throw std::runtime_error(fmt::format("{}:{}: {}", name, number, error.what()));
+  }
+  Report report = replay->finish();
+  if (!cutOff.empty()) report.caveats.insert(cutOff);
+  return report;
+}
+
+}  // namespace cudnncheck::trace

@@ -1,0 +1,86 @@
+#include "reports/trace_writer.h"
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "checker/model/describe.h"
+#include "reports/json_values.h"
+
+namespace cudnncheck::trace {
+namespace {
+
+std::string line(const Json& record) { return dump(record) + "\n"; }
+
+// Calls are nearly all of a trace and hold only numbers and our own names, so they are formatted directly.
+template <class... Values>
+void append(std::string& text, fmt::format_string<Values...> format, Values&&... values) {
+  fmt::vformat_to(std::back_inserter(text), format, fmt::make_format_args(values...));
+}
+
+void appendPointer(std::string& text, const Argument& argument) {
+  const Memory& memory = argument.memory;
+  if (memory.place == Place::Unknown && memory.device < 0) return append(text, "{}", argument.bits);
+  append(text, R"({{"at":{},"in":"{}")", argument.bits, placeName(memory.place));
+  if (memory.device >= 0) append(text, R"(,"device":{})", memory.device);
+  if (!memory.reachable) text += R"(,"reachable":false)";
+  if (memory.offset != 0) append(text, R"(,"offset":{})", memory.offset);
+  if (memory.room >= 0) append(text, R"(,"room":{})", memory.room);
+  if (memory.allocation != 0) append(text, R"(,"allocation":{})", memory.allocation);
+  if (argument.scalar.count != 0) append(text, R"(,"bits":{},"bytes":{})", argument.scalar.bits, argument.scalar.count);
+  if (!argument.values.empty()) append(text, R"(,"values":[{}])", fmt::join(argument.values, ","));
+  text += '}';
+}
+
+void appendValue(std::string& text, const Param& param, const Argument& argument) {
+  switch (param.type) {
+    case CType::Pointer: return appendPointer(text, argument);
+    case CType::UInt64: return append(text, "{}", argument.bits);
+    case CType::Float:
+    case CType::Double:
+      return std::isfinite(argument.real()) ? append(text, "{}", argument.real())
+                                            : append(text, R"("{}")", argument.real());
+    default: return append(text, "{}", argument.integer());
+  }
+}
+
+}  // namespace
+
+std::string header(int64_t process, std::string_view program) {
+  return line({{"cudnncheck_trace", formatVersion}, {"pid", process}, {"program", program}});
+}
+
+std::string library(const Library& library) { return line({{"library", library}}); }
+std::string caveat(std::string_view caveat) { return line({{"caveat", caveat}}); }
+std::string site(Site site, const Stack& frames) { return line({{"site", site}, {"frames", frames}}); }
+std::string stack(const Call& call, const Stack& frames) { return line({{"stack", call.number}, {"frames", frames}}); }
+
+std::string entered(const Call& call) {
+  std::string text = fmt::format(R"({{"call":{},"function":"{}","thread":{},"from":{},"version":{})", call.number,
+                                 call.function->name, call.thread, call.site, call.version);
+  if (call.device >= 0) append(text, R"(,"device":{})", call.device);
+  if (call.deviceReadsHostMemory) text += R"(,"pageable":true)";
+  text += R"(,"arguments":{)";
+  for (const Param& param : call.params()) {
+    append(text, R"({}"{}":)", param.index == 0 ? "" : ",", param.name.text);
+    appendValue(text, param, call[param]);
+  }
+  return text + "}}\n";
+}
+
+std::string returned(const Call& call) {
+  std::string text = fmt::format(R"({{"return":{},"result":{})", call.number, call.result);
+  if (call.skipped) text += R"(,"skipped":true)";
+  if (!call.reason.empty()) append(text, R"(,"reason":{})", dump(call.reason));
+  std::string written;
+  for (const Param& param : call.params()) {
+    if (param.role == Role::NewObject && call.device >= 0) append(text, R"(,"device":{})", call.device);
+    if (param.role != Role::HostArray && !call[param].values.empty())
+      append(written, R"({}"{}":[{}])", written.empty() ? "" : ",", param.name.text,
+             fmt::join(call[param].values, ","));
+  }
+  if (!written.empty()) append(text, R"(,"written":{{{}}})", written);
+  return text + "}\n";
+}
+
+}  // namespace cudnncheck::trace

@@ -1,0 +1,24 @@
+// The lines of a trace. docs/formats.md describes them.
+#pragma once
+
+#include <string>
+
+#include "checker/model/call.h"
+#include "checker/report.h"
+
+namespace cudnncheck::trace {
+
+inline constexpr int formatVersion = 1;
+inline constexpr std::string_view fileSuffix = ".trace";
+
+std::string header(int64_t process, std::string_view program);
+std::string library(const Library& library);
+std::string caveat(std::string_view caveat);
+/// Precedes the first call from that site.
+std::string site(Site site, const Stack& frames);
+std::string entered(const Call& call);
+std::string returned(const Call& call);
+/// Follows the record that drew a new finding.
+std::string stack(const Call& call, const Stack& frames);
+
+}  // namespace cudnncheck::trace
