@@ -1,0 +1,15 @@
+add_executable(generate_wrappers generate_wrappers.cpp)
+target_link_libraries(generate_wrappers PRIVATE checker)
+set_target_properties(generate_wrappers PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+add_custom_command(OUTPUT wrappers.cpp signature_check.cpp exports.map
+                   COMMAND generate_wrappers ${CMAKE_CURRENT_BINARY_DIR} DEPENDS generate_wrappers VERBATIM)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER sources EXCLUDE REGEX generate_wrappers.cpp$)
+add_library(preload SHARED ${sources} wrappers.cpp signature_check.cpp)
+set_target_properties(preload PROPERTIES OUTPUT_NAME cudnncheck)
+set_source_files_properties(dlsym.cpp PROPERTIES COMPILE_OPTIONS "-O2;-foptimize-sibling-calls;-fno-sanitize=all")
+target_compile_options(preload PRIVATE -ftls-model=initial-exec)
+target_link_libraries(preload PRIVATE reports Cudnn::headers backtrace Threads::Threads ${CMAKE_DL_LIBS})
+target_link_options(preload PRIVATE -static-libstdc++ -static-libgcc
+  LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/exports.map,--exclude-libs=ALL,--gc-sections,-z,defs,-z,nodelete)

@@ -1,0 +1,106 @@
+#include "checker/model/extent.h"
+#include "interpose/driver.h"
+#include "interpose/facts.h"
+#include "interpose/host_memory.h"
+
+namespace cudnncheck {
+namespace {
+
+constexpr int64_t longestHostArray = int64_t{4} << 20;  // bytes; a longer one is passed on unread
+
+/// A large allocation is unmapped when it is freed, so only an address that CUDA would never give out is wild.
+Place deadPlace(uint64_t address) {
+  const bool whereCudaAllocates = address >= uint64_t{1} << 40 && address < uint64_t{1} << 48;
+  return isMapped(address) || whereCudaAllocates ? Place::Freed : Place::Wild;
+}
+
+Memory locateDeviceData(const Call& call, const Argument& argument, const Driver& driver) {
+  const auto known = driver.locate(argument.bits, argument.bytes, call.device);
+  if (!known || known->place != Place::Unknown) return known.value_or(Memory{});
+  if (isOnStack(argument.bits)) return {Place::Stack};
+  if (readableBytes(argument.bits, 1) != 0) {
+    // Freed managed memory stays readable.
+    const bool worthAsking = argument.used && argument.bytes != 0 && !call.deviceReadsHostMemory;
+    return {worthAsking && isDriverMapping(argument.bits) ? Place::Freed : Place::Host};
+  }
+  const Place place = deadPlace(argument.bits);
+  const Handle* handle = call.get<Handle>("handle");
+  // Memory that is allocated inside a capture does not exist until the graph runs.
+  if (place == Place::Freed && (!handle || driver.mayBeCapturing(handle->stream))) return {};
+  return {place};
+}
+
+/// Returns how many of the wanted bytes can be read.
+int64_t locateHostData(Argument& argument, int64_t wanted) {
+  const int64_t readable = readableBytes(argument.bits, wanted);
+  if (readable != 0) {
+    argument.memory.place = isOnStack(argument.bits) ? Place::Stack : Place::Host;
+    return readable;
+  }
+  const Driver* driver = Driver::get();
+  if (driver) argument.memory = driver->locate(argument.bits, 0, -1).value_or(Memory{});
+  if (argument.memory.place != Place::Device) argument.memory = {Place::Wild};
+  return 0;
+}
+
+void readScalar(Argument& argument) {
+  const int64_t readable = locateHostData(argument, sizeof(double));
+  argument.scalar = {peek(argument.bits, readable), static_cast<uint8_t>(readable)};
+}
+
+void readArray(Argument& argument) {
+  const int64_t wanted = argument.bytes > longestHostArray ? 0 : std::max<int64_t>(argument.bytes, 0);
+  const int64_t readable = locateHostData(argument, std::max<int64_t>(wanted, 1));
+  if (readable != 0 && readable < wanted) argument.memory.room = readable;
+  if (readable < wanted) return;
+  argument.values.resize(static_cast<size_t>(wanted) / sizeof(int32_t));
+  uint64_t address = argument.bits;
+  for (int64_t& value : argument.values) {
+    value = static_cast<int32_t>(peek(address, sizeof(int32_t)));
+    address += sizeof(int32_t);
+  }
+}
+
+}  // namespace
+
+void gatherArgumentFacts(Call& call) {
+  const Driver* driver = nullptr;
+  if (!call.function->isBackend() || call.function->launchesWork()) {
+    const Param* handle = call.function->find("handle");
+    if (handle && handle->role == Role::Object) driver = Driver::get();
+  }
+  if (driver) {
+    call.device = driver->currentDevice();
+    call.deviceReadsHostMemory = driver->readsHostMemory(call.device);
+  }
+  for (const Param& param : call.params()) {
+    Argument& argument = call[param];
+    if (argument.bits == 0) continue;
+    switch (param.role) {
+      case Role::DeviceData:
+        if (driver) argument.memory = locateDeviceData(call, argument, *driver);
+        break;
+      case Role::Stream:
+        if (driver) argument.memory.device = driver->deviceOf(argument.bits);
+        break;
+      case Role::Object:
+        if (!argument.object) locateHostData(argument, 1);
+        break;
+      case Role::Scale:
+      case Role::HostValue: readScalar(argument); break;
+      case Role::HostArray: readArray(argument); break;
+      case Role::HostResult:
+      case Role::NewObject: locateHostData(argument, 1); break;
+      default: break;
+    }
+  }
+  // The length of one array may follow from the contents of another.
+  for (const Param& param : call.params()) {
+    Argument& argument = call[param];
+    if (param.role != Role::HostArray || argument.bytes >= 0) continue;
+    argument.bytes = bytesOf(call, param);
+    if (argument.bits != 0) readArray(argument);
+  }
+}
+
+}  // namespace cudnncheck

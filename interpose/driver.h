@@ -1,0 +1,44 @@
+// Questions to the CUDA driver. None of them synchronises, creates a context or disturbs a stream capture.
+#pragma once
+
+#include <cuda.h>
+
+#include <optional>
+
+#include "checker/model/call.h"
+
+namespace cudnncheck {
+
+class Driver {
+ public:
+  /// Null until the program has loaded and initialised the driver itself.
+  static const Driver* get();
+
+  /// -1 if this thread has no context.
+  [[nodiscard]] int32_t currentDevice() const;
+  [[nodiscard]] int32_t deviceOf(uint64_t stream) const;
+  [[nodiscard]] bool readsHostMemory(int32_t device) const;
+  /// True also when that cannot be told.
+  [[nodiscard]] bool mayBeCapturing(uint64_t stream) const;
+  /// Place::Unknown if it is no allocation of the driver's, and nothing if the driver cannot answer.
+  [[nodiscard]] std::optional<Memory> locate(uint64_t address, int64_t wanted, int32_t currentDevice) const;
+
+ private:
+  struct Attributes;
+
+  Driver() = default;
+  bool load();
+  [[nodiscard]] std::optional<Attributes> attributesOf(uint64_t address) const;
+  [[nodiscard]] int64_t mappedRoom(uint64_t address, int64_t wanted, Attributes attributes) const;
+
+  decltype(&cuPointerGetAttributes) pointerAttributes_ = nullptr;
+  decltype(&cuPointerGetAttribute) pointerAttribute_ = nullptr;
+  decltype(&cuCtxGetDevice) contextDevice_ = nullptr;
+  decltype(&cuCtxPushCurrent) pushContext_ = nullptr;
+  decltype(&cuCtxPopCurrent) popContext_ = nullptr;
+  decltype(&cuStreamGetCtx) streamContext_ = nullptr;
+  decltype(&cuStreamIsCapturing) isCapturing_ = nullptr;
+  std::vector<bool> pageableAccess_;  // for each device
+};
+
+}  // namespace cudnncheck

@@ -1,0 +1,14 @@
+// Turns what the arguments point to into the plain values that rules and traces work with.
+#pragma once
+
+#include "checker/model/call.h"
+#include "interpose/binding.h"
+
+namespace cudnncheck {
+
+/// After Checker::bind, before forwarding.
+void gatherArgumentFacts(Call& call);
+/// After the call has returned.
+void gatherResults(Call& call, Binding& library);
+
+}  // namespace cudnncheck

@@ -1,0 +1,118 @@
+// Runs during the build, and turns the API table into the library's exported functions.
+#include <fmt/ostream.h>
+
+#include <filesystem>
+#include <fstream>
+#include <iostream>
+#include <utility>
+
+#include "checker/api/table.h"
+
+namespace {
+
+using namespace cudnncheck;
+
+/// cuDNN versions each symbol with the soname of the library that has it. Exporting the same versions tells us which
+/// cuDNN a caller was linked with, and leaves alone any whose interface we do not know.
+struct SymbolVersions {
+  int major;
+  std::vector<std::string_view> libraries;
+};
+const std::vector<SymbolVersions> symbolVersions{
+    {9, {"libcudnn", "libcudnn_graph", "libcudnn_ops", "libcudnn_cnn", "libcudnn_adv"}},
+};
+
+std::string_view spelling(CType type) {
+  switch (type) {
+    case CType::Void: return "void";
+    case CType::Int32: return "int32_t";
+    case CType::UInt32: return "uint32_t";
+    case CType::Int64: return "int64_t";
+    case CType::UInt64: return "uint64_t";
+    case CType::Float: return "float";
+    case CType::Double: return "double";
+    default: return "void*";
+  }
+}
+
+std::string parameters(const Function& function) {
+  std::vector<std::string> declared;
+  for (const Param& param : function.params)
+    declared.push_back(fmt::format("{} {}", spelling(param.type), param.name.text));
+  return fmt::to_string(fmt::join(declared, ", "));
+}
+
+std::string signature(const Function& function) {
+  return fmt::format("{}({})", spelling(function.result), parameters(function));
+}
+
+std::vector<Function> wrappedFunctions() {
+  std::vector<Function> wrapped;
+  for (const Function& function : apiTable())
+    if (function.purpose != Purpose::Undocumented) wrapped.push_back(function);
+  return wrapped;
+}
+
+std::ofstream create(const std::filesystem::path& path) {
+  std::ofstream file;
+  file.exceptions(std::ios::failbit | std::ios::badbit);
+  file.open(path);
+  return file;
+}
+
+void writeExport(std::ostream& out, const Function& function, const SymbolVersions& versions, bool isDefault) {
+  fmt::print(out, "extern \"C\" __attribute__((visibility(\"default\")");
+  for (const std::string_view library : versions.libraries)
+    fmt::print(out, ", symver(\"{}{}{}.so.{}\")", function.name, std::exchange(isDefault, false) ? "@@" : "@", library,
+               versions.major);
+  fmt::print(
+      out, "))\n{} linked{}_{}({}) {{\n  return Wrap{}::enter({{.linkedMajor = {}}}, __builtin_return_address(0)",
+      spelling(function.result), versions.major, function.name, parameters(function), function.id, versions.major);
+  for (const Param& param : function.params) fmt::print(out, ", {}", param.name.text);
+  fmt::print(out, ");\n}}\n");
+}
+
+void writeWrappers(std::ofstream out) {
+  fmt::print(out, "#include \"interpose/wrapper.h\"\nusing namespace cudnncheck;\n");
+  for (const Function& function : wrappedFunctions()) {
+    fmt::print(out, "using Wrap{0} = Wrap<{0}, {1}>;\n", function.id, signature(function));
+    bool isDefault = true;
+    for (const SymbolVersions& versions : symbolVersions)
+      writeExport(out, function, versions, std::exchange(isDefault, false));
+  }
+  fmt::print(out, "Wrapper cudnncheck::wrapperOf(uint16_t function) {{\n  switch (function) {{\n");
+  for (const Function& function : wrappedFunctions())
+    fmt::print(out, "    case {0}: return Wrap{0}::wrapper();\n", function.id);
+  fmt::print(out, "    default: return {{}};\n  }}\n}}\n");
+}
+
+void writeSignatureCheck(std::ofstream out) {
+  fmt::print(out, "#include <cudnn.h>\n#include \"interpose/same_signature.h\"\n");
+  for (const Function& function : wrappedFunctions())
+    fmt::print(out,
+               "#if CUDNN_VERSION >= {}\nstatic_assert(cudnncheck::SameSignature<decltype({}), {}>::value);\n#endif\n",
+               function.since, function.name, signature(function));
+}
+
+/// dlsym is in no version, so that it stands in for every version of glibc's.
+void writeVersionScript(std::ofstream out) {
+  bool first = true;
+  for (const SymbolVersions& versions : symbolVersions)
+    for (const std::string_view library : versions.libraries)
+      fmt::print(out, "{}.so.{} {{{}}};\n", library, versions.major,
+                 std::exchange(first, false) ? " local: _Z*; linked*; " : "");
+}
+
+}  // namespace
+
+int main(int argc, char** argv) try {
+  if (argc != 2) throw std::invalid_argument("usage: generate_wrappers FOLDER");
+  const std::filesystem::path folder = argv[1];
+  writeWrappers(create(folder / "wrappers.cpp"));
+  writeSignatureCheck(create(folder / "signature_check.cpp"));
+  writeVersionScript(create(folder / "exports.map"));
+  return 0;
+} catch (const std::exception& error) {
+  std::cerr << error.what() << '\n';
+  return 1;
+}

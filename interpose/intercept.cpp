@@ -1,0 +1,115 @@
+// The path of every call: check, forward, record.
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <cerrno>
+
+#include "interpose/last_error.h"
+#include "interpose/session.h"
+#include "reports/text.h"
+
+namespace cudnncheck {
+namespace {
+
+constinit thread_local bool insideCall = false;
+constinit thread_local uint32_t threadNumber = 0;
+constinit std::atomic<uint32_t> threadsSeen{0};
+
+/// One call while it is being checked. If checking fails, the call goes on without it.
+class CheckedCall {
+ public:
+  CheckedCall(const Function& function, Binding& library, const Word* words, void* returnAddress) noexcept
+      : library_(library) {
+    if (threadNumber == 0) threadNumber = ++threadsSeen;
+    auto* arguments = reinterpret_cast<Argument*>(storage_.data());
+    for (size_t index = 0; index < function.params.size(); ++index) new (arguments + index) Argument{words[index]};
+    call_.function = &function;
+    call_.arguments = {arguments, function.params.size()};
+    call_.thread = threadNumber;
+    call_.site = reinterpret_cast<Site>(returnAddress);
+    guarded([&] {
+      session_ = &currentSession();
+      session_->before(call_, library_);
+    });
+  }
+  CheckedCall(const CheckedCall&) = delete;
+  CheckedCall& operator=(const CheckedCall&) = delete;
+  ~CheckedCall() { std::destroy(call_.arguments.begin(), call_.arguments.end()); }
+
+  [[nodiscard]] bool isSkipped() const noexcept { return call_.skipped; }
+
+  void finish(Word result) noexcept {
+    call_.result = static_cast<int64_t>(result);
+    if (call_.skipped) {
+      guarded([&] { discardLastError(library_); });
+      setHeldError("skipped by cudnncheck, which found an error in the arguments");
+    } else if (call_.function->name == "cudnnGetLastErrorString") {
+      releaseHeldError(fromWord<char*>(call_.arguments[0].bits), call_.arguments[1].bits);
+    }
+    if (session_) guarded([&] { session_->after(call_, library_); });
+  }
+
+ private:
+  template <class Step>
+  void guarded(const Step& step) noexcept try {
+    try {
+      step();
+    } catch (const std::exception& error) {
+      if (session_)
+        session_->addCaveat(fmt::format("{} was not fully checked: {}", call_.function->name, error.what()));
+    }
+  } catch (...) {
+    return;  // no memory even to say so
+  }
+
+  Binding& library_;
+  Session* session_ = nullptr;
+  Call call_;
+  alignas(Argument) std::array<std::byte, maxParams * sizeof(Argument)> storage_;  // only the used part is constructed
+};
+
+struct Target {
+  Binding* library = nullptr;
+  void* real = nullptr;
+};
+
+[[gnu::noinline]] Target findTarget(const Function& function, Route route, void* returnAddress) noexcept try {
+  Binding& library = Binding::of(route, returnAddress);
+  return {&library, library.real(function)};
+} catch (...) {
+  return {};
+}
+
+/// Without us, the loader would have ended the program in just this way.
+[[noreturn, gnu::noinline]] void failAsTheLoaderWould(const Function& function) noexcept {
+  printToStderr(noticeText(fmt::format("symbol lookup error: no loaded cuDNN has {}", function.name)));
+  _exit(127);
+}
+
+}  // namespace
+
+// Nothing with a destructor is alive while cuDNN runs. This library has its own copy of the unwinder, which could not
+// take part if the program's unwound through here, as it does when a thread is cancelled.
+Word intercept(uint16_t function, Route route, const Word* arguments, void* returnAddress) {
+  int savedErrno = errno;
+  const Function& row = apiTable()[function];
+  const auto [library, real] = findTarget(row, route, returnAddress);
+  if (!real) failAsTheLoaderWould(row);
+  const auto forward = wrapperOf(function).forward;
+  errno = savedErrno;
+  if (insideCall || library->callerIsCudnn()) return forward(real, arguments);
+
+  insideCall = true;
+  alignas(CheckedCall) std::array<std::byte, sizeof(CheckedCall)> storage;
+  auto* checked = new (storage.data()) CheckedCall(row, *library, arguments, returnAddress);
+  errno = savedErrno;
+  const Word result = checked->isSkipped() ? badParamStatus : forward(real, arguments);
+  savedErrno = errno;
+  checked->finish(result);
+  checked->~CheckedCall();
+  insideCall = false;
+  errno = savedErrno;
+  return result;
+}
+
+}  // namespace cudnncheck

@@ -1,0 +1,39 @@
+// The executable and shared libraries that are loaded right now.
+#pragma once
+
+#include <link.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace cudnncheck {
+
+struct Module {
+  std::string path;  // empty for the executable
+  uint64_t base = 0;
+  uint64_t begin = 0;
+  uint64_t end = 0;
+  const ElfW(Dyn) * dynamic = nullptr;
+
+  /// The N of a soname like libcudnn_ops.so.N; 0 for anything but cuDNN.
+  [[nodiscard]] int cudnnMajor() const;
+  [[nodiscard]] std::vector<std::string_view> exportedFunctions() const;
+  /// Looks in the module and its dependencies.
+  [[nodiscard]] void* find(const char* symbol) const;
+  /// Keeps it loaded for good.
+  void pin() const;
+};
+
+std::vector<Module> loadedModules();
+std::optional<Module> moduleAt(uint64_t address);
+inline std::optional<Module> moduleAt(const void* address) { return moduleAt(reinterpret_cast<uint64_t>(address)); }
+bool isOurs(const void* address);
+
+using DlsymFunction = void* (*)(void*, const char*);
+/// glibc's, which our own export hides.
+DlsymFunction realDlsym();
+/// The next definition after ours in the global scope. It leaves dlerror as dlsym does.
+void* findAfterUs(const char* symbol);
+
+}  // namespace cudnncheck

@@ -1,0 +1,123 @@
+#include "interpose/output_file.h"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <system_error>
+
+#include "reports/text.h"
+
+namespace cudnncheck {
+namespace {
+
+constexpr int firstHighDescriptor = 512;
+
+bool writeAll(int descriptor, std::string_view text) {
+  while (!text.empty()) {
+    const long written = syscall(SYS_write, descriptor, text.data(), text.size());  // write() can cancel the thread
+    if (written < 0 && errno != EINTR) return false;
+    if (written > 0) text.remove_prefix(static_cast<size_t>(written));
+  }
+  return true;
+}
+
+/// A pipe that nobody reads must not kill a program that would not have written to it.
+bool writeToPossiblePipe(int descriptor, std::string_view text) {
+  sigset_t brokenPipe;
+  sigset_t before;
+  sigemptyset(&brokenPipe);
+  sigaddset(&brokenPipe, SIGPIPE);
+  pthread_sigmask(SIG_BLOCK, &brokenPipe, &before);
+  const bool written = writeAll(descriptor, text);
+  const int error = errno;
+  const timespec noWait{};
+  if (!written && error == EPIPE) sigtimedwait(&brokenPipe, nullptr, &noWait);
+  pthread_sigmask(SIG_SETMASK, &before, nullptr);
+  errno = error;
+  return written;
+}
+
+}  // namespace
+
+void printToStderr(std::string_view text) { writeToPossiblePipe(STDERR_FILENO, text); }
+
+std::unique_ptr<OutputFile> OutputFile::append(const std::string& path) {
+  std::unique_ptr<OutputFile> file(new OutputFile(path));
+  if (!file->open(O_CREAT)) file->fail();
+  return file;
+}
+
+std::unique_ptr<OutputFile> OutputFile::createNew(const std::string& stem, std::string_view suffix) {
+  std::unique_ptr<OutputFile> file(new OutputFile(fmt::format("{}{}", stem, suffix)));
+  for (int attempt = 2; !file->open(O_CREAT | O_EXCL) && !file->failed_; ++attempt) {
+    if (errno == EEXIST)
+      file->path_ = fmt::format("{}-{}{}", stem, attempt, suffix);
+    else
+      file->fail();
+  }
+  return file;
+}
+
+std::unique_ptr<OutputFile> OutputFile::claim(const std::string& path) {
+  auto file = append(path);
+  if (!file->regular_ || flock(file->descriptor_, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) return file;
+  return append(fmt::format("{}.{}", path, getpid()));
+}
+
+OutputFile::~OutputFile() {
+  if (stillOwnsDescriptor()) close(descriptor_);
+}
+
+bool OutputFile::open(int extraFlags) {
+  const int opened = ::open(path_.c_str(), O_RDWR | O_APPEND | O_CLOEXEC | extraFlags, 0666);
+  if (opened < 0) return false;
+  const int moved = fcntl(opened, F_DUPFD_CLOEXEC, firstHighDescriptor);
+  if (moved >= 0) close(opened);
+  descriptor_ = moved >= 0 ? moved : opened;
+  struct stat status {};
+  fstat(descriptor_, &status);
+  device_ = status.st_dev;
+  inode_ = status.st_ino;
+  regular_ = S_ISREG(status.st_mode);
+  return true;
+}
+
+/// The program may have closed our descriptor, and opened a file of its own under that number.
+bool OutputFile::stillOwnsDescriptor() const {
+  struct stat status {};
+  return fstat(descriptor_, &status) == 0 && status.st_dev == device_ && status.st_ino == inode_;
+}
+
+bool OutputFile::isReady() {
+  if (!failed_ && !stillOwnsDescriptor() && !open(0)) fail();
+  return !failed_;
+}
+
+void OutputFile::fail() {
+  failed_ = true;
+  printToStderr(noticeText(fmt::format("cannot write {}: {}", path_, std::generic_category().message(errno))));
+}
+
+void OutputFile::write(std::string_view text) {
+  if (isReady() && !(regular_ ? writeAll(descriptor_, text) : writeToPossiblePipe(descriptor_, text))) fail();
+}
+
+void OutputFile::replaceContents(std::string_view text) {
+  if (isReady() && regular_ && ftruncate(descriptor_, 0) != 0) fail();
+  write(text);
+}
+
+void* OutputFile::map(size_t bytes) {
+  write(std::string(bytes, '\0'));  // really written, so that a full disk shows now and not as SIGBUS
+  if (failed_) return nullptr;
+  void* memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor_, 0);
+  return memory == MAP_FAILED ? nullptr : memory;
+}
+
+}  // namespace cudnncheck

@@ -1,0 +1,56 @@
+#include "interpose/recorder.h"
+
+#include <fmt/format.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include <filesystem>
+
+#include "reports/call_log.h"
+#include "reports/trace_writer.h"
+
+namespace cudnncheck {
+
+Recorder::Recorder(const Options& options, Symbolizer& symbolizer, SiteNamer nameSite)
+    : symbolizer_(symbolizer), nameSite_(std::move(nameSite)), process_(getpid()) {
+  if (!options.log.empty()) log_ = OutputFile::append(options.log);
+  if (options.trace.empty()) return;
+  std::error_code saidByCreateNew;
+  std::filesystem::create_directories(options.trace, saidByCreateNew);
+  utsname host{};
+  uname(&host);
+  trace_ = OutputFile::createNew(fmt::format("{}/{}-{}", options.trace, host.nodename, process_), trace::fileSuffix);
+  trace_->write(trace::header(process_, executablePath()));
+}
+
+std::unique_lock<std::mutex> Recorder::lock() {
+  return log_ || trace_ ? std::unique_lock(mutex_) : std::unique_lock<std::mutex>();
+}
+
+void Recorder::entered(Call& call) {
+  if (!log_ && !trace_) return;
+  call.number = ++calls_;
+  if (log_) log_->write(logEntry(call, process_, nameSite_));
+  if (!trace_) return;
+  if (tracedSites_.insert(call.site).second) trace_->write(trace::site(call.site, symbolizer_.framesAt(call.site)));
+  trace_->write(trace::entered(call));
+}
+
+void Recorder::returned(const Call& call) {
+  if (log_) log_->write(logReturn(call, process_));
+  if (trace_) trace_->write(trace::returned(call));
+}
+
+void Recorder::stack(const Call& call, const Stack& frames) {
+  if (trace_) trace_->write(trace::stack(call, frames));
+}
+
+void Recorder::library(const Library& library) {
+  if (trace_) trace_->write(trace::library(library));
+}
+
+void Recorder::caveat(std::string_view caveat) {
+  if (trace_) trace_->write(trace::caveat(caveat));
+}
+
+}  // namespace cudnncheck

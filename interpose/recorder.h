@@ -1,0 +1,40 @@
+#pragma once
+
+#include <mutex>
+#include <unordered_set>
+
+#include "checker/model/describe.h"
+#include "checker/report.h"
+#include "interpose/output_file.h"
+#include "interpose/symbolizer.h"
+#include "reports/options.h"
+
+namespace cudnncheck {
+
+/// Writes this process's log and trace, if they were asked for.
+class Recorder {
+ public:
+  Recorder(const Options& options, Symbolizer& symbolizer, SiteNamer nameSite);
+
+  /// The methods below need this held, together with the checking of the same call: a trace gives the same findings
+  /// only if it lists events in the order in which the checker saw them. It locks nothing if nothing is written.
+  [[nodiscard]] std::unique_lock<std::mutex> lock();
+
+  void entered(Call& call);
+  void returned(const Call& call);
+  void stack(const Call& call, const Stack& frames);
+  void library(const Library& library);
+  void caveat(std::string_view caveat);
+
+ private:
+  Symbolizer& symbolizer_;
+  SiteNamer nameSite_;
+  int64_t process_;
+  std::unique_ptr<OutputFile> log_;
+  std::unique_ptr<OutputFile> trace_;
+  std::mutex mutex_;
+  uint64_t calls_ = 0;
+  std::unordered_set<Site> tracedSites_;
+};
+
+}  // namespace cudnncheck

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <mutex>
+
+#include "checker/ledger.h"
+#include "interpose/output_file.h"
+
+namespace cudnncheck {
+
+/// Keeps this process's report on disk as it grows: for the `json` option, and for `cudnncheck run`.
+class ReportFiles {
+ public:
+  /// Either may be empty.
+  ReportFiles(const std::string& jsonPath, const std::string& resultsFolder);
+
+  [[nodiscard]] Tally& tally() { return *tally_; }
+  /// Whether `cudnncheck run` will print the summary and choose the exit status.
+  [[nodiscard]] bool isCollected() const { return !resultsStem_.empty(); }
+
+  /// A pipe or a terminal cannot be rewritten, so it gets only the last one.
+  void save(const Ledger& ledger, bool last);
+
+ private:
+  std::mutex mutex_;
+  std::unique_ptr<OutputFile> json_;
+  std::string resultsStem_;
+  Tally ownTally_{};
+  Tally* tally_ = &ownTally_;
+};
+
+}  // namespace cudnncheck

@@ -1,0 +1,27 @@
+// Holds a wrapper's signature against the header's at compile time.
+#pragma once
+
+#include <type_traits>
+
+namespace cudnncheck {
+
+template <class Declared, class Wrapped>
+constexpr bool passedAlike() {
+  if constexpr (std::is_pointer_v<Declared> || std::is_pointer_v<Wrapped>)
+    return std::is_pointer_v<Declared> && std::is_pointer_v<Wrapped>;
+  else if constexpr (std::is_enum_v<Declared>)
+    return std::is_integral_v<Wrapped> && sizeof(Declared) == sizeof(Wrapped);
+  else if constexpr (std::is_integral_v<Declared> && std::is_integral_v<Wrapped>)
+    return sizeof(Declared) == sizeof(Wrapped) && std::is_signed_v<Declared> == std::is_signed_v<Wrapped>;
+  else
+    return std::is_same_v<Declared, Wrapped>;
+}
+
+template <class Declared, class Wrapped>
+struct SameSignature;
+
+template <class DeclaredResult, class... Declared, class WrappedResult, class... Wrapped>
+struct SameSignature<DeclaredResult(Declared...), WrappedResult(Wrapped...)>
+    : std::bool_constant<passedAlike<DeclaredResult, WrappedResult>() && (passedAlike<Declared, Wrapped>() && ...)> {};
+
+}  // namespace cudnncheck

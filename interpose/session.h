@@ -1,0 +1,42 @@
+#pragma once
+
+#include "checker/checker.h"
+#include "checker/ledger.h"
+#include "interpose/binding.h"
+#include "interpose/recorder.h"
+#include "interpose/report_files.h"
+
+namespace cudnncheck {
+
+/// The checking of one process, from its first cuDNN call. Never destroyed: exit handlers call cuDNN too.
+class Session {
+ public:
+  Session(const Options& options, const std::string& resultsFolder);
+
+  /// Sets `call.skipped` if it must not be forwarded.
+  void before(Call& call, Binding& library);
+  void after(Call& call, Binding& library);
+  /// Says, once, what could not be checked.
+  void addCaveat(const std::string& caveat);
+  /// Prints the summary. Returns the exit status that the options ask for, or 0.
+  int finish();
+
+ private:
+  void announce(Binding& library);
+  /// Returns whether there is a new error among them.
+  bool publish(const Call& call, std::vector<Finding> findings);
+  void stopIfAsked();
+
+  Options options_;
+  Symbolizer symbolizer_;
+  SiteNamer nameSite_;
+  ReportFiles files_;
+  Recorder recorder_;
+  Checker checker_;
+  Ledger ledger_;
+};
+
+/// This process's session, started if need be.
+Session& currentSession();
+
+}  // namespace cudnncheck

@@ -1,0 +1,102 @@
+#include "interpose/symbolizer.h"
+
+#include <backtrace.h>
+#include <cxxabi.h>
+#include <unwind.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <memory>
+
+#include "interpose/modules.h"
+
+namespace cudnncheck {
+namespace {
+
+constexpr size_t deepestStack = 32;
+
+void ignoreError(void* /*data*/, const char* /*message*/, int /*number*/) {}
+
+/// "ConvLayer::backward", without the parameter list.
+std::string functionName(const char* symbol) {
+  if (!symbol) return {};
+  if (!std::string_view(symbol).starts_with("_Z")) return symbol;
+  const std::unique_ptr<char, void (*)(void*)> demangled(abi::__cxa_demangle(symbol, nullptr, nullptr, nullptr),
+                                                         std::free);
+  std::string name = demangled ? demangled.get() : symbol;
+  int depth = 0;
+  for (size_t at = name.rfind(')'); at != std::string::npos; --at) {
+    depth += static_cast<int>(name[at] == ')') - static_cast<int>(name[at] == '(');
+    if (depth == 0) return name.substr(0, at);
+  }
+  return name;
+}
+
+int addFrame(void* frames, uintptr_t /*address*/, const char* file, int line, const char* function) {
+  static_cast<Stack*>(frames)->push_back({functionName(function), file ? file : "", line});
+  return 0;
+}
+
+/// For functions with internal linkage, the symbol table has a fuller name than the debug information.
+void nameFrame(void* frame, uintptr_t /*address*/, const char* symbol, uintptr_t /*value*/, uintptr_t /*size*/) {
+  if (symbol) static_cast<Frame*>(frame)->function = functionName(symbol);
+}
+
+std::vector<Site> returnAddresses() {
+  std::vector<Site> addresses;
+  _Unwind_Backtrace(
+      [](_Unwind_Context* context, void* list) {
+        auto& found = *static_cast<std::vector<Site>*>(list);
+        if (const Site address = _Unwind_GetIP(context)) found.push_back(address);
+        return found.size() < 2 * deepestStack ? _URC_NO_REASON : _URC_END_OF_STACK;
+      },
+      &addresses);
+  return addresses;
+}
+
+}  // namespace
+
+std::string executablePath() {
+  std::error_code ignored;
+  return std::filesystem::read_symlink("/proc/self/exe", ignored);
+}
+
+Stack Symbolizer::resolve(Site site) {
+  const auto module = moduleAt(site);
+  if (!module) return {Frame{.offset = site}};
+  if (!knownModules_.contains(module->begin)) {  // a state never learns of a later dlopen, and cannot be freed
+    state_ = backtrace_create_state(nullptr, 0, ignoreError, nullptr);
+    for (const Module& loaded : loadedModules()) knownModules_.insert(loaded.begin);
+  }
+  Stack frames;
+  const Site withinCall = site - 1;
+  if (state_) backtrace_pcinfo(state_, withinCall, addFrame, ignoreError, &frames);
+  if (frames.empty()) frames.emplace_back();
+  if (state_) backtrace_syminfo(state_, withinCall, nameFrame, ignoreError, &frames.back());
+  for (Frame& frame : frames) {
+    frame.module = module->path.empty() ? executablePath() : module->path;
+    frame.offset = site - module->base;
+  }
+  return frames;
+}
+
+Stack Symbolizer::framesAt(Site site) {
+  const std::lock_guard lock(mutex_);
+  auto known = cache_.find(site);
+  if (known == cache_.end()) known = cache_.emplace(site, resolve(site)).first;
+  return known->second;
+}
+
+Stack Symbolizer::stackFrom(Site site) {
+  std::vector<Site> addresses = returnAddresses();
+  addresses.erase(addresses.begin(), std::find(addresses.begin(), addresses.end(), site));
+  if (addresses.empty()) addresses.push_back(site);
+  Stack stack;
+  for (const Site address : addresses) {
+    for (const Frame& frame : framesAt(address)) stack.push_back(frame);
+    if (stack.size() >= deepestStack || stack.back().function == "main") break;
+  }
+  return stack;
+}
+
+}  // namespace cudnncheck
