@@ -1,0 +1,23 @@
+// The subcommands. Each returns its exit status, and throws UsageError for what the user must correct.
+#pragma once
+
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "reports/options.h"
+
+namespace cudnncheck {
+
+struct UsageError : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+enum ExitStatus : int { Clean = 0, FoundErrors = 1, BadUsage = 2, NothingSeen = 3 };
+
+int runCommand(const Options& options, const std::vector<std::string>& program);
+int reportCommand(const Options& options, const std::vector<std::string>& traces);
+/// An empty `id` lists them all.
+int rulesCommand(const std::string& id, const std::string& jsonPath);
+
+}  // namespace cudnncheck

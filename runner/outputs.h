@@ -1,0 +1,22 @@
+// What `run` and `report` do with a finished report.
+#pragma once
+
+#include <fstream>
+#include <string>
+
+#include "checker/report.h"
+#include "reports/options.h"
+
+namespace cudnncheck {
+
+/// These throw UsageError, with the path and the cause.
+std::ofstream openForWriting(const std::string& path, std::ios::openmode mode = std::ios::trunc);
+void writeFile(const std::string& path, std::string_view text);
+std::ifstream openForReading(const std::string& path);
+
+/// Refuses at once a report file that could not be written at the end. It leaves the contents alone.
+void checkOutputs(const Options& options);
+void writeOutputs(const Options& options, const Report& report);
+int exitStatusOf(const Options& options, const Report& report);
+
+}  // namespace cudnncheck
