@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 
+#include <cerrno>
 #include <memory>
 
 namespace cudnncheck {
@@ -75,8 +76,10 @@ void* Binding::search(const char* name) const {
 void* Binding::real(const Function& function) {
   std::atomic<void*>& known = real_[function.id];
   if (void* found = known.load(std::memory_order_acquire)) return found;
+  const int savedErrno = errno;
   void* found = search(std::string(function.name).c_str());
   dlerror();  // our misses are not the program's
+  errno = savedErrno;
   known.store(found, std::memory_order_release);
   return found;
 }
@@ -86,9 +89,11 @@ int64_t Binding::call(const Function& function, const Word* arguments) {
   return target ? static_cast<int64_t>(wrapperOf(function.id).forward(target, arguments)) : -1;
 }
 
-int64_t Binding::version() {
+int64_t Binding::version() noexcept try {
   if (version_.load(std::memory_order_relaxed) == 0) version_ = call("cudnnGetVersion");
   return version_.load(std::memory_order_relaxed);
+} catch (...) {
+  return 0;
 }
 
 Library Binding::describeLibrary() {

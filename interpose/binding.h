@@ -21,7 +21,7 @@ class Binding {
 
   /// Null if this cuDNN lacks it.
   void* real(const Function& function);
-  int64_t version();
+  int64_t version() noexcept;
   Library describeLibrary();
   /// cuDNN's own libraries import some public functions.
   [[nodiscard]] bool callerIsCudnn() const { return callerIsCudnn_; }

@@ -100,6 +100,8 @@ Word intercept(uint16_t function, Route route, const Word* arguments, void* retu
   if (insideCall || library->callerIsCudnn()) return forward(real, arguments);
 
   insideCall = true;
+  library->version();  // the first call starts cuDNN up; what that does to errno, the program's call would have done
+  savedErrno = errno;
   alignas(CheckedCall) std::array<std::byte, sizeof(CheckedCall)> storage;
   auto* checked = new (storage.data()) CheckedCall(row, *library, arguments, returnAddress);
   errno = savedErrno;

@@ -14,6 +14,7 @@ namespace cudnncheck {
 
 struct Call;
 struct Object;
+struct Param;
 
 /// A parameter's name, hashed at compile time so that rules look arguments up cheaply.
 struct Name {
@@ -90,6 +91,7 @@ enum class ObjectUse : uint8_t {
 
 using Condition = bool (*)(const Call&);
 using ShapeRule = std::optional<Tensor> (*)(const Call&);
+using AlignmentRule = int64_t (*)(const Call&, const Param&);
 using Update = void (*)(const Call&, Object&);
 
 struct Param {
@@ -105,15 +107,14 @@ struct Param {
   std::string_view enumType;  // the header's typedef, also for arrays and results of enums
   double least = -std::numeric_limits<double>::infinity();  // of the value, or of each element
   double most = std::numeric_limits<double>::infinity();
-  Name extent;                    // the descriptor, byte count or element count that sizes the pointer
-  ShapeRule shape = nullptr;      // or, where no one parameter does, the rule that derives it
-  Name returnedCount;             // the result that tells how much of a result array was written
-  Name beta;                      // the scale that, unless 0, makes an output an input too
-  Condition usedIf = nullptr;     // cuDNN ignores the argument when this is false
-  std::vector<Name> inPlaceWith;  // inputs that may be this very tensor
-  uint8_t alignment = 1;          // beyond the element's own
-  Condition alignedIf = nullptr;
-  bool zeroIsUsual = false;  // a scale that weighs an old value
+  Name extent;                        // the descriptor, byte count or element count that sizes the pointer
+  ShapeRule shape = nullptr;          // or, where no one parameter does, the rule that derives it
+  Name returnedCount;                 // the result that tells how much of a result array was written
+  Name beta;                          // the scale that, unless 0, makes an output an input too
+  Condition usedIf = nullptr;         // cuDNN ignores the argument when this is false
+  std::vector<Name> inPlaceWith;      // inputs that may be this very tensor
+  AlignmentRule alignment = nullptr;  // in bytes, where more than an element is needed
+  bool zeroIsUsual = false;           // a scale that weighs an old value
 
   // Resolved when the table is built.
   uint8_t index = 0;

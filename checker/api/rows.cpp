@@ -1,5 +1,7 @@
 #include "checker/api/rows.h"
 
+#include "checker/model/extent.h"
+
 namespace cudnncheck::rows {
 namespace {
 
@@ -38,11 +40,15 @@ Spec Spec::of(Name extent) const { return with(*this, &Param::extent, extent); }
 Spec Spec::shaped(ShapeRule rule) const { return with(*this, &Param::shape, rule); }
 Spec Spec::upTo(Name returnedCount) const { return with(*this, &Param::returnedCount, returnedCount); }
 Spec Spec::inPlace(std::initializer_list<Name> inputs) const { return with(*this, &Param::inPlaceWith, inputs); }
-Spec Spec::aligned(uint8_t bytes, Condition condition) const {
-  return with(with(*this, &Param::alignment, bytes), &Param::alignedIf, condition);
-}
+Spec Spec::aligned(AlignmentRule rule) const { return with(*this, &Param::alignment, rule); }
 Spec Spec::used(ObjectUse use) const { return with(*this, &Param::use, use); }
 Spec Spec::ofEnum(std::string_view type) const { return with(*this, &Param::enumType, type); }
+
+int64_t toFourElements(const Call& call, const Param& param) {
+  const auto layout = call.version >= 91400 ? layoutOf(call, param) : std::nullopt;
+  return layout && (layout->type == DataType::Float || layout->type == DataType::Half) ? 4 * elementBytes(layout->type)
+                                                                                       : 1;
+}
 
 Spec integer(Name name, CType type) { return {name, Role::Number, type}; }
 Spec positive(Name name) { return integer(name).within(1); }

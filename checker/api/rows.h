@@ -36,7 +36,7 @@ class Spec {
   [[nodiscard]] Spec shaped(ShapeRule rule) const;
   [[nodiscard]] Spec upTo(Name returnedCount) const;
   [[nodiscard]] Spec inPlace(std::initializer_list<Name> inputs) const;
-  [[nodiscard]] Spec aligned(uint8_t bytes, Condition condition = nullptr) const;
+  [[nodiscard]] Spec aligned(AlignmentRule rule) const;
   [[nodiscard]] Spec used(ObjectUse use) const;
   [[nodiscard]] Spec ofEnum(std::string_view type) const;
 
@@ -44,6 +44,13 @@ class Spec {
 };
 
 using Specs = std::initializer_list<Spec>;
+
+template <int64_t bytes>
+int64_t to(const Call& /*call*/, const Param& /*param*/) {
+  return bytes;
+}
+/// For kernels that load four elements at a time without checking, as measured since cuDNN 9.14.
+int64_t toFourElements(const Call& call, const Param& param);
 
 // Values.
 Spec integer(Name name, CType type = CType::Int32);

@@ -36,9 +36,9 @@ Rows attention() {
   const Spec low = hostInts("loWinIdx").shaped(windowPerStep), high = hostInts("hiWinIdx").shaped(windowPerStep);
   const Spec weightSize = byteCount("weightSizeInBytes"), workSize = byteCount("workSpaceSizeInBytes");
   const Spec reserveSize = byteCount("reserveSpaceSizeInBytes");
-  const Spec weights = space("weights", "weightSizeInBytes", Access::Read).aligned(16);
-  const Spec work = space("workSpace", "workSpaceSizeInBytes").aligned(16);
-  const Spec reserve = space("reserveSpace", "reserveSpaceSizeInBytes").aligned(16);
+  const Spec weights = space("weights", "weightSizeInBytes", Access::Read).aligned(to<16>);
+  const Spec work = space("workSpace", "workSpaceSizeInBytes").aligned(to<16>);
+  const Spec reserve = space("reserveSpace", "reserveSpaceSizeInBytes").aligned(to<16>);
   return {
       creates("cudnnCreateSeqDataDescriptor", data),
       destroys("cudnnDestroySeqDataDescriptor", data),
@@ -122,7 +122,7 @@ Rows attention() {
                                                   reserve}),
       computes("cudnnMultiHeadAttnBackwardWeights",
                {attn, choice("addGrad", "cudnnWgradMode_t"), qDesc, q, kDesc, k, vDesc, v, doDesc, dout, weightSize,
-                weights, space("dweights", "weightSizeInBytes").aligned(16), workSize, work, reserveSize, reserve}),
+                weights, space("dweights", "weightSizeInBytes").aligned(to<16>), workSize, work, reserveSize, reserve}),
   };
 }
 

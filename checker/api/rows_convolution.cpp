@@ -23,6 +23,14 @@ std::optional<Tensor> floatPerFilter(const Call& call) {
   return w ? std::optional(Tensor::dense(DataType::Float, {w->dims[0]})) : std::nullopt;
 }
 
+int64_t toBiasKernelLoad(const Call& call, const Param& param) {
+  const Tensor* dy = call.tensor("dyDesc");
+  if (!dy || dy->rank() != 4 || dy->isPacked(Format::Nchw) == dy->isPacked(Format::Nhwc)) return 1;
+  const bool vectorised =
+      dy->isPacked(Format::Nhwc) ? dy->dims[1] % 8 == 0 : !param.writes() && dy->dims[2] * dy->dims[3] % 4 == 0;
+  return vectorised ? toFourElements(call, param) : 1;
+}
+
 Spec algorithmResults(std::string_view algorithmType) {
   return result("perfResults", CType::AlgorithmResult)
       .of("requestedAlgoCount")
@@ -159,8 +167,8 @@ Rows convolution() {
               {xDesc, dyDesc, conv, filterGradDesc, choice("algo", filterAlgo), sizeResult()}),
       computes("cudnnConvolutionBackwardFilter", {alpha(), xDesc, x, dyDesc, dy, conv, choice("algo", filterAlgo), work,
                                                   workSize, beta(), dwDesc, blended("dw")}),
-      computes("cudnnConvolutionBackwardBias",
-               {alpha(), tensor("dyDesc"), dy, beta(), tensor("dbDesc"), blended("db")}),
+      computes("cudnnConvolutionBackwardBias", {alpha(), tensor("dyDesc"), dy.aligned(toBiasKernelLoad), beta(),
+                                                tensor("dbDesc"), blended("db").aligned(toBiasKernelLoad)}),
 
       computes("cudnnIm2Col", {xDesc, x, wDesc, conv, out("colBuffer").shaped(columnsOfIm2Col)}),
       computes("cudnnReorderFilterAndBias",

@@ -8,6 +8,18 @@ namespace {
 bool hasActivation(const Call& call) { return call.choice<FusedOps>("ops") != FusedOps::None; }
 bool hasAddition(const Call& call) { return call.choice<FusedOps>("ops") == FusedOps::AddActivation; }
 
+int64_t toFusedKernelLoad(const Call& call, const Param& param) {
+  const Tensor* x = call.tensor("xDesc");
+  return hasAddition(call) && x && x->type == DataType::Half ? toFourElements(call, param) : 1;
+}
+
+/// The fused kernel reads every tensor that it cannot do without in vectors.
+Function vectorised(Function function) {
+  for (Param& param : function.params)
+    if (param.role == Role::DeviceData && param.presence != Presence::IfNeeded) param.alignment = toFusedKernelLoad;
+  return function;
+}
+
 }  // namespace
 
 // The aliases let one rule serve both families: paramDesc describes scale and bias, statisticsDesc mean and variance.
@@ -74,39 +86,40 @@ Rows normalization() {
                dBnDesc.ifNeeded(), fusedActivation.ifNeeded(), sizeResult()}),
       queries("cudnnGetBatchNormalizationTrainingExReserveSpaceSize",
               {bnMode, bnOps, fusedActivation.ifNeeded(), xDesc, sizeResult()}),
-      computes("cudnnBatchNormalizationForwardTrainingEx",
-               {bnMode,  bnOps,    alpha(),      beta(),          xDesc,       xData,    zDesc,       zData,
-                yDesc,   yData,    bnDesc,       bnScale,         bnBias,      factor,   runningMean, runningVariance,
-                epsilon, saveMean, saveVariance, fusedActivation, forwardWork, workSize, reserveOut,  reserveSize}),
-      computes("cudnnBatchNormalizationBackwardEx", {bnMode,
-                                                     bnOps,
-                                                     alphaData,
-                                                     betaData,
-                                                     alphaParam,
-                                                     betaParam,
-                                                     xDesc,
-                                                     xData,
-                                                     forwardYDesc,
-                                                     forwardY,
-                                                     dyDesc,
-                                                     dyData,
-                                                     dzDesc,
-                                                     dzData,
-                                                     dxDesc,
-                                                     dxData,
-                                                     dBnDesc,
-                                                     parameter("bnScaleData"),
-                                                     forwardBias("bnBiasData"),
-                                                     gradient("dBnScaleData"),
-                                                     gradient("dBnBiasData"),
-                                                     epsilon,
-                                                     savedMean,
-                                                     savedVariance,
-                                                     fusedActivation,
-                                                     backwardWork,
-                                                     workSize,
-                                                     reserveIn,
-                                                     reserveSize}),
+      vectorised(computes(
+          "cudnnBatchNormalizationForwardTrainingEx",
+          {bnMode,  bnOps,    alpha(),      beta(),          xDesc,       xData,    zDesc,       zData,
+           yDesc,   yData,    bnDesc,       bnScale,         bnBias,      factor,   runningMean, runningVariance,
+           epsilon, saveMean, saveVariance, fusedActivation, forwardWork, workSize, reserveOut,  reserveSize})),
+      vectorised(computes("cudnnBatchNormalizationBackwardEx", {bnMode,
+                                                                bnOps,
+                                                                alphaData,
+                                                                betaData,
+                                                                alphaParam,
+                                                                betaParam,
+                                                                xDesc,
+                                                                xData,
+                                                                forwardYDesc,
+                                                                forwardY,
+                                                                dyDesc,
+                                                                dyData,
+                                                                dzDesc,
+                                                                dzData,
+                                                                dxDesc,
+                                                                dxData,
+                                                                dBnDesc,
+                                                                parameter("bnScaleData"),
+                                                                forwardBias("bnBiasData"),
+                                                                gradient("dBnScaleData"),
+                                                                gradient("dBnBiasData"),
+                                                                epsilon,
+                                                                savedMean,
+                                                                savedVariance,
+                                                                fusedActivation,
+                                                                backwardWork,
+                                                                workSize,
+                                                                reserveIn,
+                                                                reserveSize})),
 
       row("cudnnDeriveNormTensorDescriptor", Purpose::Manage,
           {tensor("derivedNormScaleBiasDesc").used(ObjectUse::Fill),

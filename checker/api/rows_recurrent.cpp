@@ -13,6 +13,11 @@ bool isLstm(const Call& call) {
   return rnn && rnn->cell == RnnCell::Lstm;
 }
 
+int64_t toWeightElement(const Call& call, const Param& /*param*/) {
+  const auto* rnn = call.get<Rnn>("rnnDesc");
+  return rnn ? std::max<int64_t>(elementBytes(rnn->type), 1) : 1;
+}
+
 std::optional<Tensor> lengthPerSequence(const Call& call) {
   const auto* x = call.get<RnnData>("xDesc");
   return x ? std::optional(Tensor::dense(DataType::Int32, {x->batch})) : std::nullopt;
@@ -30,7 +35,8 @@ Rows recurrent() {
   const Spec forwardMode = choice("fwdMode", "cudnnForwardMode_t"), clipMode = choice("clipMode", "cudnnRNNClipMode_t");
   const Spec clipModeResult = enumResult("clipMode", "cudnnRNNClipMode_t");
   const Spec lowClipResult = result("lclip", CType::Double), highClipResult = result("rclip", CType::Double);
-  const Spec weightSize = byteCount("weightSpaceSize"), weights = space("weightSpace", "weightSpaceSize", Access::Read);
+  const Spec weightSize = byteCount("weightSpaceSize"),
+             weights = space("weightSpace", "weightSpaceSize", Access::Read).aligned(toWeightElement);
   const Spec workSize = byteCount("workSpaceSize"), work = space("workSpace", "workSpaceSize");
   const Spec reserveSize = byteCount("reserveSpaceSize"), reserve = space("reserveSpace", "reserveSpaceSize");
   const Spec typeResult = enumResult("dataType", "cudnnDataType_t");
@@ -107,7 +113,8 @@ Rows recurrent() {
                                            reserve}),
       computes("cudnnRNNBackwardWeights_v8",
                {rnn, choice("addGrad", "cudnnWgradMode_t"), lengths, xDesc, in("x"), hDesc, hidden(in("hx")), yDesc,
-                in("y"), weightSize, space("dweightSpace", "weightSpaceSize"), workSize, work, reserveSize, reserve}),
+                in("y"), weightSize, space("dweightSpace", "weightSpaceSize").aligned(toWeightElement), workSize, work,
+                reserveSize, reserve}),
   };
 }
 

@@ -119,7 +119,7 @@ Rows tensors() {
       queries("cudnnGetReductionIndicesSize", {reduce, aDesc, cDesc, sizeResult()}),
       queries("cudnnGetReductionWorkspaceSize", {reduce, aDesc, cDesc, sizeResult()}),
       computes("cudnnReduceTensor",
-               {reduce, space("indices", "indicesSizeInBytes", Access::Write).usedIf(writesIndices).aligned(4),
+               {reduce, space("indices", "indicesSizeInBytes", Access::Write).usedIf(writesIndices).aligned(to<4>),
                 byteCount("indicesSizeInBytes"), space("workspace", "workspaceSizeInBytes").as("workSpace"),
                 byteCount("workspaceSizeInBytes"), alpha(), aDesc, a, beta(), cDesc, blendedC}),
   };

@@ -5,11 +5,12 @@
 namespace cudnncheck {
 namespace {
 
-constexpr Rule misalignedPointer{
-    "misaligned-pointer", Severity::Error, "A device pointer is not aligned as the call needs",
-    "Every tensor must be aligned to its element, and some functions need 16 bytes. cuDNN refuses some misaligned "
-    "pointers; with others it returns SUCCESS and the kernel faults.",
-    "cuDNN API reference: cudnnMultiHeadAttnForward; tests/gpu/test_every_function.py"};
+constexpr Rule misalignedPointer{"misaligned-pointer", Severity::Error,
+                                 "A device pointer is not aligned as the call needs",
+                                 "Every tensor must be aligned to its element, and some kernels need four elements or "
+                                 "16 bytes. cuDNN refuses some misaligned "
+                                 "pointers; with others it returns SUCCESS and the kernel faults.",
+                                 "cuDNN API reference: cudnnMultiHeadAttnForward; tests/gpu/test_every_function.py"};
 
 constexpr uint64_t widestLoad = 16;
 
@@ -35,7 +36,7 @@ Findings& reportMisaligned(const Call& call, const Param& param, uint64_t needed
 void checkAlignment(const Call& call, Findings& out) {
   for (const Param& param : call.params()) {
     if (call[param].bits % widestLoad == 0 || !isLiveData(call, param)) continue;
-    uint64_t needed = !param.alignedIf || param.alignedIf(call) ? param.alignment : 1;
+    uint64_t needed = param.alignment ? static_cast<uint64_t>(param.alignment(call, param)) : 1;
     if (const auto layout = layoutOf(call, param))
       needed = std::max(needed, std::min(static_cast<uint64_t>(elementBytes(layout->type)), widestLoad));
     if (call[param].bits % needed != 0) reportMisaligned(call, param, needed, out);

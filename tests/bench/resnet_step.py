@@ -1,0 +1,55 @@
+"""Times a ResNet-50 training step with and without the preload:  resnet_step.py PATH/TO/libcudnncheck.so
+
+Two pairs of processes stay alive and take turns, so that all see the same state of the machine.
+"""
+
+import os
+import statistics
+import subprocess
+import sys
+import time
+
+ROUNDS, STEPS = 15, 10
+
+
+def serve():
+    import torch
+    import torchvision
+
+    model = torchvision.models.resnet50().cuda()
+    optimizer = torch.optim.SGD(model.parameters(), lr=1e-3)
+    images, labels = torch.randn(32, 3, 224, 224, device="cuda"), torch.randint(1000, (32,), device="cuda")
+    for _ in sys.stdin:
+        start = time.perf_counter()
+        for _ in range(STEPS):
+            optimizer.zero_grad()
+            with torch.autocast("cuda", torch.float16):
+                loss = torch.nn.functional.cross_entropy(model(images), labels)
+            loss.backward()
+            optimizer.step()
+        torch.cuda.synchronize()
+        print((time.perf_counter() - start) / STEPS * 1e3, flush=True)
+
+
+def milliseconds(worker):
+    print(file=worker.stdin, flush=True)
+    return float(worker.stdout.readline())
+
+
+def compare(preload):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    libraries = ["", os.path.abspath(preload)] * 2
+    workers = [subprocess.Popen([sys.executable, __file__], env={**os.environ, "LD_PRELOAD": p}, **pipes) for p in libraries]
+    rounds = [[milliseconds(worker) for worker in workers] for _ in range(ROUNDS + 2)][2:]
+    plain, checked = ([time for times in rounds for time in times[side::2]] for side in (0, 1))
+    low, middle, high = statistics.quantiles([c / p for p, c in zip(plain, checked, strict=True)])
+    print(f"plain {statistics.median(plain):.2f} ms, checked {statistics.median(checked):.2f} ms")
+    print(f"ratio {middle:.3f} (quartiles {low:.3f} to {high:.3f})")
+    for worker in workers:
+        worker.communicate()
+
+
+if len(sys.argv) > 1:
+    compare(sys.argv[1])
+else:
+    serve()

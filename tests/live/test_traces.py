@@ -1,0 +1,75 @@
+"""`cudnncheck report` on traces that were recorded on a GPU."""
+
+import json
+
+from support.harness import TESTS, Case, rules
+
+RECORDINGS = TESTS / "data/format-1"
+SAMPLE = RECORDINGS / "convolution.faulty.trace"
+
+
+class Recordings(Case):
+    def test_each_case_of_gpu_memory_draws_its_rule(self):
+        traces = sorted((RECORDINGS / "gpu_memory").glob("*.trace"))
+        self.assertGreater(len(traces), 30)
+        for trace in traces:
+            with self.subTest(trace.name):
+                rule = trace.name.split(".")[0]
+                self.assertEqual(rules(self.replayed(trace)), [] if rule == "clean" else [rule])
+
+    def test_correct_programs_are_clean(self):
+        traces = [*RECORDINGS.glob("*.fixed.trace"), *RECORDINGS.glob("*.valid*.trace")]
+        self.assertGreaterEqual(len(traces), 3)
+        report = self.replayed(*traces)
+        self.assertEqual((rules(report), report["summary"]["caveats"]), ([], []))
+        self.assertGreater(report["summary"]["pointers_with_bounds"], 400)
+
+    def test_the_faulty_example(self):
+        report = self.replayed(SAMPLE)
+        self.assertEqual(rules(report), ["buffer-too-small", "wrong-scalar-type"])
+        finding = report["findings"][0]
+        self.assertEqual((finding["function"], finding["arguments"]), ("cudnnConvolutionForward", ["y"]))
+        self.assertEqual(finding["message"], "y needs 32768 bytes, but its allocation has 8192.")
+        self.assertEqual(finding["stack"][0]["function"], "main")
+        self.assertTrue(finding["stack"][0]["file"].endswith("examples/convolution.cpp"))
+
+    def test_a_trace_that_is_named_twice_counts_once(self):
+        self.assertEqual(self.replayed(SAMPLE, SAMPLE), self.replayed(SAMPLE))
+
+
+class Damage(Case):
+    def written(self, data):
+        (self.folder / "t.trace").write_bytes(data)
+        return "t.trace"
+
+    def test_an_editors_changes_make_no_difference(self):
+        edited = b"\xef\xbb\xbf" + SAMPLE.read_bytes().replace(b"\n", b" \r\n\r\n").rstrip()
+        self.assertEqual(self.replayed(self.written(edited)), self.replayed(SAMPLE))
+
+    def test_a_cut_trace_is_read_up_to_the_cut(self):
+        report = self.replayed(self.written(SAMPLE.read_bytes()[:-9]))
+        self.assertEqual(report["findings"], self.replayed(SAMPLE)["findings"])
+        self.assertTrue(any("cut off" in caveat for caveat in report["summary"]["caveats"]))
+
+    def test_anything_else_is_refused_with_its_line(self):
+        header = SAMPLE.read_bytes().splitlines(keepends=True)[0]
+        for data, message in (
+            (b"", ":1: empty"),
+            (b"\x7fELF\0\0\n", ":1: not a cudnncheck trace"),
+            (b'{"format": 1}\n', ":1: not a cudnncheck trace"),
+            (json.dumps({"cudnncheck_trace": 99}).encode(), ":1: trace format 99 needs a newer cudnncheck"),
+            (header + b"garbage\n" + header, ":2: not valid JSON"),
+            (header + b'{"return": 5}\n', ":2: a call returns that never began"),
+            (header + b'{"call": 1, "function": 7}\n', ":2: "),
+            (header + b"[" * 100000 + b"\n", ":2: nested deeper"),
+            (header + b" " * (17 << 20) + b"\n", ":2: the line is longer"),
+        ):
+            with self.subTest(message):
+                done = self.cudnncheck("report", self.written(data))
+                self.assertEqual(done.returncode, 2)
+                self.assertIn("t.trace" + message, done.stderr)
+
+    def test_a_trace_is_not_overwritten_by_its_own_report(self):
+        name = self.written(SAMPLE.read_bytes())
+        self.assertEqual(self.cudnncheck("report", "--json", name, name).returncode, 2)
+        self.assertEqual((self.folder / name).read_bytes(), SAMPLE.read_bytes())

@@ -1,0 +1,155 @@
+// Hands cuDNN every kind of memory there is. Its argument names one case; without one, it lists them.
+#include <cuda.h>
+#include <cuda_fp16.h>
+#include <dlfcn.h>
+
+#include <array>
+#include <atomic>
+#include <map>
+#include <string>
+#include <thread>
+
+#include "examples/support.h"
+
+namespace {
+
+constexpr size_t megabytes2 = size_t{2} << 20;
+constexpr size_t bytes = 4096;
+const float one = 1, zero = 0;
+cudnnHandle_t handle;
+
+Owned<cudnnTensorStruct> tensorOf(size_t size) {
+  auto tensor = make(cudnnCreateTensorDescriptor, cudnnDestroyTensorDescriptor);
+  check(cudnnSetTensor4dDescriptor(tensor.get(), CUDNN_TENSOR_NCHW, CUDNN_DATA_FLOAT, 4, 1, 1,
+                                   static_cast<int>(size / 16)));
+  return tensor;
+}
+
+void fill(void* memory, size_t size = bytes) { check(cudnnSetTensor(handle, tensorOf(size).get(), memory, &one)); }
+
+template <class Allocator>
+void* allocated(Allocator allocator, size_t size = bytes) {
+  void* memory = nullptr;
+  check(allocator(&memory, size));
+  return memory;
+}
+cudaError_t device(void** memory, size_t size) { return cudaMalloc(memory, size); }
+cudaError_t pinned(void** memory, size_t size) { return cudaMallocHost(memory, size); }
+cudaError_t managed(void** memory, size_t size) { return cudaMallocManaged(memory, size); }
+cudaError_t pooled(void** memory, size_t size) { return cudaMallocAsync(memory, size, nullptr); }
+
+void* freed(void* memory) {
+  check(cudaFree(memory));
+  return memory;
+}
+
+/// Reserves 8 MiB, and maps the first 4 in two pieces.
+void* mappedByHand() {
+  void* driver = dlopen("libcuda.so.1", RTLD_LAZY);
+  const auto find = [&]<class Function>(const char* name) { return reinterpret_cast<Function*>(dlsym(driver, name)); };
+  CUmemAllocationProp properties{.type = CU_MEM_ALLOCATION_TYPE_PINNED, .location = {CU_MEM_LOCATION_TYPE_DEVICE, 0}};
+  CUdeviceptr start = 0;
+  find.operator()<decltype(cuMemAddressReserve)>("cuMemAddressReserve")(&start, 4 * megabytes2, 0, 0, 0);
+  for (const CUdeviceptr piece : {start, start + megabytes2}) {
+    CUmemGenericAllocationHandle memory = 0;
+    find.operator()<decltype(cuMemCreate)>("cuMemCreate")(&memory, megabytes2, &properties, 0);
+    find.operator()<decltype(cuMemMap)>("cuMemMap")(piece, megabytes2, 0, memory, 0);
+  }
+  const CUmemAccessDesc access{properties.location, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
+  find.operator()<decltype(cuMemSetAccess)>("cuMemSetAccess")(start, 2 * megabytes2, &access, 1);
+  return reinterpret_cast<void*>(start);
+}
+
+void allocatedInsideCapture() {
+  cudaStream_t stream = nullptr;
+  cudaGraph_t graph = nullptr;
+  cudaGraphExec_t ready = nullptr;
+  void* memory = nullptr;
+  check(cudaStreamCreate(&stream));
+  check(cudnnSetStream(handle, stream));
+  check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+  check(cudaMallocAsync(&memory, bytes, stream));
+  fill(memory);
+  check(cudaStreamEndCapture(stream, &graph));
+  check(cudaGraphInstantiate(&ready, graph, 0));
+  check(cudaGraphLaunch(ready, stream));
+  fill(memory);
+}
+
+void twoThreads(bool shareHandle) {
+  const auto tensor = tensorOf(bytes);
+  const auto second = make(cudnnCreate, cudnnDestroy);
+  std::atomic<int> ready = 0;
+  const auto work = [&](cudnnHandle_t own, void* memory) {
+    for (++ready; ready < 2;) std::this_thread::yield();
+    for (int round = 0; round < 20; ++round) check(cudnnScaleTensor(own, tensor.get(), memory, &one));
+  };
+  std::thread other(work, shareHandle ? handle : second.get(), allocated(device));
+  work(handle, allocated(device));
+  other.join();
+}
+
+void transformWithin(int offset, int outputBatchStride) {
+  const auto input = make(cudnnCreateTensorDescriptor, cudnnDestroyTensorDescriptor);
+  const auto output = make(cudnnCreateTensorDescriptor, cudnnDestroyTensorDescriptor);
+  check(cudnnSetTensor4dDescriptorEx(input.get(), CUDNN_DATA_FLOAT, 2, 4, 2, 2, 32, 4, 2, 1));
+  check(cudnnSetTensor4dDescriptorEx(output.get(), CUDNN_DATA_FLOAT, 2, 4, 2, 2, outputBatchStride, 4, 2, 1));
+  auto* both = static_cast<float*>(allocated(device));
+  check(cudnnTransformTensor(handle, &one, input.get(), both, &zero, output.get(), both + offset));
+}
+
+template <class Scalar>
+void scaleBy(Scalar value) {
+  alignas(8) static std::array<Scalar, 4> factor{value};
+  check(cudnnScaleTensor(handle, tensorOf(bytes).get(), allocated(device), factor.data()));
+}
+
+}  // namespace
+
+// What comes before a slash is the rule that the case must draw.
+int main(int argc, char** argv) {
+  static std::vector<float> host(bytes);
+  const std::map<std::string, void (*)()> cases{
+      {"clean/device", [] { fill(allocated(device)); }},
+      {"clean/pinned", [] { fill(allocated(pinned)); }},
+      {"clean/managed", [] { fill(allocated(managed)); }},
+      {"clean/pooled", [] { fill(allocated(pooled)); }},
+      {"clean/registered", [] { check(cudaHostRegister(host.data(), bytes, 0)), fill(host.data()); }},
+      {"clean/across-mappings", [] { fill(mappedByHand(), 2 * megabytes2); }},
+      {"clean/captured", allocatedInsideCapture},
+      {"clean/handle-each", [] { twoThreads(false); }},
+      {"clean/handle-passed-on", [] { fill(allocated(device)), std::thread([] { fill(allocated(device)); }).join(); }},
+      {"clean/interleaved", [] { transformWithin(16, 32); }},
+      {"clean/tiny-alpha", [] { scaleBy(1e-30F); }},
+      {"buffer-too-small/device", [] { fill(allocated(device, bytes - 4)); }},
+      {"buffer-too-small/pinned", [] { fill(allocated(pinned, bytes / 4)); }},
+      {"buffer-too-small/managed", [] { fill(allocated(managed, bytes / 2)); }},
+      {"buffer-too-small/pooled", [] { fill(static_cast<char*>(allocated(pooled)) + 16); }},
+      {"buffer-too-small/past-mappings", [] { fill(mappedByHand(), 3 * megabytes2); }},
+      {"freed-memory/small", [] { allocated(device), fill(freed(allocated(device))); }},
+      {"freed-memory/large", [] { fill(freed(allocated(device, 100 * megabytes2))); }},
+      {"freed-memory/managed", [] { allocated(managed), fill(freed(allocated(managed))); }},
+      {"freed-memory/pooled", [] { fill(freed(allocated(pooled))); }},
+      {"host-memory-for-device/heap", [] { fill(host.data()); }},
+      {"host-memory-for-device/stack", [] { fill(std::array<float, 4>{}.data(), 16); }},
+      {"device-memory-for-host/alpha",
+       [] { check(cudnnScaleTensor(handle, tensorOf(bytes).get(), allocated(device), allocated(device))); }},
+      {"invalid-pointer/number", [] { fill(reinterpret_cast<void*>(0x1000)); }},
+      {"null-pointer/output", [] { fill(nullptr); }},
+      {"misaligned-pointer/output", [] { fill(static_cast<char*>(allocated(device, 2 * bytes)) + 2); }},
+      {"overlapping-arguments/slices", [] { transformWithin(12, 32); }},
+      {"output-overlaps-itself/batch", [] { transformWithin(512, 8); }},
+      {"wrong-scalar-type/double", [] { scaleBy(0.1); }},
+      {"wrong-scalar-type/half", [] { scaleBy(__float2half(1)); }},
+      {"wrong-scalar-type/integer", [] { scaleBy(1); }},
+      {"handle-shared-by-threads/scale", [] { twoThreads(true); }},
+  };
+  if (argc != 2 || !cases.contains(argv[1])) {
+    for (const auto& entry : cases) std::puts(entry.first.c_str());
+    return argc == 1 ? 0 : 2;
+  }
+  requireGpu();
+  check(cudnnCreate(&handle));
+  cases.find(argv[1])->second();
+  check(cudaDeviceSynchronize());
+}

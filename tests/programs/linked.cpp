@@ -1,0 +1,170 @@
+// A program that is linked with cuDNN. Its argument names what it does; none of it needs a GPU.
+#include <cudnn.h>
+#include <fcntl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <cfenv>
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+#include <map>
+#include <string>
+#include <thread>
+#include <vector>
+
+namespace {
+
+/// Three calls. A batch of 0 is a mistake.
+int describeBatch(int batch) {
+  cudnnTensorDescriptor_t tensor = nullptr;
+  cudnnCreateTensorDescriptor(&tensor);
+  const int status = cudnnSetTensor4dDescriptor(tensor, CUDNN_TENSOR_NCHW, CUDNN_DATA_FLOAT, batch, 3, 8, 8);
+  cudnnDestroyTensorDescriptor(tensor);
+  return status;
+}
+
+void printLastError(size_t capacity) {
+  std::array<char, 256> text{};
+  cudnnGetLastErrorString(text.data(), capacity);
+  std::printf("'%s'\n", text.data());
+}
+
+/// Prints everything that the program can observe of its calls.
+void observe() {
+  for (const int batch : {1, 0, 1}) {
+    errno = EDOM;
+    const int status = describeBatch(batch);
+    std::printf("status %d, errno %d\n", status, errno);
+  }
+  std::thread(printLastError, 256).join();
+  printLastError(256);
+  printLastError(256);
+  describeBatch(0);
+  printLastError(9);
+  describeBatch(0);
+
+  cudnnTensorDescriptor_t tensor = nullptr, derived = nullptr;
+  cudnnCreateTensorDescriptor(&tensor);
+  cudnnCreateTensorDescriptor(&derived);
+  cudnnSetTensor4dDescriptor(tensor, CUDNN_TENSOR_NHWC, CUDNN_DATA_HALF, 2, 3, 4, 5);
+  cudnnDeriveBNTensorDescriptor(derived, tensor, CUDNN_BATCHNORM_SPATIAL);
+  printLastError(256);
+  size_t bytes = 0;
+  cudnnGetTensorSizeInBytes(derived, &bytes);
+
+  cudnnLRNDescriptor_t lrn = nullptr;
+  unsigned window = 0;
+  double alpha = 0, beta = 0, k = 0;
+  cudnnCreateLRNDescriptor(&lrn);
+  cudnnSetLRNDescriptor(lrn, 3, 0.1, 0.7, 1e-3);
+  cudnnGetLRNDescriptor(lrn, &window, &alpha, &beta, &k);
+  std::printf("%zu %u %a %a %a %zu %s\n", bytes, window, alpha, beta, k, cudnnGetVersion(),
+              cudnnGetErrorString(CUDNN_STATUS_BAD_PARAM));
+  std::printf("next descriptor %d\n", open("/dev/null", O_RDONLY));
+}
+
+void useDestroyed() {
+  cudnnTensorDescriptor_t tensor = nullptr;
+  cudnnCreateTensorDescriptor(&tensor);
+  cudnnDestroyTensorDescriptor(tensor);
+  std::printf("status %d\n", cudnnDestroyTensorDescriptor(tensor));
+}
+
+void crashInsideCall() {
+  describeBatch(1);
+  cudnnTensorDescriptor_t tensor = nullptr;
+  cudnnCreateTensorDescriptor(&tensor);
+  const auto* wild = reinterpret_cast<const int*>(0x10);
+  std::printf("status %d\n", cudnnSetTensorNdDescriptorEx(tensor, CUDNN_TENSOR_NCHW, CUDNN_DATA_FLOAT, 4, wild));
+}
+
+void manyThreads() {
+  std::vector<std::thread> threads(8);
+  for (std::thread& thread : threads)
+    thread = std::thread([] {
+      for (int round = 0; round < 500; ++round) describeBatch(round % 100);
+    });
+  for (std::thread& thread : threads) thread.join();
+}
+
+void forkAmidCalls() {
+  cudnnTensorDescriptor_t inherited = nullptr;
+  cudnnCreateTensorDescriptor(&inherited);
+  std::thread busy([] {
+    for (int round = 0; round < 2000; ++round) describeBatch(1);
+  });
+  for (int child = 0; child < 5; ++child) {
+    if (fork() != 0) continue;
+    cudnnSetTensor4dDescriptor(inherited, CUDNN_TENSOR_NCHW, CUDNN_DATA_FLOAT, 1, 1, 1, 1);
+    describeBatch(0);
+    _exit(0);
+  }
+  busy.join();
+  for (int status = 0; wait(&status) > 0;) std::printf("child %d\n", status);
+}
+
+void execAfterMistake() {
+  describeBatch(0);
+  execl("/proc/self/exe", "linked", "clean", nullptr);
+}
+
+struct LateUser {
+  bool armed = false;
+  ~LateUser() {
+    if (armed) describeBatch(1);
+  }
+} lateUser;
+
+void callWhileExiting() {
+  lateUser.armed = true;
+  std::atexit([] { describeBatch(0); });
+  std::thread([] {
+    thread_local LateUser user;
+    user.armed = true;
+  }).join();
+}
+
+void closeEveryDescriptor() {
+  describeBatch(1);
+  for (int descriptor = 3; descriptor < 1024; ++descriptor) close(descriptor);
+  const int own = open("own.txt", O_WRONLY | O_CREAT, 0644);
+  for (int descriptor = own + 1; descriptor < 600; ++descriptor) dup2(own, descriptor);
+  describeBatch(0);
+}
+
+void trapInvalidArithmetic() {
+  feenableexcept(FE_INVALID | FE_DIVBYZERO | FE_OVERFLOW);
+  cudnnRNNDataDescriptor_t data = nullptr;
+  cudnnCreateRNNDataDescriptor(&data);
+  alignas(8) std::array<uint32_t, 2> zeroBesideNan{0, 0x7FF00001};
+  const int length = 1;
+  std::printf("status %d\n", cudnnSetRNNDataDescriptor(data, CUDNN_DATA_FLOAT, CUDNN_RNN_DATA_LAYOUT_SEQ_MAJOR_UNPACKED,
+                                                       1, 1, 1, &length, zeroBesideNan.data()));
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  const std::map<std::string, void (*)()> scenes{
+      {"idle", [] {}},
+      {"clean", [] { describeBatch(1); }},
+      {"mistake", [] { std::printf("status %d\n", describeBatch(0)); }},
+      {"mistake-then-fail", [] { describeBatch(0), std::exit(9); }},
+      {"mistake-then-kill", [] { describeBatch(0), describeBatch(0), describeBatch(1), std::raise(SIGKILL); }},
+      {"mistake-elsewhere", [] { chdir("/") == 0 && clearenv() == 0 ? describeBatch(0) : 0; }},
+      {"observe", observe},
+      {"destroy-twice", useDestroyed},
+      {"crash", crashInsideCall},
+      {"threads", manyThreads},
+      {"fork", forkAmidCalls},
+      {"exec", execAfterMistake},
+      {"exit-handlers", callWhileExiting},
+      {"close-descriptors", closeEveryDescriptor},
+      {"trap-arithmetic", trapInvalidArithmetic},
+  };
+  if (argc != 2 || !scenes.contains(argv[1])) return 2;
+  scenes.find(argv[1])->second();
+}

@@ -1,0 +1,77 @@
+"""Running programs with and without cudnncheck."""
+
+import ctypes
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import unittest
+from pathlib import Path
+
+TESTS = Path(__file__).resolve().parent.parent
+BUILD = Path(os.environ["CUDNNCHECK_BUILD"]).resolve()
+COMMAND = BUILD / "bin/cudnncheck"
+PRELOAD = BUILD / "lib/libcudnncheck.so"
+CUDNN = os.environ["CUDNN_LIBRARY"]
+
+
+def built(name):
+    return BUILD / "tests" / name
+
+
+def has_gpu():
+    try:
+        return ctypes.CDLL("libcuda.so.1").cuInit(0) == 0
+    except OSError:
+        return False
+
+
+needs_gpu = unittest.skipUnless(has_gpu(), "needs a GPU")
+
+
+def python(source):
+    """A command that runs this text with `cudnn` bound to the real library."""
+    prelude = "import ctypes as c, os\nfrom support.cudnn_binding import *\ncudnn = Cudnn()\n"
+    return [sys.executable, "-c", prelude + source]
+
+
+def serious(report):
+    return [f for f in report["findings"] if f["severity"] != "note"]
+
+
+def rules(report):
+    return [f["rule"] for f in serious(report)]
+
+
+class Case(unittest.TestCase):
+    maxDiff = None
+
+    def setUp(self):
+        folder = tempfile.TemporaryDirectory()
+        self.addCleanup(folder.cleanup)
+        self.folder = Path(folder.name)
+
+    def plain(self, *command, **variables):
+        environment = {**os.environ, "PYTHONPATH": str(TESTS), **{k: str(v) for k, v in variables.items()}}
+        options = {"capture_output": True, "text": True, "errors": "replace", "timeout": 280}
+        return subprocess.run(command, env=environment, cwd=self.folder, check=False, **options)
+
+    def preloaded(self, *command, options="", **variables):
+        return self.plain(*command, **{"LD_PRELOAD": PRELOAD, "CUDNNCHECK_OPTIONS": options, **variables})
+
+    def cudnncheck(self, *words, **variables):
+        return self.plain(COMMAND, *words, **variables)
+
+    def read_report(self, name="report.json"):
+        return json.loads((self.folder / name).read_text())
+
+    def checked(self, *command, flags=(), **variables):
+        """The finished process and its report."""
+        done = self.cudnncheck("run", "--json", "report.json", *flags, "--", *command, **variables)
+        return done, self.read_report()
+
+    def replayed(self, *traces):
+        done = self.cudnncheck("report", "--json", "replayed.json", *traces)
+        self.assertIn(done.returncode, (0, 1), done.stderr)
+        return self.read_report("replayed.json")

@@ -1,0 +1,82 @@
+#include "checker/ledger.h"
+#include "tests/unit/scene.h"
+
+namespace cudnncheck::test {
+namespace {
+
+constexpr int32_t notSupported = 3000, internalError = 4000, executionFailed = 5000;
+
+Found fill(Scene& s, uint64_t tensor, int32_t status, const Given& memory = device()) {
+  return s.call("cudnnSetTensor", {s.handle, tensor, memory, s.one}, status);
+}
+
+}  // namespace
+
+TEST_CASE("an unexplained failure comes with its descriptors and cuDNN's reason") {
+  Scene s;
+  const auto tensor = s.tensor({1, 2, 3, 4});
+  s.reason = "because";
+  FIRES("call-failed", "", fill(s, tensor, internalError));
+  SAYS("yDesc: float NCHW [1, 2, 3, 4], set at call 3", fill(s, tensor, internalError));
+  SAYS("CUDNN_STATUS_INTERNAL_ERROR: because", fill(s, tensor, internalError));
+}
+
+TEST_CASE("a probe may fail") {
+  Scene s;
+  const auto images = s.tensor({2, 8, 4, 4});
+  const std::vector<Given> query{s.handle, images, s.filter({8, 8, 3, 3}), s.convolution(), images, 3, result()};
+  QUIET("call-failed", s.call("cudnnGetConvolutionForwardWorkspaceSize", query, notSupported));
+  FIRES("query-refused", "", s.call("cudnnGetConvolutionForwardWorkspaceSize", query, notSupported));
+  QUIET("query-refused", s.call("cudnnGetConvolutionForwardWorkspaceSize", query));
+  FIRES("call-failed", "", s.call("cudnnGetConvolutionForwardWorkspaceSize", query, badParamStatus));
+  QUIET("query-refused", s.call("cudnnBackendFinalize", {1}, badParamStatus));
+  FIRES("call-failed", "", s.call("cudnnBackendExecute", {s.handle, 1, 2}, badParamStatus));
+}
+
+TEST_CASE("a value is named only when cuDNN refuses it") {
+  Scene s;
+  const auto tensor = s.create("cudnnCreateTensorDescriptor");
+  FIRES("invalid-value", "h", s.call("cudnnSetTensor4dDescriptor", {tensor, 0, 0, 1, 1, -2, 1}, badParamStatus));
+  QUIET("invalid-value", s.call("cudnnSetTensor4dDescriptor", {tensor, 0, 77, 1, 1, 1, 1}));
+}
+
+TEST_CASE("consequences are not reported again") {
+  Scene s;
+  const auto tensor = s.tensor({1, 2, 3, 4});
+  SECTION("of the same call's error") { CHECK(summary(fill(s, tensor, badParamStatus, nullptr)) == "null-pointer(y)"); }
+  SECTION("of a failed setter") {
+    s.call("cudnnSetTensor4dDescriptor", {tensor, 0, 0, 0, 1, 1, 1}, badParamStatus);
+    QUIET("call-failed", fill(s, tensor, badParamStatus, device(1)));
+  }
+  SECTION("of a kernel that was given host memory") {
+    fill(s, tensor, 0, somewhere(Place::Host));
+    QUIET("call-failed", fill(s, tensor, executionFailed));
+  }
+  SECTION("of a handle that could not be made") {
+    FIRES("call-failed", "", s.call("cudnnCreate", {result()}, 1001));
+    s.handle = 0;
+    QUIET("null-pointer", fill(s, tensor, badParamStatus));
+  }
+}
+
+TEST_CASE("repeats fold by site and by cause") {
+  Tally tally{};
+  Ledger ledger(tally);
+  const auto add = [&](std::string rule, uint64_t site, uint64_t cause) {
+    Finding finding{.rule = std::move(rule), .site = site, .cause = cause};
+    return ledger.add(finding, [] { return Stack{}; });
+  };
+  CHECK(add("a", 1, 7));
+  CHECK(!add("a", 1, 8));
+  CHECK(!add("a", 2, 7));
+  CHECK(add("b", 1, 7));
+  CHECK(add("a", 3, 0));
+  CHECK(add("a", 4, 0));
+  CHECK(ledger.report().findings.front().count == 3);
+
+  for (uint64_t site = 0; site < 2 * maxFindings; ++site) add("c", site, 0);
+  CHECK(ledger.size() == maxFindings);
+  CHECK(ledger.report().caveats.size() == 1);
+}
+
+}  // namespace cudnncheck::test

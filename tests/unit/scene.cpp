@@ -1,0 +1,151 @@
+#include "tests/unit/scene.h"
+
+#include <fmt/format.h>
+
+#include "checker/api/table.h"
+#include "checker/rules/catalog.h"
+#include "reports/text.h"
+
+namespace cudnncheck::test {
+namespace {
+
+uint64_t newAddress() {
+  static uint64_t last = uint64_t{1} << 40;
+  return last += uint64_t{1} << 32;
+}
+
+}  // namespace
+
+Argument somewhere(Place place) { return {.bits = newAddress(), .memory = {place}}; }
+
+Argument device(int64_t bytes) {
+  Argument argument = somewhere(Place::Device);
+  argument.memory.device = 0;
+  argument.memory.room = bytes;
+  argument.memory.allocation = argument.bits;
+  return argument;
+}
+
+Argument offset(Argument base, int64_t bytes) {
+  base.bits += static_cast<uint64_t>(bytes);
+  base.memory.offset += bytes;
+  base.memory.room -= bytes;
+  return base;
+}
+
+Argument ints(std::vector<int64_t> values) {
+  Argument argument = somewhere(Place::Stack);
+  argument.values = std::move(values);
+  return argument;
+}
+
+Scene::Scene(int64_t cudnnVersion)
+    : version(cudnnVersion), checker_(tally_, [](Site site) { return fmt::format("call {}", site); }) {
+  handle = create("cudnnCreate");
+}
+
+std::unique_ptr<Scene::Begun> Scene::begin(std::string_view function, const std::vector<Given>& arguments) {
+  auto begun = std::make_unique<Begun>();
+  begun->arguments.assign(arguments.begin(), arguments.end());
+  Call& call = begun->call;
+  call.function = findFunction(function);
+  if (!call.function || call.params().size() != arguments.size())
+    throw std::logic_error(fmt::format("wrong name or number of arguments: {}", function));
+  call.arguments = begun->arguments;
+  call.thread = thread;
+  call.site = ++lastSite_;
+  call.version = version;
+  call.device = currentDevice;
+  call.deviceReadsHostMemory = pageableAccess;
+  checker_.bind(call);
+  begun->found = checker_.before(call);
+  return begun;
+}
+
+Found Scene::finish(Begun& begun, int32_t status) {
+  begun.call.result = status;
+  begun.call.reason = reason;
+  for (const Finding& finding : checker_.after(begun.call)) begun.found.push_back(finding);
+  return begun.found;
+}
+
+Found Scene::call(std::string_view function, const std::vector<Given>& arguments, int32_t status) {
+  return finish(*begin(function, arguments), status);
+}
+
+uint64_t Scene::create(std::string_view function) {
+  const uint64_t address = newAddress();
+  call(function, {result({static_cast<int64_t>(address)})});
+  return address;
+}
+
+uint64_t Scene::descriptor(const std::string& kind, std::string_view setter, std::vector<Given> settings) {
+  const uint64_t made = create("cudnnCreate" + kind + "Descriptor");
+  settings.insert(settings.begin(), made);
+  call(setter, settings);
+  return made;
+}
+
+uint64_t Scene::tensor(const std::vector<int64_t>& dims, DataType type, Format format) {
+  return descriptor("Tensor", "cudnnSetTensorNdDescriptorEx", {format, type, dims.size(), ints(dims)});
+}
+
+uint64_t Scene::strided(const std::vector<int64_t>& dims, const std::vector<int64_t>& strides, DataType type) {
+  return descriptor("Tensor", "cudnnSetTensorNdDescriptor", {type, dims.size(), ints(dims), ints(strides)});
+}
+
+uint64_t Scene::filter(const std::vector<int64_t>& dims, DataType type, Format format) {
+  return descriptor("Filter", "cudnnSetFilterNdDescriptor", {type, format, dims.size(), ints(dims)});
+}
+
+uint64_t Scene::convolution(int padding, int stride, int dilation, DataType compute) {
+  return descriptor("Convolution", "cudnnSetConvolution2dDescriptor",
+                    {padding, padding, stride, stride, dilation, dilation, 1, compute});
+}
+
+uint64_t Scene::activation(ActivationMode mode) {
+  return descriptor("Activation", "cudnnSetActivationDescriptor", {mode, 0, 0.0});
+}
+
+uint64_t Scene::rnn(RnnCell cell, int input, int hidden, int auxFlags) {
+  return descriptor("RNN", "cudnnSetRNNDescriptor_v8",
+                    {0, cell, RnnBias::Double, 0, 0, DataType::Float, DataType::Float, 0, input, hidden, hidden, 1,
+                     nullptr, auxFlags});
+}
+
+uint64_t Scene::sequences(int vectorSize, const std::vector<int64_t>& lengths, RnnLayout layout) {
+  return descriptor("RNNData", "cudnnSetRNNDataDescriptor",
+                    {DataType::Float, layout, lengths.front(), lengths.size(), vectorSize, ints(lengths), nullptr});
+}
+
+std::string summary(const Found& found) {
+  std::vector<std::string> parts;
+  for (const Finding& finding : found)
+    if (finding.severity != Severity::Note)
+      parts.push_back(fmt::format("{}({})", finding.rule, fmt::join(finding.arguments, ",")));
+  return fmt::to_string(fmt::join(parts, " "));
+}
+
+std::string text(const Found& found) {
+  std::string all;
+  for (const Finding& finding : found) all += findingText(finding, false);
+  return all;
+}
+
+bool has(const Found& found, std::string_view rule) { return blames(found, rule, ""); }
+
+bool blames(const Found& found, std::string_view rule, std::string_view argument) {
+  return std::any_of(found.begin(), found.end(), [&](const Finding& finding) {
+    const auto& blamed = finding.arguments;
+    return finding.rule == rule && !finding.fix.empty() &&
+           (argument.empty() || std::find(blamed.begin(), blamed.end(), argument) != blamed.end());
+  });
+}
+
+bool isQuiet(const Found& found, std::string_view rule) {
+  return findRule(rule) && !has(found, rule) && summary(found).empty();
+}
+
+bool mentions(const Found& found, std::string_view words) { return text(found).find(words) != std::string::npos; }
+
+}  // namespace cudnncheck::test

@@ -1,0 +1,113 @@
+// Plays made-up calls through the checker. What cuDNN and the driver would answer is given by the test.
+#pragma once
+
+#include <cstring>
+#include <string>
+#include <vector>
+
+#include "checker/checker.h"
+#include "tests/unit/catch.h"
+
+namespace cudnncheck::test {
+
+/// An argument, with the facts that the preload would gather about it.
+struct Given : Argument {
+  Given(const Argument& argument) : Argument(argument) {}
+  Given(std::nullptr_t) {}
+  Given(double value) { bits = std::bit_cast<uint64_t>(value); }
+  template <class Integer>
+  Given(Integer value) requires std::is_integral_v<Integer> || std::is_enum_v<Integer> {
+    bits = static_cast<uint64_t>(value);
+  }
+};
+
+/// A new allocation of that size.
+Argument device(int64_t bytes = int64_t{1} << 30);
+Argument offset(Argument base, int64_t bytes);
+Argument somewhere(Place place);
+Argument ints(std::vector<int64_t> values);
+/// A host result, and what cuDNN writes there.
+inline Argument result(std::vector<int64_t> values = {}) { return ints(std::move(values)); }
+
+/// Host memory that holds these values, with zeros after them.
+template <class... Values>
+Argument scalar(Values... values) {
+  Argument argument = somewhere(Place::Host);
+  argument.scalar.count = 8;
+  auto* next = reinterpret_cast<char*>(&argument.scalar.bits);
+  ((std::memcpy(next, &values, sizeof values), next += sizeof values), ...);
+  return argument;
+}
+
+using Found = std::vector<Finding>;
+
+class Scene {
+ public:
+  explicit Scene(int64_t cudnnVersion = 91900);
+
+  struct Begun {
+    Call call;
+    std::vector<Argument> arguments;
+    Found found;
+  };
+  std::unique_ptr<Begun> begin(std::string_view function, const std::vector<Given>& arguments);
+  Found finish(Begun& begun, int32_t status = 0);
+  /// The findings before and after it.
+  Found call(std::string_view function, const std::vector<Given>& arguments, int32_t status = 0);
+
+  uint64_t create(std::string_view function);
+  /// Creates a descriptor of that kind ("Tensor") and sets it.
+  uint64_t descriptor(const std::string& kind, std::string_view setter, std::vector<Given> settings);
+  uint64_t tensor(const std::vector<int64_t>& dims, DataType type = DataType::Float, Format format = Format::Nchw);
+  uint64_t strided(const std::vector<int64_t>& dims, const std::vector<int64_t>& strides,
+                   DataType type = DataType::Float);
+  uint64_t filter(const std::vector<int64_t>& dims, DataType type = DataType::Float, Format format = Format::Nchw);
+  uint64_t convolution(int padding = 1, int stride = 1, int dilation = 1, DataType compute = DataType::Float);
+  uint64_t activation(ActivationMode mode = ActivationMode::Relu);
+  uint64_t rnn(RnnCell cell, int input, int hidden, int auxFlags = 1);
+  uint64_t sequences(int vectorSize, const std::vector<int64_t>& lengths, RnnLayout layout = RnnLayout::SequenceMajor);
+
+  int64_t version;
+  uint32_t thread = 1;
+  int32_t currentDevice = 0;
+  bool pageableAccess = false;
+  std::string reason;
+  const Argument one = scalar(1.F), zero = scalar(0.F);
+  uint64_t handle = 0;
+
+ private:
+  Tally tally_{};
+  Checker checker_;
+  Site lastSite_ = 0;
+};
+
+/// "rule(argument,argument) rule(argument)", without the notes.
+std::string summary(const Found& found);
+std::string text(const Found& found);
+bool has(const Found& found, std::string_view rule);
+bool blames(const Found& found, std::string_view rule, std::string_view argument);
+bool isQuiet(const Found& found, std::string_view rule);
+bool mentions(const Found& found, std::string_view words);
+
+}  // namespace cudnncheck::test
+
+// tests/live/test_rule_coverage.py looks for both of these for every rule.
+#define FIRES(rule, argument, ...)            \
+  do {                                        \
+    const Found foundHere = __VA_ARGS__;      \
+    INFO(text(foundHere));                    \
+    CHECK(blames(foundHere, rule, argument)); \
+  } while (false)
+/// Neither that rule nor any error or warning.
+#define QUIET(rule, ...)                 \
+  do {                                   \
+    const Found foundHere = __VA_ARGS__; \
+    INFO(text(foundHere));               \
+    CHECK(isQuiet(foundHere, rule));     \
+  } while (false)
+#define SAYS(words, ...)                 \
+  do {                                   \
+    const Found foundHere = __VA_ARGS__; \
+    INFO(text(foundHere));               \
+    CHECK(mentions(foundHere, words));   \
+  } while (false)
