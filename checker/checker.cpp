@@ -3,7 +3,6 @@
 #include "checker/api/table.h"
 #include "checker/model/extent.h"
 #include "checker/model/occupancy.h"
-#include "checker/rules/catalog.h"
 
 namespace cudnncheck {
 namespace {
@@ -19,36 +18,36 @@ bool isProbe(const Call& call) {
   }
 }
 
-Counts countsOf(const Call& call) {
-  Counts counts{.calls = 1, .backendCalls = call.function->isBackend() ? 1U : 0U};
-  for (const Param& param : call.params()) {
+Counts pointerCounts(const Call& call) {
+  Counts counts;
+  for (const Param& param : call.function->deviceData) {
     const Argument& argument = call[param];
-    if (param.role != Role::DeviceData || !argument.used || argument.bits == 0 || argument.bytes == 0) continue;
+    if (!argument.used || argument.bits == 0 || argument.bytes == 0) continue;
     ++counts.pointers;
     if (argument.memory.room >= 0) ++counts.boundedPointers;
   }
   return counts;
 }
 
-bool lacksHandle(const Call& call) {
-  const Param* handle = call.function->find("handle");
-  return handle && handle->role == Role::Object && !call[*handle].object;
-}
+bool lacksHandle(const Call& call) { return call.function->handle && !call[*call.function->handle].object; }
 
 }  // namespace
 
 Checker::Checker(Tally& tally, SiteNamer nameSite) : tally_(tally), nameSite_(std::move(nameSite)) {
   for (const Function& function : apiTable()) {
-    std::vector<const Check*>& checks = checksByFunction_.emplace_back();
+    auto& checks = checks_.emplace_back();
     for (const Check& check : catalog().checks)
-      if (!check.appliesTo || check.appliesTo(function)) checks.push_back(&check);
+      if (!check.appliesTo || check.appliesTo(function)) checks[static_cast<size_t>(check.stage)].push_back(check.run);
   }
 }
 
+void Checker::count(const Function& function, uint32_t thread) {
+  tally_.add(thread, {.calls = 1, .backendCalls = function.isBackend() ? 1U : 0U});
+}
+
 void Checker::bind(Call& call) {
-  for (const Param& param : call.params())
-    if ((param.role == Role::Object || param.use == ObjectUse::Fill) && call[param].bits != 0)
-      call[param].object = objects_.find(call[param].bits);
+  for (const Param& param : call.function->objects)
+    if (call[param].bits != 0) call[param].object = objects_.find(call[param].bits);
   for (const Param& param : call.params()) {
     if (param.usedIf) call[param].used = param.usedIf(call);
     if (param.pointsToMemory()) call[param].bytes = bytesOf(call, param);
@@ -56,12 +55,13 @@ void Checker::bind(Call& call) {
 }
 
 void Checker::run(Stage stage, const Call& call, Findings& out) const {
-  for (const Check* check : checksByFunction_[call.function->id])
-    if (check->stage == stage && (stage != Stage::LastResort || out.all().empty())) check->run(call, out);
+  for (const auto check : checks_[call.function->id][static_cast<size_t>(stage)])
+    if (stage != Stage::LastResort || out.all().empty()) check(call, out);
 }
 
 std::vector<Finding> Checker::before(Call& call) {
-  tally_.add(call.thread, countsOf(call));
+  count(*call.function, call.thread);
+  tally_.add(call.thread, pointerCounts(call));
   enterHandle(call);
   Findings out(call, nameSite_);
   if (!handleCreationFailed_ || !lacksHandle(call)) run(Stage::Before, call, out);
@@ -76,7 +76,8 @@ bool Checker::followsFromEarlierError(const Call& call) const {
     return true;
   return std::any_of(call.params().begin(), call.params().end(), [&](const Param& param) {
     const ObjectRef& object = call[param].object;
-    return object && object->state == ObjectState::Spoiled && param.use != ObjectUse::Set;
+    return object && object->state == ObjectState::Spoiled && param.use != ObjectUse::Set &&
+           param.use != ObjectUse::Fill;
   });
 }
 

@@ -5,18 +5,18 @@
 
 #include "checker/model/describe.h"
 #include "checker/model/object_store.h"
+#include "checker/rules/catalog.h"
 #include "checker/tally.h"
 
 namespace cudnncheck {
-
-struct Check;
-class Findings;
-enum class Stage : uint8_t;
 
 /// Follows one process's calls and applies the rules. Each call goes through bind, before and after. Thread-safe.
 class Checker {
  public:
   Checker(Tally& tally, SiteNamer nameSite);
+
+  /// Stands in for the steps below where a function that `takesOnlyValues` has succeeded.
+  void count(const Function& function, uint32_t thread);
 
   /// Looks up the call's objects and derives what its pointers stand for.
   void bind(Call& call);
@@ -27,13 +27,13 @@ class Checker {
 
  private:
   void run(Stage stage, const Call& call, Findings& out) const;
-  void explainFailure(const Call& call, Findings& out) const;
+  [[gnu::cold]] void explainFailure(const Call& call, Findings& out) const;
   [[nodiscard]] bool followsFromEarlierError(const Call& call) const;
 
   Tally& tally_;
   SiteNamer nameSite_;
   ObjectStore objects_;
-  std::vector<std::vector<const Check*>> checksByFunction_;
+  std::vector<std::array<std::vector<void (*)(const Call&, Findings&)>, stageCount>> checks_;  // by function
   std::atomic<bool> kernelMayHaveFaulted_{false};
   std::atomic<bool> handleCreationFailed_{false};
 };

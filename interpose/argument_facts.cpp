@@ -14,7 +14,23 @@ Place deadPlace(uint64_t address) {
   return isMapped(address) || whereCudaAllocates ? Place::Freed : Place::Wild;
 }
 
+/// A framework carves most of a call's buffers from a few allocations, and one question settles each of those.
+std::optional<Memory> locateBesideEarlier(const Call& call, const Argument& argument) {
+  for (const Param& param : call.function->deviceData) {
+    const Argument& earlier = call[param];
+    if (&earlier == &argument) break;
+    Memory memory = earlier.memory;
+    const auto apart = static_cast<int64_t>(argument.bits - earlier.bits);
+    if (memory.room < earlier.bytes || memory.room < 0 || apart < -memory.offset || apart >= memory.room) continue;
+    memory.offset += apart;
+    memory.room -= apart;
+    return memory;
+  }
+  return std::nullopt;
+}
+
 Memory locateDeviceData(const Call& call, const Argument& argument, const Driver& driver) {
+  if (const auto beside = locateBesideEarlier(call, argument)) return *beside;
   const auto known = driver.locate(argument.bits, argument.bytes, call.device);
   if (!known || known->place != Place::Unknown) return known.value_or(Memory{});
   if (isOnStack(argument.bits)) return {Place::Stack};
@@ -64,12 +80,8 @@ void readArray(Argument& argument) {
 }  // namespace
 
 void gatherArgumentFacts(Call& call) {
-  const Driver* driver = nullptr;
-  if (!call.function->isBackend() || call.function->launchesWork()) {
-    const Param* handle = call.function->find("handle");
-    if (handle && handle->role == Role::Object) driver = Driver::get();
-  }
-  if (driver) {
+  const Driver* driver = call.function->handle ? Driver::get() : nullptr;
+  if (driver && (call.function->launchesWork() || !call.function->deviceData.empty())) {
     call.device = driver->currentDevice();
     call.deviceReadsHostMemory = driver->readsHostMemory(call.device);
   }

@@ -86,15 +86,18 @@ bool Driver::mayBeCapturing(uint64_t stream) const {
 
 std::optional<Driver::Attributes> Driver::attributesOf(uint64_t address) const {
   Attributes found;
-  std::array names{CU_POINTER_ATTRIBUTE_MEMORY_TYPE,       CU_POINTER_ATTRIBUTE_IS_MANAGED,
-                   CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,    CU_POINTER_ATTRIBUTE_RANGE_START_ADDR,
-                   CU_POINTER_ATTRIBUTE_RANGE_SIZE,        CU_POINTER_ATTRIBUTE_BUFFER_ID,
-                   CU_POINTER_ATTRIBUTE_MAPPING_BASE_ADDR, CU_POINTER_ATTRIBUTE_MAPPING_SIZE,
-                   CU_POINTER_ATTRIBUTE_CONTEXT,           CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE};
-  std::array<void*, names.size()> values{&found.memoryType, &found.managed,  &found.device,       &found.start,
-                                         &found.size,       &found.bufferId, &found.mappingStart, &found.mappingSize,
-                                         &found.context,    &found.pool};
-  if (pointerAttributes_(names.size(), names.data(), values.data(), address) != CUDA_SUCCESS) return std::nullopt;
+  std::array names{CU_POINTER_ATTRIBUTE_MEMORY_TYPE,    CU_POINTER_ATTRIBUTE_IS_MANAGED,
+                   CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR,
+                   CU_POINTER_ATTRIBUTE_RANGE_SIZE,     CU_POINTER_ATTRIBUTE_BUFFER_ID,
+                   CU_POINTER_ATTRIBUTE_CONTEXT,        CU_POINTER_ATTRIBUTE_MAPPING_BASE_ADDR,
+                   CU_POINTER_ATTRIBUTE_MAPPING_SIZE,   CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE};
+  std::array<void*, names.size()> values{&found.memoryType,  &found.managed,  &found.device,  &found.start,
+                                         &found.size,        &found.bufferId, &found.context, &found.mappingStart,
+                                         &found.mappingSize, &found.pool};
+  constexpr unsigned usual = 7;  // the rest matter only for memory that has no context
+  if (pointerAttributes_(usual, names.data(), values.data(), address) != CUDA_SUCCESS) return std::nullopt;
+  if (found.memoryType != 0 && !found.context)
+    pointerAttributes_(names.size() - usual, &names[usual], &values[usual], address);
   return found;
 }
 

@@ -46,10 +46,10 @@ std::string signature(const Function& function) {
   return fmt::format("{}({})", spelling(function.result), parameters(function));
 }
 
-std::vector<Function> wrappedFunctions() {
-  std::vector<Function> wrapped;
+std::vector<std::reference_wrapper<const Function>> wrappedFunctions() {
+  std::vector<std::reference_wrapper<const Function>> wrapped;
   for (const Function& function : apiTable())
-    if (function.purpose != Purpose::Undocumented) wrapped.push_back(function);
+    if (function.purpose != Purpose::Undocumented) wrapped.emplace_back(function);
   return wrapped;
 }
 

@@ -79,6 +79,8 @@ bool isDriverMapping(uint64_t address) {
 // Not memcpy, which AddressSanitizer intercepts: we read past the end of a float on purpose.
 uint64_t peek(uint64_t address, int64_t bytes) {
   const auto* source = reinterpret_cast<const volatile uint8_t*>(address);
+  if (bytes == 4 && address % 4 == 0) return *reinterpret_cast<const volatile uint32_t*>(address);
+  if (bytes == 8 && address % 8 == 0) return *reinterpret_cast<const volatile uint64_t*>(address);
   uint64_t value = 0;
   for (int64_t index = 0; index < bytes; ++index) value |= uint64_t{source[index]} << (8 * index);
   return value;

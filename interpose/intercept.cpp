@@ -20,9 +20,9 @@ class CheckedCall {
  public:
   CheckedCall(const Function& function, Binding& library, const Word* words, void* returnAddress) noexcept
       : library_(library) {
-    if (threadNumber == 0) threadNumber = ++threadsSeen;
     auto* arguments = reinterpret_cast<Argument*>(storage_.data());
-    for (size_t index = 0; index < function.params.size(); ++index) new (arguments + index) Argument{words[index]};
+    for (size_t index = 0; index < function.params.size(); ++index)
+      (new (arguments + index) Argument)->bits = words[index];
     call_.function = &function;
     call_.arguments = {arguments, function.params.size()};
     call_.thread = threadNumber;
@@ -43,7 +43,7 @@ class CheckedCall {
     if (call_.skipped) {
       guarded([&] { discardLastError(library_); });
       setHeldError("skipped by cudnncheck, which found an error in the arguments");
-    } else if (call_.function->name == "cudnnGetLastErrorString") {
+    } else if (call_.function->result == CType::Void && call_.function->name == "cudnnGetLastErrorString") {
       releaseHeldError(fromWord<char*>(call_.arguments[0].bits), call_.arguments[1].bits);
     }
     if (session_) guarded([&] { session_->after(call_, library_); });
@@ -100,18 +100,28 @@ Word intercept(uint16_t function, Route route, const Word* arguments, void* retu
   if (insideCall || library->callerIsCudnn()) return forward(real, arguments);
 
   insideCall = true;
+  if (threadNumber == 0) threadNumber = ++threadsSeen;
+  std::optional<Word> result;
+  if (Session* session = startedSession(); session && session->onlyCounts(row, *library)) {
+    result = forward(real, arguments);  // with nothing to check beforehand, a failure can be gone through afterwards
+    if (*result == 0 || row.result != CType::Int32) {
+      session->count(row, threadNumber);
+      insideCall = false;
+      return *result;
+    }
+  }
   library->version();  // the first call starts cuDNN up; what that does to errno, the program's call would have done
   savedErrno = errno;
   alignas(CheckedCall) std::array<std::byte, sizeof(CheckedCall)> storage;
   auto* checked = new (storage.data()) CheckedCall(row, *library, arguments, returnAddress);
   errno = savedErrno;
-  const Word result = checked->isSkipped() ? badParamStatus : forward(real, arguments);
+  if (!result) result = checked->isSkipped() ? badParamStatus : forward(real, arguments);
   savedErrno = errno;
-  checked->finish(result);
+  checked->finish(*result);
   checked->~CheckedCall();
   insideCall = false;
   errno = savedErrno;
-  return result;
+  return *result;
 }
 
 }  // namespace cudnncheck

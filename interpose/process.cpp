@@ -68,8 +68,10 @@ void finishSession(int status, void* /*data*/) noexcept {
 
 }  // namespace
 
+Session* startedSession() { return session.load(std::memory_order_acquire); }
+
 Session& currentSession() {
-  if (Session* running = session.load(std::memory_order_acquire)) return *running;
+  if (Session* running = startedSession()) return *running;
   const std::lock_guard lock(starting);
   if (!session) session = startSession();
   return *session;

@@ -24,11 +24,10 @@ Recorder::Recorder(const Options& options, Symbolizer& symbolizer, SiteNamer nam
 }
 
 std::unique_lock<std::mutex> Recorder::lock() {
-  return log_ || trace_ ? std::unique_lock(mutex_) : std::unique_lock<std::mutex>();
+  return isOn() ? std::unique_lock(mutex_) : std::unique_lock<std::mutex>();
 }
 
 void Recorder::entered(Call& call) {
-  if (!log_ && !trace_) return;
   call.number = ++calls_;
   if (log_) log_->write(logEntry(call, process_, nameSite_));
   if (!trace_) return;

@@ -20,6 +20,8 @@ class Recorder {
   /// only if it lists events in the order in which the checker saw them. It locks nothing if nothing is written.
   [[nodiscard]] std::unique_lock<std::mutex> lock();
 
+  [[nodiscard]] bool isOn() const { return log_ || trace_; }
+
   void entered(Call& call);
   void returned(const Call& call);
   void stack(const Call& call, const Stack& frames);

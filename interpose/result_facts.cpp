@@ -79,7 +79,7 @@ void gatherResults(Call& call, Binding& library) {
     if (!call.skipped) call.reason = holdLastError(library);
     return;
   }
-  for (const Param& param : call.params()) {
+  for (const Param& param : call.function->outcomes) {
     Argument& argument = call[param];
     if (param.use == ObjectUse::Fill && argument.object && !call.drewError) {
       holdLastError(library);

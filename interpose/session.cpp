@@ -37,24 +37,29 @@ void Session::before(Call& call, Binding& library) {
   call.version = library.version();
   checker_.bind(call);
   gatherArgumentFacts(call);
-  auto lock = recorder_.lock();
-  recorder_.entered(call);
-  const bool newError = publish(call, checker_.before(call));
-  lock = {};
-  if (newError) stopIfAsked();
+  check(call, &Recorder::entered, [&] { return checker_.before(call); });
   call.skipped = call.drewError && options_.onError == OnError::Skip;
 }
 
 void Session::after(Call& call, Binding& library) {
   gatherResults(call, library);
-  auto lock = recorder_.lock();
-  recorder_.returned(call);
-  const bool newError = publish(call, checker_.after(call));
-  lock = {};
-  if (newError) stopIfAsked();
+  check(call, &Recorder::returned, [&] { return checker_.after(call); });
 }
 
-bool Session::publish(const Call& call, std::vector<Finding> findings) {
+template <class Record, class Step>
+void Session::check(Call& call, Record record, const Step& step) {
+  std::unique_lock<std::mutex> lock;
+  if (recorder_.isOn()) [[unlikely]] {
+    lock = recorder_.lock();
+    (recorder_.*record)(call);
+  }
+  std::vector<Finding> findings = step();
+  if (findings.empty() || !publish(call, findings)) return;
+  lock = {};
+  stopIfAsked();
+}
+
+bool Session::publish(const Call& call, std::vector<Finding>& findings) {
   bool newError = false;
   for (Finding& finding : findings) {
     if (!ledger_.add(finding, [&] { return symbolizer_.stackFrom(call.site); })) continue;

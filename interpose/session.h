@@ -13,6 +13,12 @@ class Session {
  public:
   Session(const Options& options, const std::string& resultsFolder);
 
+  /// Whether such a call needs no more than `count` if it succeeds.
+  [[nodiscard]] bool onlyCounts(const Function& function, const Binding& library) const {
+    return function.takesOnlyValues && !recorder_.isOn() && library.announcedTo.load(std::memory_order_relaxed) == this;
+  }
+  void count(const Function& function, uint32_t thread) { checker_.count(function, thread); }
+
   /// Sets `call.skipped` if it must not be forwarded.
   void before(Call& call, Binding& library);
   void after(Call& call, Binding& library);
@@ -22,9 +28,11 @@ class Session {
   int finish();
 
  private:
-  void announce(Binding& library);
+  [[gnu::cold]] void announce(Binding& library);
+  template <class Record, class Step>
+  void check(Call& call, Record record, const Step& step);
   /// Returns whether there is a new error among them.
-  bool publish(const Call& call, std::vector<Finding> findings);
+  [[gnu::cold]] bool publish(const Call& call, std::vector<Finding>& findings);
   void stopIfAsked();
 
   Options options_;
@@ -38,5 +46,7 @@ class Session {
 
 /// This process's session, started if need be.
 Session& currentSession();
+/// Null before that.
+Session* startedSession();
 
 }  // namespace cudnncheck

@@ -15,20 +15,20 @@ inline std::string dump(const Json& value, int indent = -1) {
 }
 
 // nlohmann/json finds these by name.
-inline void to_json(Json& json, const Frame& frame) {  // NOLINT(readability-identifier-naming)
+inline void to_json(Json& json, const Frame& frame) {
   json = {{"function", frame.function},
           {"file", frame.file},
           {"line", frame.line},
           {"module", frame.module},
           {"offset", frame.offset}};
 }
-inline void from_json(const Json& json, Frame& frame) {  // NOLINT(readability-identifier-naming)
+inline void from_json(const Json& json, Frame& frame) {
   frame = {json.at("function"), json.at("file"), json.at("line"), json.at("module"), json.at("offset")};
 }
-inline void to_json(Json& json, const Library& library) {  // NOLINT(readability-identifier-naming)
+inline void to_json(Json& json, const Library& library) {
   json = {{"version", library.version}, {"path", library.path}, {"unknown_functions", library.unknownFunctions}};
 }
-inline void from_json(const Json& json, Library& library) {  // NOLINT(readability-identifier-naming)
+inline void from_json(const Json& json, Library& library) {
   library = {json.at("version"), json.at("path"), json.at("unknown_functions")};
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <limits>
 #include <optional>
 #include <string_view>
@@ -94,9 +95,8 @@ using ShapeRule = std::optional<Tensor> (*)(const Call&);
 using AlignmentRule = int64_t (*)(const Call&, const Param&);
 using Update = void (*)(const Call&, Object&);
 
-struct Param {
-  Name name;
-  Name alias;  // what the same parameter is called in the rest of its family
+/// What every call reads of a parameter comes first, to share a cache line.
+struct alignas(64) Param {
   Role role = Role::Opaque;
   CType type = CType::Pointer;
   CType element = CType::Void;  // of a host array or result
@@ -104,22 +104,23 @@ struct Param {
   Presence presence = Presence::Required;
   ObjectKind object = ObjectKind::Handle;
   ObjectUse use = ObjectUse::Read;
-  std::string_view enumType;  // the header's typedef, also for arrays and results of enums
+  bool zeroIsUsual = false;                                 // a scale that weighs an old value
+  uint8_t index = 0;                                        // resolved when the table is built
+  int8_t extentIndex = -1;                                  // likewise
+  uint64_t inPlaceMask = 0;                                 // likewise
+  Condition usedIf = nullptr;                               // cuDNN ignores the argument when this is false
+  ShapeRule shape = nullptr;                                // derives the extent where no one parameter gives it
   double least = -std::numeric_limits<double>::infinity();  // of the value, or of each element
   double most = std::numeric_limits<double>::infinity();
-  Name extent;                        // the descriptor, byte count or element count that sizes the pointer
-  ShapeRule shape = nullptr;          // or, where no one parameter does, the rule that derives it
-  Name returnedCount;                 // the result that tells how much of a result array was written
-  Name beta;                          // the scale that, unless 0, makes an output an input too
-  Condition usedIf = nullptr;         // cuDNN ignores the argument when this is false
-  std::vector<Name> inPlaceWith;      // inputs that may be this very tensor
   AlignmentRule alignment = nullptr;  // in bytes, where more than an element is needed
-  bool zeroIsUsual = false;           // a scale that weighs an old value
 
-  // Resolved when the table is built.
-  uint8_t index = 0;
-  int8_t extentIndex = -1;
-  uint64_t inPlaceMask = 0;
+  Name name;
+  Name alias;                     // what the same parameter is called in the rest of its family
+  Name extent;                    // the descriptor, byte count or element count that sizes the pointer
+  Name returnedCount;             // the result that tells how much of a result array was written
+  Name beta;                      // the scale that, unless 0, makes an output an input too
+  std::vector<Name> inPlaceWith;  // inputs that may be this very tensor
+  std::string_view enumType;      // the header's typedef, also for arrays and results of enums
 
   [[nodiscard]] bool writes() const { return access != Access::Read; }
   [[nodiscard]] bool isHostPointer() const {
@@ -141,6 +142,8 @@ enum class Purpose : uint8_t {
   Undocumented,  // exported with no signature, so it cannot be wrapped
 };
 
+using ParamGroup = std::vector<std::reference_wrapper<const Param>>;
+
 inline constexpr size_t maxParams = 36;
 
 struct Function {
@@ -153,7 +156,13 @@ struct Function {
 
   // Resolved when the table is built.
   uint16_t id = 0;
+  bool takesOnlyValues = true;  // no object and no memory to check
+  const Param* handle = nullptr;
   std::vector<std::pair<uint32_t, uint8_t>> indexByHash;
+  ParamGroup objects;     // the object parameters, and any other that cuDNN fills like one
+  ParamGroup deviceData;  // these spare each check a walk over all parameters
+  ParamGroup scalars;
+  ParamGroup outcomes;  // the results, and the objects that the call creates or changes
 
   [[nodiscard]] const Param* find(uint32_t hash) const {
     for (const auto& [candidate, index] : indexByHash)

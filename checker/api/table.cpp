@@ -47,6 +47,19 @@ void resolveReferences(Function& function) {
   }
 }
 
+void groupParams(Function& function) {
+  for (const Param& param : function.params) {
+    const bool changes = param.use == ObjectUse::Set || param.use == ObjectUse::Amend || param.use == ObjectUse::Fill;
+    if (param.role == Role::Object || changes) function.objects.emplace_back(param);
+    if (param.role == Role::Object && param.object == ObjectKind::Handle) function.handle = &param;
+    if (param.role == Role::Object || param.pointsToMemory()) function.takesOnlyValues = false;
+    if (param.role == Role::DeviceData) function.deviceData.emplace_back(param);
+    if (param.role == Role::Scale || param.role == Role::HostValue) function.scalars.emplace_back(param);
+    if (param.role == Role::HostResult || param.role == Role::NewObject || changes)
+      function.outcomes.emplace_back(param);
+  }
+}
+
 struct Table {
   std::vector<Function> functions;
   std::unordered_map<std::string_view, const Function*> byName;
@@ -59,6 +72,7 @@ struct Table {
       function.id = static_cast<uint16_t>(byName.size());
       indexNames(function);
       resolveReferences(function);
+      groupParams(function);
       if (!byName.emplace(function.name, &function).second) badRow(function, "has two", "rows");
     }
   }

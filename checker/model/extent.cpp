@@ -36,7 +36,7 @@ std::optional<int64_t> acceptedCount(const Call& call, const Param& count) {
 
 std::optional<DataType> scaleType(const Call& call) {
   std::optional<DataType> agreed;
-  for (const Param& param : call.params()) {
+  for (const Param& param : call.function->objects) {
     const Tensor* tensor = param.role == Role::Object && call[param].used ? call.get<Tensor>(param) : nullptr;
     if (!tensor) continue;
     if (tensor->type == DataType::Int64) return std::nullopt;
@@ -81,6 +81,10 @@ int64_t bytesOf(const Call& call, const Param& param) {
     return source ? times(acceptedCount(call, *source).value_or(0), sizeOf(param.element)) : sizeOf(param.element);
   if (source && source->role == Role::Object && !param.shape)  // spares the usual case a copy
     if (const auto* tensor = call.get<Tensor>(*source)) return tensor->spanBytes().value_or(-1);
+  if (source && source->role == Role::Number && !param.shape) {
+    const auto count = acceptedCount(call, *source);
+    return count ? times(*count, sizeOf(param.element)) : -1;
+  }
   const auto layout = layoutOf(call, param);
   return layout ? layout->spanBytes().value_or(-1) : -1;
 }

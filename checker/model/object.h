@@ -2,11 +2,11 @@
 #pragma once
 
 #include <memory>
-#include <mutex>
 #include <variant>
 #include <vector>
 
 #include "checker/api/function.h"
+#include "checker/model/spin_lock.h"
 #include "checker/model/tensor.h"
 
 namespace cudnncheck {
@@ -22,7 +22,7 @@ struct HandleUser {
 
 /// Who is inside a call on a handle right now.
 struct Occupancy {
-  std::mutex mutex;
+  SpinLock lock;
   HandleUser user;
 };
 
@@ -175,7 +175,7 @@ struct Object {
   }
 };
 
-/// An object as it was at one moment. A setter makes a new one, so a call or a rule can keep this without a lock.
+/// An object as it was at one moment. While anyone else holds it, a setter makes a new one, so it needs no lock.
 using ObjectRef = std::shared_ptr<const Object>;
 
 }  // namespace cudnncheck

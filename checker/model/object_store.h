@@ -1,9 +1,6 @@
 #pragma once
 
 #include <array>
-#include <atomic>
-#include <deque>
-#include <mutex>
 #include <unordered_map>
 
 #include "checker/model/call.h"
@@ -20,21 +17,25 @@ class ObjectStore {
   void recordReturn(const Call& call);
 
  private:
+  struct Entry {
+    std::shared_ptr<Object> object;
+    uint64_t lastChange = 0;  // in the shard's `created`
+  };
   struct alignas(64) Shard {
-    std::mutex mutex;
-    std::unordered_map<uint64_t, ObjectRef> objects;
-    std::deque<std::pair<uint64_t, uint64_t>> graves;  // address and serial, oldest first
+    SpinLock lock;
+    uint64_t created = 0;
+    std::unordered_map<uint64_t, Entry> entries;
   };
   static constexpr unsigned shardBits = 6;
-  static constexpr size_t gravesPerShard = 256;
+  static constexpr uint64_t graveLifetime = 256;
 
-  Shard& shardOf(uint64_t address) { return shards_[address * 0x9E3779B97F4A7C15U >> (64 - shardBits)]; }
-  void put(uint64_t address, ObjectRef object);
+  static size_t shardIndex(uint64_t address) { return address * 0x9E3779B97F4A7C15U >> (64 - shardBits); }
+  template <class Change>
+  void modify(const Argument& argument, const Change& change);
   void create(const Call& call, const Param& param);
   void change(const Call& call, const Param& param);
 
   std::array<Shard, size_t{1} << shardBits> shards_;
-  std::atomic<uint64_t> lastSerial_{0};
 };
 
 }  // namespace cudnncheck

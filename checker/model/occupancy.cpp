@@ -1,5 +1,7 @@
 #include "checker/model/occupancy.h"
 
+#include <mutex>
+
 namespace cudnncheck {
 namespace {
 
@@ -20,7 +22,7 @@ bool occupiesHandle(const Function& function) {
 void enterHandle(Call& call) {
   Occupancy* occupancy = occupancyOf(call);
   if (!occupancy) return;
-  const std::lock_guard lock(occupancy->mutex);
+  const std::lock_guard lock(occupancy->lock);
   if (occupancy->user.thread == 0)
     occupancy->user = {call.thread, call.site, call.function};
   else if (occupancy->user.thread != call.thread)
@@ -30,7 +32,7 @@ void enterHandle(Call& call) {
 void leaveHandle(const Call& call) {
   Occupancy* occupancy = occupancyOf(call);
   if (!occupancy) return;
-  const std::lock_guard lock(occupancy->mutex);
+  const std::lock_guard lock(occupancy->lock);
   if (occupancy->user.thread == call.thread) occupancy->user = {};
 }
 

@@ -60,8 +60,10 @@ void tensor4d(const Call& call, Object& object) {
 
 void tensorNd(const Call& call, Object& object) {
   const auto type = call.choice<DataType>("dataType");
-  object.contents = call.has("format") ? Tensor::packed(type, call.choice<Format>("format"), call.dims("dimA"))
-                                       : Tensor{type, Format::Strided, call.dims("dimA"), call.dims("strideA")};
+  if (call.has("strideA"))
+    object.contents = Tensor{type, Format::Strided, call.dims("dimA"), call.dims("strideA")};
+  else
+    object.contents = Tensor::packed(type, call.choice<Format>("format"), call.dims("dimA"));
 }
 
 void convolution2d(const Call& call, Object& object) {

@@ -34,7 +34,7 @@ Findings& reportMisaligned(const Call& call, const Param& param, uint64_t needed
 }
 
 void checkAlignment(const Call& call, Findings& out) {
-  for (const Param& param : call.params()) {
+  for (const Param& param : call.function->deviceData) {
     if (call[param].bits % widestLoad == 0 || !isLiveData(call, param)) continue;
     uint64_t needed = param.alignment ? static_cast<uint64_t>(param.alignment(call, param)) : 1;
     if (const auto layout = layoutOf(call, param))

@@ -14,6 +14,8 @@ enum class Stage : uint8_t {
   Probed,      // after a failure that is an answer
 };
 
+inline constexpr size_t stageCount = static_cast<size_t>(Stage::Probed) + 1;
+
 struct Check {
   Stage stage;
   void (*run)(const Call&, Findings&);

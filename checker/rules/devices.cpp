@@ -54,7 +54,9 @@ void checkDevices(const Call& call, Findings& out) {
 
 RuleSet deviceRules() {
   return {{&handleOfOtherDevice, &streamOfOtherDevice, &memoryOfOtherDevice},
-          {{Stage::Before, checkDevices, [](const Function& f) { return f.find("handle") != nullptr; }}}};
+          {{Stage::Before, checkDevices, [](const Function& f) {
+              return f.handle && (f.launchesWork() || takes<Role::Stream, Role::DeviceData>(f));
+            }}}};
 }
 
 }  // namespace cudnncheck

@@ -20,9 +20,10 @@ class Findings {
  public:
   Findings(const Call& call, const SiteNamer& nameSite) : call_(call), nameSite_(nameSite) {}
 
-  /// Starts a finding. The methods below add to the latest one.
+  /// Starts a finding. The methods below add to the latest one. Cold, so that reporting is compiled out of the checks'
+  /// way.
   template <class... Values>
-  Findings& add(const Rule& rule, fmt::format_string<Values...> text, Values&&... values) {
+  [[gnu::cold, gnu::noinline]] Findings& add(const Rule& rule, fmt::format_string<Values...> text, Values&&... values) {
     return start(rule, fmt::vformat(text, fmt::make_format_args(values...)));
   }
   template <class... Values>
@@ -49,7 +50,7 @@ class Findings {
   [[nodiscard]] std::vector<Finding>& all() { return all_; }
 
  private:
-  Findings& start(const Rule& rule, std::string message);
+  [[gnu::cold]] Findings& start(const Rule& rule, std::string message);
 
   const Call& call_;
   const SiteNamer& nameSite_;

@@ -74,7 +74,7 @@ void checkKnownObject(const Call& call, const Param& param, const Object& object
 }
 
 void checkObjects(const Call& call, Findings& out) {
-  for (const Param& param : call.params()) {
+  for (const Param& param : call.function->objects) {
     const Argument& argument = call[param];
     if (param.role != Role::Object || !argument.used || argument.bits == 0) continue;
     if (argument.object) {

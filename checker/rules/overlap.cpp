@@ -65,18 +65,18 @@ void checkPair(const Call& call, const Param& output, const Param& other, Findin
 }
 
 void checkOverlaps(const Call& call, Findings& out) {
-  for (const Param& output : call.params()) {
+  for (const Param& output : call.function->deviceData) {
     if (!output.writes() || !touchesMemory(call, output)) continue;
-    for (const Param& other : call.params()) {
+    for (const Param& other : call.function->deviceData) {
       const bool pairAlreadySeen = other.writes() && other.index <= output.index;
-      if (!pairAlreadySeen && touchesMemory(call, other) && rangesMeet(call[output], call[other]))
+      if (!pairAlreadySeen && rangesMeet(call[output], call[other]) && touchesMemory(call, other))
         checkPair(call, output, other, out);
     }
   }
 }
 
 void checkOutputStrides(const Call& call, Findings& out) {
-  for (const Param& output : call.params()) {
+  for (const Param& output : call.function->deviceData) {
     const Param* descriptor = output.writes() && touchesMemory(call, output) ? extentSource(call, output) : nullptr;
     const Tensor* tensor = descriptor ? call.get<Tensor>(*descriptor) : nullptr;
     if (!tensor || tensor->format != Format::Strided) continue;

@@ -48,7 +48,7 @@ bool isOutOfReach(const Call& call, const Argument& argument) {
 
 bool isRnnLengths(const Param& param) { return param.name.hash == Name("devSeqLengths").hash; }
 
-void reportNull(const Call& call, const Param& param, Findings& out) {
+[[gnu::cold]] void reportNull(const Call& call, const Param& param, Findings& out) {
   out.add(nullPointer, "{} is NULL.", param).blame(param);
   if (const Param* source = extentSource(call, param)) out.show(*source);
   if (param.role == Role::Object)
@@ -62,7 +62,7 @@ void reportNull(const Call& call, const Param& param, Findings& out) {
     out.fix("allocate {} on the device, and check that this succeeds.", param);
 }
 
-void reportHostMemory(const Call& call, const Param& param, Findings& out) {
+[[gnu::cold]] void reportHostMemory(const Call& call, const Param& param, Findings& out) {
   const Argument& argument = call[param];
   out.add(hostForDevice, "{} points to host memory ({:#x}{}), but cuDNN's kernels {} it on the GPU.", param,
           argument.bits, argument.memory.place == Place::Stack ? ", on the stack" : "",

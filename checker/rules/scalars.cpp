@@ -43,7 +43,9 @@ std::optional<MeantAs> misread(const Call& call, const Param& param, DataType ty
   const ScalarBytes bytes = call[param].scalar;
   const bool plainOne = type == DataType::Float ? static_cast<uint32_t>(bytes.bits) == std::bit_cast<uint32_t>(1.F)
                                                 : bytes.bits == std::bit_cast<uint64_t>(1.0);
-  if (plainOne || bytes.bits == 0) return std::nullopt;
+  const bool usualZero = type == DataType::Float && static_cast<uint32_t>(bytes.bits) == 0 && param.zeroIsUsual &&
+                         call[param].memory.place == Place::Stack && !siblingIsDouble;
+  if (plainOne || usualZero || bytes.bits == 0) return std::nullopt;
   ScalarContext context = contextOf(call, param);
   context.siblingIsDouble = siblingIsDouble;
   std::optional<MeantAs> meant;
@@ -58,7 +60,7 @@ std::optional<MeantAs> misread(const Call& call, const Param& param, DataType ty
 void checkScalarTypes(const Call& call, Findings& out) {
   std::optional<DataType> type;
   std::optional<MeantAs> first;
-  for (const Param& param : call.params()) {
+  for (const Param& param : call.function->scalars) {
     if (!isScalar(call, param)) continue;
     if (!type) type = scalarType(call, param);
     if (!type) return;

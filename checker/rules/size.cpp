@@ -56,7 +56,7 @@ void suggestForSpace(const Call& call, const Param& size, int64_t room, int64_t 
     out.detail("{} is {} times the allocation: was an element size applied to only one of them?", size, needed / room);
 }
 
-void reportTooSmall(const Call& call, const Param& param, Findings& out) {
+[[gnu::cold]] void reportTooSmall(const Call& call, const Param& param, Findings& out) {
   const Argument& argument = call[param];
   const Memory& memory = argument.memory;
   const Param* source = extentSource(call, param);

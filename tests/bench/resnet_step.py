@@ -1,6 +1,6 @@
 """Times a ResNet-50 training step with and without the preload:  resnet_step.py PATH/TO/libcudnncheck.so
 
-Two pairs of processes stay alive and take turns, so that all see the same state of the machine.
+Four pairs of processes stay alive and take turns, so that all see the same state of the machine.
 """
 
 import os
@@ -9,7 +9,7 @@ import subprocess
 import sys
 import time
 
-ROUNDS, STEPS = 15, 10
+ROUNDS, STEPS = 10, 10
 
 
 def serve():
@@ -38,8 +38,10 @@ def milliseconds(worker):
 
 def compare(preload):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    libraries = ["", os.path.abspath(preload)] * 2
-    workers = [subprocess.Popen([sys.executable, __file__], env={**os.environ, "LD_PRELOAD": p}, **pipes) for p in libraries]
+    libraries = ["", os.path.abspath(preload)] * 4
+    workers = [
+        subprocess.Popen([sys.executable, __file__], env={**os.environ, "LD_PRELOAD": p}, **pipes) for p in libraries
+    ]
     rounds = [[milliseconds(worker) for worker in workers] for _ in range(ROUNDS + 2)][2:]
     plain, checked = ([time for times in rounds for time in times[side::2]] for side in (0, 1))
     low, middle, high = statistics.quantiles([c / p for p, c in zip(plain, checked, strict=True)])

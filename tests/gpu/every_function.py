@@ -61,7 +61,9 @@ def main(mistake, data_type, layout, *families):
         if mistake == "valid":
             cudnn.call(call.function, *arguments.values())
             driver.synchronize()
-            buffers = [(arguments[n], len(v.contents)) for n, v in call.arguments.items() if isinstance(v, Data) and v.format]
+            buffers = [
+                (arguments[n], len(v.contents)) for n, v in call.arguments.items() if isinstance(v, Data) and v.format
+            ]
             print(call.function, hashlib.sha1(b"".join(driver.read(*buffer) for buffer in buffers)).hexdigest())
             continue
         for parameter in cudnn.parameters(call.function):

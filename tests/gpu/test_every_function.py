@@ -30,8 +30,14 @@ class EveryFunction(Case):
 
     def test_the_calls_cover_every_function_with_device_data(self):
         table = self.plain(built("print_api_table")).stdout.splitlines()
-        wanted = {row.split("\t")[0] for row in table if row.split("\t")[1:2] == ["handle:object:0:cuDNN handle"] and ":device:" in row}
-        made = {"cudnn" + line.split()[0] for line in self.plain(*PROGRAM, "valid", "FLOAT", "NCHW").stdout.splitlines()}
+        wanted = {
+            row.split("\t")[0]
+            for row in table
+            if row.split("\t")[1:2] == ["handle:object:0:cuDNN handle"] and ":device:" in row
+        }
+        made = {
+            "cudnn" + line.split()[0] for line in self.plain(*PROGRAM, "valid", "FLOAT", "NCHW").stdout.splitlines()
+        }
         self.assertEqual(wanted - made, set())
 
     def test_each_mistake_is_caught_in_each_argument(self):

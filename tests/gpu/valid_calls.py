@@ -161,7 +161,9 @@ class ValidCalls:
         yield self.call("BatchNormalizationForwardInference", *head, *stats(4), 1e-5)
         yield self.call("BatchNormalizationForwardTraining", *head, *stats(2), 0.1, *stats(2), 1e-5, *stats(2))
         tensors = (d, data(), d, data(), d, data())
-        yield self.call("BatchNormalizationBackward", mode, one, zero, one, zero, *tensors, p, *stats(3), 1e-5, *stats(2))
+        yield self.call(
+            "BatchNormalizationBackward", mode, one, zero, one, zero, *tensors, p, *stats(3), 1e-5, *stats(2)
+        )
 
         fused = self.layout == "TENSOR_NHWC" and self.format == "e"
         how = (mode, "BATCHNORM_OPS_BN_ADD_ACTIVATION" if fused else "BATCHNORM_OPS_BN")
@@ -227,7 +229,9 @@ class ValidCalls:
         sequences = (s, y, data(sequence), s, data(sequence))
         yield self.call("RNNBackwardData_v8", rnn, None, *sequences, *states, size, weights, *spaces)
         gradient = Data(bytes(size), self.format)
-        yield self.call("RNNBackwardWeights_v8", rnn, "WGRAD_MODE_ADD", None, s, x, h, hx, s, y, size, gradient, *spaces)
+        yield self.call(
+            "RNNBackwardWeights_v8", rnn, "WGRAD_MODE_ADD", None, s, x, h, hx, s, y, size, gradient, *spaces
+        )
 
     def ctc(self):
         if self.format != "f":

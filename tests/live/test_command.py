@@ -60,7 +60,7 @@ class Run(Case):
         self.assertEqual((running.returncode, rules(self.read_report())), (128 + signal.SIGTERM, ["invalid-value"]))
 
     def test_odd_paths_stay_paths(self):
-        odd = self.folder / "it's a: \"folder\" \udcff"
+        odd = self.folder / 'it\'s a: "folder" \udcff'
         for part, file in (("bin", COMMAND), ("lib", PRELOAD), ("bin", LINKED)):
             (odd / part).mkdir(parents=True, exist_ok=True)
             shutil.copy(file, odd / part)

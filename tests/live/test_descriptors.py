@@ -30,7 +30,12 @@ REFUSED = [
 HELD = [
     ("Tensor", "SetTensorNdDescriptor", "2, 3, [2, 3, 4], [20, 4, 1]", "half [2, 3, 4] with strides [20, 4, 1]"),
     ("Filter", "SetFilter4dDescriptor", "0, 1, 8, 4, 3, 3", "float NHWC [8, 4, 3, 3]"),
-    ("Convolution", "SetConvolution2dDescriptor", "1, 2, 3, 4, 5, 6, 1, 0", "padding [1, 2], stride [3, 4], dilation [5, 6]"),
+    (
+        "Convolution",
+        "SetConvolution2dDescriptor",
+        "1, 2, 3, 4, 5, 6, 1, 0",
+        "padding [1, 2], stride [3, 4], dilation [5, 6]",
+    ),
     ("Pooling", "SetPoolingNdDescriptor", "0, 0, 2, [3, 3], [1, 0], [2, 2]", "MAX, window [3, 3], padding [1, 0]"),
     ("Activation", "SetActivationDescriptor", "3, 0, 6", "CLIPPED_RELU, coefficient 6"),
     ("LRN", "SetLRNDescriptor", "3, 0.5, 0.75, 2", "window 3, alpha 0.5, beta 0.75, k 2"),
@@ -41,7 +46,12 @@ HELD = [
     ("RNN", "SetRNNDescriptor_v8", RNN.format(0, 0, 4), "LSTM, 2 layers, input 8, hidden 16, projection 4"),
     ("RNNData", "SetRNNDataDescriptor", "0, 1, 4, 2, 8, [4, 2], None", "4 steps, batch 2, vector 8, lengths [4, 2]"),
     ("SeqData", "SetSeqDataDescriptor", "0, 4, [4, 2, 1, 8], [1, 2, 0, 3], 2, [4, 3], None", "BATCH_DIM 2, BEAM_DIM 1"),
-    ("Attn", "SetAttnDescriptor", "0, 2, 0.5, 0, 0, 0, None, None, *[8] * 7, 4, 4, 2, 1", "2 heads, Q/K/V sizes [8, 8, 8]"),
+    (
+        "Attn",
+        "SetAttnDescriptor",
+        "0, 2, 0.5, 0, 0, 0, None, None, *[8] * 7, 4, 4, 2, 1",
+        "2 heads, Q/K/V sizes [8, 8, 8]",
+    ),
     ("CTCLoss", "SetCTCLossDescriptor_v9", "0, 1, 0, 30", "SOFTMAX, zeroes infeasible gradients, labels up to 30"),
 ]
 NULL_RESULTS = """
@@ -51,7 +61,8 @@ for kind, setter, values in {}:
     descriptor = cudnn.descriptor(kind, setter, *eval(f"[{{values}}]"))
     for name in cudnn.headers.functions:
         first, *rest = cudnn.headers.functions[name].parameters or [None]
-        if "Get" not in name or not rest or first.type != f"cudnn{{kind}}Descriptor_t" or "Output" in name or "Space" in name:
+        is_getter = "Get" in name and "Output" not in name and "Space" not in name
+        if not is_getter or not rest or first.type != f"cudnn{{kind}}Descriptor_t":
             continue
         for omitted in (p for p in rest if p.type.endswith("*")):
             room = lambda p: c.create_string_buffer(256) if p.type.endswith("*") else 4
