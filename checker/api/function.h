@@ -128,6 +128,7 @@ struct alignas(64) Param {
            role == Role::NewObject;
   }
   [[nodiscard]] bool pointsToMemory() const { return role == Role::DeviceData || isHostPointer(); }
+  [[nodiscard]] bool isSizedBy(const Param& other) const { return extentIndex == static_cast<int8_t>(other.index); }
   [[nodiscard]] bool allows(double value) const { return value >= least && value <= most; }
 };
 

@@ -6,7 +6,8 @@ namespace cudnncheck::rows {
 namespace {
 
 template <class Value, class Given>
-Spec with(Spec spec, Value Param::*field, Given&& value) {
+Spec with(const Spec& original, Value Param::*field, Given&& value) {
+  Spec spec = original;
   spec.param.*field = std::forward<Given>(value);
   return spec;
 }

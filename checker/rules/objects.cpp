@@ -44,7 +44,7 @@ constexpr Rule sharedHandle{
 bool describesNothing(const Call& call, const Param& descriptor) {
   if (descriptor.presence == Presence::Required) return false;
   return std::none_of(call.params().begin(), call.params().end(), [&](const Param& data) {
-    return data.extentIndex == descriptor.index && call[data].used && call[data].bits != 0;
+    return data.isSizedBy(descriptor) && call[data].used && call[data].bits != 0;
   });
 }
 

@@ -131,7 +131,7 @@ void checkNeededAfterAll(const Call& call, Findings& out) {
     if (param.presence != Presence::IfNeeded || call[param].bits != 0 || !mustLeadSomewhere(call, param)) continue;
     // A descriptor or pointer that is left out together with its partner was left out on purpose.
     const bool partnerGiven = std::any_of(call.params().begin(), call.params().end(), [&](const Param& data) {
-      return data.extentIndex == param.index && call[data].bits != 0;
+      return data.isSizedBy(param) && call[data].bits != 0;
     });
     const bool isHandle = param.role == Role::Object && param.object == ObjectKind::Handle;
     if (isHandle || partnerGiven || (param.role == Role::DeviceData && call[param].bytes > 0))

@@ -1,0 +1,27 @@
+# A front for CMake. `make` only builds; `make demo` and `make test` first install what is missing.
+BUILD ?= build
+JOBS ?= $(shell nproc)
+CMAKE_FLAGS ?=
+
+.PHONY: all demo test bench dependencies clean
+.NOTPARALLEL:
+
+all:
+	cmake -S . -B $(BUILD) $(CMAKE_FLAGS)
+	cmake --build $(BUILD) --parallel $(JOBS)
+
+demo: dependencies all
+	@scripts/demo $(BUILD)
+
+test: override CMAKE_FLAGS += -DCUDNNCHECK_TESTS=ON
+test: dependencies all
+	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure
+
+bench: all
+	python3 tests/bench/resnet_step.py $(BUILD)/lib/libcudnncheck.so
+
+dependencies:
+	@scripts/install-packages g++ cmake binutils python3 libfmt-dev nlohmann-json3-dev libcli11-dev catch2
+
+clean:
+	rm -rf $(BUILD)
