@@ -15,8 +15,9 @@ class Checker {
  public:
   Checker(Tally& tally, SiteNamer nameSite);
 
-  /// Stands in for the steps below where a function that `takesOnlyValues` has succeeded.
+  /// For a call that takes a shortcut, in place of the steps below.
   void count(const Function& function, uint32_t thread);
+  [[nodiscard]] ObjectStore& objects() { return objects_; }
 
   /// Looks up the call's objects and derives what its pointers stand for.
   void bind(Call& call);

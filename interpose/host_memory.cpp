@@ -22,12 +22,10 @@ struct StackBounds {
 };
 constinit thread_local StackBounds threadStack;
 
-/// The end of the stack if `address` is in it, above this frame; else 0.
-uint64_t stackEndAbove(uint64_t address) {
-  if (!threadStack.asked) {
-    threadStack.asked = true;
-    pthread_attr_t attributes;
-    if (pthread_getattr_np(pthread_self(), &attributes) != 0) return 0;
+[[gnu::cold]] void askForStackBounds() {
+  const int savedErrno = errno;
+  threadStack.asked = true;
+  if (pthread_attr_t attributes; pthread_getattr_np(pthread_self(), &attributes) == 0) {
     void* low = nullptr;
     size_t size = 0;
     pthread_attr_getstack(&attributes, &low, &size);
@@ -35,6 +33,12 @@ uint64_t stackEndAbove(uint64_t address) {
     threadStack.low = reinterpret_cast<uint64_t>(low);
     threadStack.high = threadStack.low + size;
   }
+  errno = savedErrno;
+}
+
+/// The end of the stack if `address` is in it, above this frame; else 0.
+uint64_t stackEndAbove(uint64_t address) {
+  if (!threadStack.asked) askForStackBounds();
   const auto frame = reinterpret_cast<uint64_t>(__builtin_frame_address(0));  // elsewhere, in a coroutine
   return frame >= threadStack.low && address >= frame && address < threadStack.high ? threadStack.high : 0;
 }

@@ -6,6 +6,7 @@
 
 #include "interpose/last_error.h"
 #include "interpose/session.h"
+#include "interpose/shortcuts.h"
 #include "reports/text.h"
 
 namespace cudnncheck {
@@ -86,42 +87,53 @@ struct Target {
   _exit(127);
 }
 
+/// `result` is given if a shortcut has already made the call, and it failed.
+[[gnu::noinline]] Word checkInFull(const Function& row, Target target, const Word* arguments, void* returnAddress,
+                                   std::optional<Word> result) {
+  target.library
+      ->version();  // the first call starts cuDNN up; what that does to errno, the program's call would have done
+  int savedErrno = errno;
+  alignas(CheckedCall) std::array<std::byte, sizeof(CheckedCall)> storage;
+  auto* checked = new (storage.data()) CheckedCall(row, *target.library, arguments, returnAddress);
+  errno = savedErrno;
+  if (!result) result = checked->isSkipped() ? badParamStatus : wrapperOf(row.id).forward(target.real, arguments);
+  savedErrno = errno;
+  checked->finish(*result);
+  checked->~CheckedCall();
+  errno = savedErrno;
+  return *result;
+}
+
+Word check(const Function& row, Target target, const Word* arguments, void* returnAddress) {
+  Session* session = row.shortcut == Shortcut::None ? nullptr : startedSession();
+  Checker* checker = session ? session->checkerForShortcuts(*target.library) : nullptr;
+  const auto site = reinterpret_cast<Site>(returnAddress);
+  if (!checker || !isPlainlyRight(row, arguments, site, checker->objects()))
+    return checkInFull(row, target, arguments, returnAddress, std::nullopt);
+  const Word result = wrapperOf(row.id).forward(target.real, arguments);
+  if (result != 0 && row.result == CType::Int32 && row.shortcut != Shortcut::Destroy)
+    return checkInFull(row, target, arguments, returnAddress, result);
+  recordPlainCall(row, arguments, site, checker->objects());
+  checker->count(row, threadNumber);
+  return result;
+}
+
 }  // namespace
 
 // Nothing with a destructor is alive while cuDNN runs. This library has its own copy of the unwinder, which could not
 // take part if the program's unwound through here, as it does when a thread is cancelled.
 Word intercept(uint16_t function, Route route, const Word* arguments, void* returnAddress) {
-  int savedErrno = errno;
+  const int savedErrno = errno;
   const Function& row = apiTable()[function];
-  const auto [library, real] = findTarget(row, route, returnAddress);
-  if (!real) failAsTheLoaderWould(row);
-  const auto forward = wrapperOf(function).forward;
+  const Target target = findTarget(row, route, returnAddress);
+  if (!target.real) failAsTheLoaderWould(row);
   errno = savedErrno;
-  if (insideCall || library->callerIsCudnn()) return forward(real, arguments);
-
+  if (insideCall || target.library->callerIsCudnn()) return wrapperOf(function).forward(target.real, arguments);
   insideCall = true;
   if (threadNumber == 0) threadNumber = ++threadsSeen;
-  std::optional<Word> result;
-  if (Session* session = startedSession(); session && session->onlyCounts(row, *library)) {
-    result = forward(real, arguments);  // with nothing to check beforehand, a failure can be gone through afterwards
-    if (*result == 0 || row.result != CType::Int32) {
-      session->count(row, threadNumber);
-      insideCall = false;
-      return *result;
-    }
-  }
-  library->version();  // the first call starts cuDNN up; what that does to errno, the program's call would have done
-  savedErrno = errno;
-  alignas(CheckedCall) std::array<std::byte, sizeof(CheckedCall)> storage;
-  auto* checked = new (storage.data()) CheckedCall(row, *library, arguments, returnAddress);
-  errno = savedErrno;
-  if (!result) result = checked->isSkipped() ? badParamStatus : forward(real, arguments);
-  savedErrno = errno;
-  checked->finish(*result);
-  checked->~CheckedCall();
+  const Word result = check(row, target, arguments, returnAddress);
   insideCall = false;
-  errno = savedErrno;
-  return *result;
+  return result;
 }
 
 }  // namespace cudnncheck

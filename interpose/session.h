@@ -13,11 +13,10 @@ class Session {
  public:
   Session(const Options& options, const std::string& resultsFolder);
 
-  /// Whether such a call needs no more than `count` if it succeeds.
-  [[nodiscard]] bool onlyCounts(const Function& function, const Binding& library) const {
-    return function.takesOnlyValues && !recorder_.isOn() && library.announcedTo.load(std::memory_order_relaxed) == this;
+  /// Null if every call has to take the full path.
+  [[nodiscard]] Checker* checkerForShortcuts(const Binding& library) {
+    return !recorder_.isOn() && library.announcedTo.load(std::memory_order_relaxed) == this ? &checker_ : nullptr;
   }
-  void count(const Function& function, uint32_t thread) { checker_.count(function, thread); }
 
   /// Sets `call.skipped` if it must not be forwarded.
   void before(Call& call, Binding& library);

@@ -143,6 +143,9 @@ enum class Purpose : uint8_t {
   Undocumented,  // exported with no signature, so it cannot be wrapped
 };
 
+/// How a call can be seen to be right without the rules. See interpose/shortcuts.h.
+enum class Shortcut : uint8_t { None, ValuesOnly, Create, Destroy, SetTensor, SetStream };
+
 using ParamGroup = std::vector<std::reference_wrapper<const Param>>;
 
 inline constexpr size_t maxParams = 36;
@@ -157,7 +160,8 @@ struct Function {
 
   // Resolved when the table is built.
   uint16_t id = 0;
-  bool takesOnlyValues = true;  // no object and no memory to check
+  Shortcut shortcut = Shortcut::None;
+  ObjectKind shortcutKind{};  // of the object that is created or destroyed
   const Param* handle = nullptr;
   std::vector<std::pair<uint32_t, uint8_t>> indexByHash;
   ParamGroup objects;     // the object parameters, and any other that cuDNN fills like one

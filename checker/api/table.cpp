@@ -52,12 +52,23 @@ void groupParams(Function& function) {
     const bool changes = param.use == ObjectUse::Set || param.use == ObjectUse::Amend || param.use == ObjectUse::Fill;
     if (param.role == Role::Object || changes) function.objects.emplace_back(param);
     if (param.role == Role::Object && param.object == ObjectKind::Handle) function.handle = &param;
-    if (param.role == Role::Object || param.pointsToMemory()) function.takesOnlyValues = false;
     if (param.role == Role::DeviceData) function.deviceData.emplace_back(param);
     if (param.role == Role::Scale || param.role == Role::HostValue) function.scalars.emplace_back(param);
     if (param.role == Role::HostResult || param.role == Role::NewObject || changes)
       function.outcomes.emplace_back(param);
   }
+}
+
+Shortcut shortcutFor(const Function& function) {
+  if (std::none_of(function.params.begin(), function.params.end(),
+                   [](const Param& param) { return param.role == Role::Object || param.pointsToMemory(); }))
+    return Shortcut::ValuesOnly;
+  if (function.name == "cudnnSetTensorNdDescriptor") return Shortcut::SetTensor;
+  if (function.name == "cudnnSetStream") return Shortcut::SetStream;
+  const Param& first = function.params.front();
+  if (function.params.size() != 1 || function.update || function.handle) return Shortcut::None;
+  if (first.role == Role::NewObject) return Shortcut::Create;
+  return first.use == ObjectUse::Destroy ? Shortcut::Destroy : Shortcut::None;
 }
 
 struct Table {
@@ -73,6 +84,8 @@ struct Table {
       indexNames(function);
       resolveReferences(function);
       groupParams(function);
+      function.shortcut = shortcutFor(function);
+      if (!function.params.empty()) function.shortcutKind = function.params.front().object;
       if (!byName.emplace(function.name, &function).second) badRow(function, "has two", "rows");
     }
   }

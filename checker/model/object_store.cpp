@@ -7,7 +7,7 @@
 namespace cudnncheck {
 namespace {
 
-bool isAlive(const Object& object, ObjectKind kind) {
+bool livesAs(const Object& object, ObjectKind kind) {
   return object.kind == kind && object.state != ObjectState::Destroyed;
 }
 
@@ -20,50 +20,25 @@ bool isHeldOnlyBy(long holders, const std::shared_ptr<Object>& object) {
 
 }  // namespace
 
-ObjectRef ObjectStore::find(uint64_t address) {
+Object& ObjectStore::Shard::edit(Entry& entry, long holders) const {
+  if (!isHeldOnlyBy(holders, entry.object)) entry.object = std::make_shared<Object>(*entry.object);
+  entry.lastChange = created;
+  return *entry.object;
+}
+
+template <class Visit>
+bool ObjectStore::ifAlive(uint64_t address, ObjectKind kind, const Visit& visit) {
   Shard& shard = shards_[shardIndex(address)];
   const std::lock_guard lock(shard.lock);
   const auto found = shard.entries.find(address);
-  return found == shard.entries.end() ? nullptr : found->second.object;
+  return found != shard.entries.end() && livesAs(*found->second.object, kind) && visit(shard, found->second);
 }
 
-template <class Change>
-void ObjectStore::modify(const Argument& argument, const Change& change) {
-  Shard& shard = shards_[shardIndex(argument.bits)];
-  const std::lock_guard lock(shard.lock);
-  Entry& entry = shard.entries[argument.bits];
-  constexpr long storeAndCall = 2;
-  if (entry.object != argument.object || !isHeldOnlyBy(storeAndCall, entry.object))
-    entry.object = std::make_shared<Object>(*argument.object);
-  entry.lastChange = shard.created;
-  change(*entry.object);
-}
-
-void ObjectStore::recordDestruction(const Call& call) {
-  if (call.params().empty() || call.params().front().use != ObjectUse::Destroy) return;
-  const Param& param = call.params().front();
-  if (!call[param].object || !isAlive(*call[param].object, param.object)) return;
-  modify(call[param], [&](Object& object) {
-    object.state = ObjectState::Destroyed;
-    object.destroyedAt = call.site;
-  });
-}
-
-void ObjectStore::recordReturn(const Call& call) {
-  for (const Param& param : call.function->outcomes) {
-    if (param.role == Role::NewObject)
-      create(call, param);
-    else if (param.role != Role::HostResult)
-      change(call, param);
-  }
-}
-
-void ObjectStore::create(const Call& call, const Param& param) {
-  if (call.failed() || call[param].values.empty()) return;
-  const auto address = static_cast<uint64_t>(call[param].values.front());
+template <class Initialise>
+void ObjectStore::create(uint64_t address, ObjectKind kind, Site site, const Initialise& initialise) {
   Shard& shard = shards_[shardIndex(address)];
   const std::lock_guard lock(shard.lock);
-  if (++shard.created % std::max<uint64_t>(graveLifetime, shard.entries.size()) == 0)
+  if (++shard.created % std::max<uint64_t>(graveLifetime, shard.entries.size()) == 0) [[unlikely]]
     std::erase_if(shard.entries, [&](const auto& entry) {
       return entry.second.object->state == ObjectState::Destroyed &&
              shard.created - entry.second.lastChange > graveLifetime;
@@ -71,29 +46,88 @@ void ObjectStore::create(const Call& call, const Param& param) {
   std::shared_ptr<Object>& slot = shard.entries[address].object;
   if (!isHeldOnlyBy(1, slot)) slot = std::make_shared<Object>();
   Object& object = *slot;
-  object.kind = param.object;
-  object.state = call.function->update ? ObjectState::Set : ObjectState::Blank;
+  object.kind = kind;
+  object.state = ObjectState::Blank;
   object.serial = shard.created << shardBits | shardIndex(address);
-  object.createdAt = call.site;
+  object.createdAt = site;
   object.setAt = object.destroyedAt = 0;
   object.contents.emplace<std::monostate>();
-  if (call.function->update) call.function->update(call, object);
+  initialise(object);
+}
+
+ObjectRef ObjectStore::find(uint64_t address) {
+  Shard& shard = shards_[shardIndex(address)];
+  const std::lock_guard lock(shard.lock);
+  const auto found = shard.entries.find(address);
+  return found == shard.entries.end() ? nullptr : found->second.object;
+}
+
+bool ObjectStore::isAlive(uint64_t address, ObjectKind kind) {
+  return ifAlive(address, kind, [](Shard& /*shard*/, Entry& /*entry*/) { return true; });
+}
+
+bool ObjectStore::hasStream(uint64_t handle, uint64_t stream) {
+  return ifAlive(handle, ObjectKind::Handle, [&](Shard& /*shard*/, Entry& entry) {
+    const auto* held = entry.object->get<Handle>();
+    return held && held->stream == stream;
+  });
+}
+
+void ObjectStore::createBlank(uint64_t address, ObjectKind kind, Site site) {
+  create(address, kind, site, [](Object& /*object*/) {});
+}
+
+void ObjectStore::setTensor(uint64_t address, Site site, const Tensor& tensor) {
+  ifAlive(address, ObjectKind::Tensor, [&](Shard& shard, Entry& entry) {
+    Object& object = shard.edit(entry, 1);
+    object.contents.emplace<Tensor>(tensor);
+    object.state = ObjectState::Set;
+    object.setAt = site;
+    return true;
+  });
+}
+
+bool ObjectStore::destroyIfAlive(uint64_t address, ObjectKind kind, Site site) {
+  return ifAlive(address, kind, [&](Shard& shard, Entry& entry) {
+    Object& object = shard.edit(entry, 1);
+    object.state = ObjectState::Destroyed;
+    object.destroyedAt = site;
+    return true;
+  });
+}
+
+void ObjectStore::recordDestruction(const Call& call) {
+  if (call.params().empty() || call.params().front().use != ObjectUse::Destroy) return;
+  destroyIfAlive(call.arguments.front().bits, call.params().front().object, call.site);
+}
+
+void ObjectStore::recordReturn(const Call& call) {
+  for (const Param& param : call.function->outcomes) {
+    if (param.role != Role::NewObject && param.role != Role::HostResult) change(call, param);
+    if (param.role != Role::NewObject || call.failed() || call[param].values.empty()) continue;
+    create(static_cast<uint64_t>(call[param].values.front()), param.object, call.site, [&](Object& object) {
+      if (!call.function->update) return;
+      object.state = ObjectState::Set;
+      call.function->update(call, object);
+    });
+  }
 }
 
 void ObjectStore::change(const Call& call, const Param& param) {
   const ObjectRef& known = call[param].object;
-  if (!known || !isAlive(*known, param.role == Role::Object ? param.object : known->kind)) return;
-  if (call.failed() && param.use == ObjectUse::Amend) return;
-  modify(call[param], [&](Object& object) {
+  if (!known || (call.failed() && param.use == ObjectUse::Amend)) return;
+  ifAlive(call[param].bits, param.role == Role::Object ? param.object : known->kind, [&](Shard& shard, Entry& entry) {
+    Object& object = shard.edit(entry, entry.object == known ? 2 : 1);  // the store, and this call
     if (call.failed())
       object.state = ObjectState::Spoiled;
     else if (param.use == ObjectUse::Fill)
       fillObject(call[param].values, object);
     else if (call.function->update)
       call.function->update(call, object);
-    if (param.use == ObjectUse::Amend) return;
+    if (param.use == ObjectUse::Amend) return true;
     if (!call.failed()) object.state = ObjectState::Set;
     object.setAt = call.site;
+    return true;
   });
 }
 

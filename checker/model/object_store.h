@@ -16,6 +16,13 @@ class ObjectStore {
   void recordDestruction(const Call& call);
   void recordReturn(const Call& call);
 
+  // For calls that take a shortcut, and so have no Call.
+  [[nodiscard]] bool isAlive(uint64_t address, ObjectKind kind);
+  [[nodiscard]] bool hasStream(uint64_t handle, uint64_t stream);
+  void createBlank(uint64_t address, ObjectKind kind, Site site);
+  void setTensor(uint64_t address, Site site, const Tensor& tensor);
+  bool destroyIfAlive(uint64_t address, ObjectKind kind, Site site);
+
  private:
   struct Entry {
     std::shared_ptr<Object> object;
@@ -25,14 +32,18 @@ class ObjectStore {
     SpinLock lock;
     uint64_t created = 0;
     std::unordered_map<uint64_t, Entry> entries;
+
+    /// The object to change: a copy, if more than `holders` hold it.
+    Object& edit(Entry& entry, long holders) const;
   };
   static constexpr unsigned shardBits = 6;
   static constexpr uint64_t graveLifetime = 256;
 
   static size_t shardIndex(uint64_t address) { return address * 0x9E3779B97F4A7C15U >> (64 - shardBits); }
-  template <class Change>
-  void modify(const Argument& argument, const Change& change);
-  void create(const Call& call, const Param& param);
+  template <class Visit>
+  bool ifAlive(uint64_t address, ObjectKind kind, const Visit& visit);
+  template <class Initialise>
+  void create(uint64_t address, ObjectKind kind, Site site, const Initialise& initialise);
   void change(const Call& call, const Param& param);
 
   std::array<Shard, size_t{1} << shardBits> shards_;

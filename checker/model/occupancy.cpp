@@ -7,7 +7,9 @@ namespace {
 
 Occupancy* occupancyOf(const Call& call) {
   const Handle* handle = occupiesHandle(*call.function) ? call.get<Handle>(call.params().front()) : nullptr;
-  return handle ? handle->occupancy.get() : nullptr;
+  const bool keepsStream =
+      handle && call.function->shortcut == Shortcut::SetStream && call.arguments[1].bits == handle->stream;
+  return handle && !keepsStream ? handle->occupancy.get() : nullptr;
 }
 
 }  // namespace

@@ -37,7 +37,7 @@ constexpr Rule notAnObject{
 constexpr Rule sharedHandle{
     "handle-shared-by-threads", Severity::Error, "Two threads use one handle at the same time",
     "A handle holds a stream and scratch state with no lock. Passing it from thread to thread is fine; only calls "
-    "that launch work, set the stream or destroy the handle, and that really overlap in time, are reported.",
+    "that launch work, change the stream or destroy the handle, and that really overlap in time, are reported.",
     "cuDNN developer guide: Thread Safety"};
 
 /// A descriptor that may be NULL matters only if some pointer that it describes is not.

@@ -1,6 +1,6 @@
 """Descriptor calls against the real cuDNN: what the model holds, and which value a refusal is blamed on."""
 
-from support.harness import Case, python, serious
+from support.harness import BUILD, Case, python, serious
 
 RNN = "0, 'LSTM', 2, 0, 0, {}, {}, 0, 8, 16, {}, 2, None, 1"
 REFUSED = [
@@ -109,3 +109,19 @@ class Descriptors(Case):
         accepted = self.plain(*command).stdout
         self.assertGreater(len(accepted.splitlines()), 30)
         self.assertEqual(self.preloaded(*command, options="on_error=skip").stdout, accepted)
+
+    def test_shortcuts_find_what_the_full_path_finds(self):
+        program = python("""
+t = cudnn.descriptor("Tensor", "SetTensorNdDescriptor", "DATA_HALF", 3, [2, 3, 4], [24, 8, 1])
+cudnn.status("DeriveBNTensorDescriptor", cudnn.create("CreateTensorDescriptor"), t, "BATCHNORM_SPATIAL")
+cudnn.status("SetTensorNdDescriptor", t, "DATA_HALF", 3, [2, 0, 4], [24, 8, 1])
+cudnn.status("DestroyTensorDescriptor", t)
+cudnn.status("SetTensorNdDescriptor", t, "DATA_HALF", 3, [2, 3, 4], [24, 8, 1])
+cudnn.status("SetTensorNdDescriptor", cudnn.create("CreateFilterDescriptor"), "DATA_HALF", 3, [2, 3, 4], 8)
+""")
+        for command in (program, [BUILD / "examples/descriptors", "faulty"]):
+            reports = [self.checked(*command, flags=("--on-error", "skip", *more))[1] for more in ((), ("--log", "l"))]
+            short, full = ([(f["rule"], f["arguments"], f["message"]) for f in r["findings"]] for r in reports)
+            self.assertGreaterEqual(len(short), 2)
+            self.assertEqual(short, full)
+            self.assertEqual(reports[0]["summary"], reports[1]["summary"])

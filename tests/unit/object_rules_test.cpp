@@ -57,7 +57,8 @@ TEST_CASE("a handle may change threads, but not be in two at once") {
   const auto first = s.begin("cudnnSetTensor", {s.handle, tensor, device(), s.one});
   s.thread = 2;
   FIRES("handle-shared-by-threads", "handle", fill(s, tensor));
-  FIRES("handle-shared-by-threads", "handle", s.call("cudnnSetStream", {s.handle, 0}));
+  QUIET("handle-shared-by-threads", s.call("cudnnSetStream", {s.handle, 0}));
+  FIRES("handle-shared-by-threads", "handle", s.call("cudnnSetStream", {s.handle, 2}));
   QUIET("handle-shared-by-threads", s.call("cudnnDropoutGetStatesSize", {s.handle, result()}));
   QUIET("handle-shared-by-threads", s.call("cudnnSetTensor", {otherHandle, tensor, device(), s.one}));
   s.finish(*first);

@@ -1,0 +1,15 @@
+// Frameworks make a few trivial calls by the thousand, each with cold caches. Where a glance shows that no rule can
+// fire, these two stand in for the whole path through the checker.
+#pragma once
+
+#include "checker/model/object_store.h"
+#include "interpose/wrapper.h"
+
+namespace cudnncheck {
+
+/// Before forwarding. It records a destruction, which cannot wait.
+bool isPlainlyRight(const Function& function, const Word* arguments, Site site, ObjectStore& objects) noexcept;
+/// After such a call has succeeded.
+void recordPlainCall(const Function& function, const Word* arguments, Site site, ObjectStore& objects) noexcept;
+
+}  // namespace cudnncheck
