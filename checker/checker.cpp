@@ -3,19 +3,17 @@
 #include "checker/api/table.h"
 #include "checker/model/extent.h"
 #include "checker/model/occupancy.h"
+#include "checker/model/updates.h"
+#include "checker/rules/failures.h"
+#include "checker/rules/leaks.h"
 
 namespace cudnncheck {
 namespace {
 
-bool isProbe(const Call& call) {
-  switch (call.function->purpose) {
-    case Purpose::BackendProbe: return true;
-    case Purpose::Query:
-    case Purpose::Search:
-    case Purpose::BackendBuild:
-    case Purpose::BackendRun: return call.outcome() == Outcome::NotSupported;
-    default: return false;
-  }
+/// A setter does nothing but check its arguments, whatever status it then chooses.
+bool objectsToArguments(const Call& call) {
+  return call.isRefused() || (call.function->purpose == Purpose::Manage && !call.function->handle &&
+                              call.function->update != updates::createHandle);
 }
 
 Counts pointerCounts(const Call& call) {
@@ -29,15 +27,25 @@ Counts pointerCounts(const Call& call) {
   return counts;
 }
 
-bool lacksHandle(const Call& call) { return call.function->handle && !call[*call.function->handle].object; }
-
 }  // namespace
+
+bool isProbe(const Call& call) {
+  switch (call.function->purpose) {
+    case Purpose::BackendProbe: return true;
+    case Purpose::Manage: return false;
+    case Purpose::Compute: return call.function->api == Api::Cublas && call.outcome() == Outcome::NotSupported;
+    default: return call.outcome() == Outcome::NotSupported;
+  }
+}
 
 Checker::Checker(Tally& tally, SiteNamer nameSite) : tally_(tally), nameSite_(std::move(nameSite)) {
   for (const Function& function : apiTable()) {
-    auto& checks = checks_.emplace_back();
+    Plan& plan = plans_.emplace_back();
+    plan.recording = History::recordingFor(function);
+    plan.usesDropout = drawsRandomNumbers(function);
     for (const Check& check : catalog().checks)
-      if (!check.appliesTo || check.appliesTo(function)) checks[static_cast<size_t>(check.stage)].push_back(check.run);
+      if (!check.appliesTo || check.appliesTo(function))
+        plan.checks[static_cast<size_t>(check.stage)].push_back(check.run);
   }
 }
 
@@ -45,69 +53,117 @@ void Checker::count(const Function& function, uint32_t thread) {
   tally_.add(thread, {.calls = 1, .backendCalls = function.isBackend() ? 1U : 0U});
 }
 
-void Checker::bind(Call& call) {
-  for (const Param& param : call.function->objects)
-    if (call[param].bits != 0) call[param].object = objects_.find(call[param].bits);
-  for (const Param& param : call.params()) {
-    if (param.usedIf) call[param].used = param.usedIf(call);
-    if (param.pointsToMemory()) call[param].bytes = bytesOf(call, param);
-  }
+ObjectRef Checker::dropoutOf(const Call& call) {
+  const auto active = [](ObjectRef object) {
+    const Dropout* dropout = object ? object->get<Dropout>() : nullptr;
+    return dropout && dropout->probability > 0 && dropout->states != 0 ? std::move(object) : nullptr;
+  };
+  if (const auto* rnn = call.get<Rnn>("rnnDesc"))
+    return rnn->layers > 1 && !isInference(call) ? active(objects_.find(rnn->dropout)) : nullptr;
+  const auto* attention = call.get<Attention>("attnDesc");
+  if (!attention) return active(call.arguments[1].object);
+  if (call["reserveSpace"].bits == 0) return nullptr;
+  const ObjectRef first = active(objects_.find(attention->attentionDropout));
+  return first ? first : active(objects_.find(attention->postDropout));
 }
 
-void Checker::run(Stage stage, const Call& call, Findings& out) const {
-  for (const auto check : checks_[call.function->id][static_cast<size_t>(stage)])
-    if (stage != Stage::LastResort || out.all().empty()) check(call, out);
+void Checker::bind(Call& call) {
+  call.history = &history_;
+  for (const Param& param : call.function->objects) {
+    Argument& argument = call[param];
+    if (argument.bits != 0)
+      argument.object = param.listsSteps() ? objects_.findSteps(argument.values) : objects_.find(argument.bits);
+  }
+  if (plans_[call.function->id].usesDropout) call.dropout = dropoutOf(call);
+  deriveExtents(call);
+}
+
+std::span<const Checker::CheckFunction> Checker::checksFor(const Call& call, Stage stage) const {
+  return plans_[call.function->id].checks[static_cast<size_t>(stage)];
+}
+
+bool Checker::lacksHandle(const Call& call) const {
+  const Function& function = *call.function;
+  return function.handle && !call[*function.handle].object && handleCreationFailed_[static_cast<size_t>(function.api)];
 }
 
 std::vector<Finding> Checker::before(Call& call) {
   count(*call.function, call.thread);
   tally_.add(call.thread, pointerCounts(call));
   enterHandle(call);
-  Findings out(call, nameSite_);
-  if (!handleCreationFailed_ || !lacksHandle(call)) run(Stage::Before, call, out);
-  call.drewError = out.hasError();
+  Findings out(call, &nameSite_, &advised_);
+  if (!lacksHandle(call))
+    for (const CheckFunction check : checksFor(call, Stage::Before)) check(call, out);
+  for (const Finding& finding : out.all()) {
+    if (finding.severity != Severity::Error) continue;
+    call.drewError = true;
+    call.refusalIsExplained |= findRule(finding.rule)->reaction != Reaction::CannotSee;
+  }
   objects_.recordDestruction(call);
   return std::move(out.all());
 }
 
-bool Checker::followsFromEarlierError(const Call& call) const {
-  if (handleCreationFailed_ && lacksHandle(call)) return true;
-  if (kernelMayHaveFaulted_ && call.outcome() != Outcome::BadParam && call.outcome() != Outcome::NotSupported)
-    return true;
-  return std::any_of(call.params().begin(), call.params().end(), [&](const Param& param) {
+bool Checker::needsExplaining(const Call& call) const {
+  if (call.skipped || call.refusalIsExplained || lacksHandle(call)) return false;
+  if ((call.drewError || kernelMayHaveFaulted_) && !objectsToArguments(call)) return false;
+  if (isProbe(call) && call.function->isBackend()) return false;
+  return std::none_of(call.params().begin(), call.params().end(), [&](const Param& param) {
     const ObjectRef& object = call[param].object;
     return object && object->state == ObjectState::Spoiled && param.use != ObjectUse::Set &&
            param.use != ObjectUse::Fill;
   });
 }
 
-void Checker::explainFailure(const Call& call, Findings& out) const {
-  if (isProbe(call)) {
-    run(Stage::Probed, call, out);
-  } else {
-    run(Stage::Refused, call, out);
-    run(Stage::LastResort, call, out);
+void Checker::findCause(const Call& call, Stage stage, Findings& out) const {
+  const auto checks = checksFor(call, stage);
+  for (auto check = checks.begin(); check != checks.end() && out.all().empty(); ++check) {
+    if (!objectsToArguments(call) && (stage == Stage::Refused || check + 1 != checks.end())) continue;
+    (*check)(call, out);
+    if (stage == Stage::Suspected && check + 1 != checks.end())
+      std::erase_if(out.all(), [&](const Finding& finding) { return !fitsRemedy(finding, call.remedy.get()); });
   }
+}
+
+bool Checker::isUnexplained(const Call& call) const {
+  if (!call.isRefused() || !needsExplaining(call)) return false;
+  Findings out(call);
+  findCause(call, Stage::Refused, out);
+  return out.all().empty();
+}
+
+void Checker::explainFailure(const Call& call, Findings& out) const {
+  findCause(call, Stage::Refused, out);
+  findCause(call, Stage::Suspected, out);
+  // An error that cuDNN cannot see may yet have reached it, as a scalar of the wrong type does.
+  if (call.drewError) std::erase_if(out.all(), isCatchAll);
   for (Finding& finding : out.all()) {
     if (!call.reason.empty())
       finding.details.push_back(fmt::format("cuDNN's reason for {}: {}", call.statusName(), call.reason));
     else if (finding.message.find(call.statusName()) == std::string::npos)
-      finding.details.push_back(fmt::format("cuDNN returned {}.", call.statusName()));
+      finding.details.push_back(fmt::format("{} returned {}.", call.library(), call.statusName()));
+    if (call.remedy) addRemedy(finding, *call.remedy);
+    if (isProbe(call)) markAsProbe(finding);
   }
 }
 
 std::vector<Finding> Checker::after(const Call& call) {
   leaveHandle(call);
   objects_.recordReturn(call);
+  Findings out(call, &nameSite_, &advised_);
   if (!call.failed()) {
+    if (!call.refusalIsExplained)
+      for (const CheckFunction check : checksFor(call, Stage::Accepted)) check(call, out);
     if (call.drewError && call.function->launchesWork()) kernelMayHaveFaulted_ = true;
-    return {};
+  } else {
+    if (needsExplaining(call)) explainFailure(call, out);
+    if (call.outcome() == Outcome::ExecutionFailed && !isProbe(call)) kernelMayHaveFaulted_ = true;
+    if (call.function->update == updates::createHandle)
+      handleCreationFailed_[static_cast<size_t>(call.function->api)] = true;
   }
-  Findings out(call, nameSite_);
-  if (!call.drewError && !followsFromEarlierError(call)) explainFailure(call, out);
-  if (call.outcome() == Outcome::ExecutionFailed && !isProbe(call)) kernelMayHaveFaulted_ = true;
-  if (call.function->name == "cudnnCreate") handleCreationFailed_ = true;
+  if (const History::Recording recording = plans_[call.function->id].recording) (history_.*recording)(call);
   return std::move(out.all());
 }
+
+std::vector<Finding> Checker::finish() { return noteLeaks(objects_.living()); }
 
 }  // namespace cudnncheck

@@ -4,11 +4,15 @@
 #include <vector>
 
 #include "checker/model/describe.h"
+#include "checker/model/history.h"
 #include "checker/model/object_store.h"
 #include "checker/rules/catalog.h"
 #include "checker/tally.h"
 
 namespace cudnncheck {
+
+/// Whether its failure is an answer that the program expects.
+bool isProbe(const Call& call);
 
 /// Follows one process's calls and applies the rules. Each call goes through bind, before and after. Thread-safe.
 class Checker {
@@ -23,20 +27,37 @@ class Checker {
   void bind(Call& call);
   /// Needs the facts about the arguments' memory.
   std::vector<Finding> before(Call& call);
+  /// Whether cuDNN refused it for no cause that is certain yet, so that asking more is worth while.
+  [[nodiscard]] bool isUnexplained(const Call& call) const;
   /// Needs the result.
   std::vector<Finding> after(const Call& call);
+  /// When the process ends.
+  std::vector<Finding> finish();
 
  private:
-  void run(Stage stage, const Call& call, Findings& out) const;
+  using CheckFunction = void (*)(const Call&, Findings&);
+  struct Plan {
+    std::array<std::vector<CheckFunction>, stageCount> checks;
+    History::Recording recording = nullptr;
+    bool usesDropout = false;
+  };
+
+  [[nodiscard]] std::span<const CheckFunction> checksFor(const Call& call, Stage stage) const;
+  [[nodiscard]] ObjectRef dropoutOf(const Call& call);
+  [[nodiscard]] bool lacksHandle(const Call& call) const;
+  /// False where the failure only follows from an error that is already reported.
+  [[nodiscard]] bool needsExplaining(const Call& call) const;
+  void findCause(const Call& call, Stage stage, Findings& out) const;
   [[gnu::cold]] void explainFailure(const Call& call, Findings& out) const;
-  [[nodiscard]] bool followsFromEarlierError(const Call& call) const;
 
   Tally& tally_;
   SiteNamer nameSite_;
   ObjectStore objects_;
-  std::vector<std::array<std::vector<void (*)(const Call&, Findings&)>, stageCount>> checks_;  // by function
+  History history_;
+  AdvisedSites advised_{};
+  std::vector<Plan> plans_;  // by function
   std::atomic<bool> kernelMayHaveFaulted_{false};
-  std::atomic<bool> handleCreationFailed_{false};
+  std::array<std::atomic<bool>, 2> handleCreationFailed_{};  // by Api
 };
 
 }  // namespace cudnncheck

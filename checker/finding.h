@@ -1,9 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "checker/model/remedy.h"
 
 namespace cudnncheck {
 
@@ -14,12 +17,16 @@ constexpr std::string_view severityName(Severity severity) {
   return severity == Severity::Warning ? "warning" : "note";
 }
 
+/// What the library itself does about a mistake.
+enum class Reaction : uint8_t { Refuses, MayAccept, CannotSee };
+
 struct Rule {
   std::string_view id;  // never changes once released
   Severity severity;
   std::string_view title;
   std::string_view explanation;
   std::string_view source;
+  Reaction reaction = Reaction::Refuses;
 };
 
 struct Frame {
@@ -42,6 +49,7 @@ struct Finding {
   std::string fix;
   uint64_t count = 1;
   Stack stack;
+  std::optional<Remedy> confirmed;
 
   uint64_t site = 0;
   uint64_t cause = 0;  // findings of one rule with one cause are one mistake, wherever they show; 0 if there is none

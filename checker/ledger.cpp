@@ -48,6 +48,25 @@ bool Ledger::addCaveat(const std::string& caveat) {
   return report_.caveats.insert(caveat).second;
 }
 
+std::optional<WeightMap> Ledger::addNetwork(const Call& call, const SiteNamer& nameSite) {
+  constexpr size_t mostNetworks = 100;
+  const auto rnn = call.function->runsNetwork ? rnnOf(call) : std::nullopt;
+  if (!rnn) return std::nullopt;
+  std::unique_lock lock(mutex_);
+  const auto isSame = [&](const Rnn& known) { return known.cell == rnn->cell && haveSameWeights(known, *rnn); };
+  if (networks_.size() > mostNetworks || std::any_of(networks_.begin(), networks_.end(), isSame)) return std::nullopt;
+  networks_.push_back(*rnn);
+  if (networks_.size() > mostNetworks) {
+    report_.caveats.insert(fmt::format("Only the weights of the first {} different RNNs were mapped.", mostNetworks));
+    return std::nullopt;
+  }
+  lock.unlock();
+  WeightMap map = mapWeights(*rnn);
+  map.setAt = nameSite(call["rnnDesc"].object->setAt);  // takes the loader's lock
+  lock.lock();
+  return report_.networks.emplace_back(std::move(map));
+}
+
 size_t Ledger::size() const {
   const std::lock_guard lock(mutex_);
   return report_.findings.size();

@@ -5,6 +5,7 @@
 #include <mutex>
 #include <tuple>
 
+#include "checker/model/describe.h"
 #include "checker/tally.h"
 
 namespace cudnncheck {
@@ -20,6 +21,8 @@ class Ledger {
   /// These return whether it was news.
   bool addLibrary(const Library& library);
   bool addCaveat(const std::string& caveat);
+  /// Keeps the weight map of an RNN that the call uses, and returns it if that was news.
+  std::optional<WeightMap> addNetwork(const Call& call, const SiteNamer& nameSite);
 
   [[nodiscard]] size_t size() const;
   [[nodiscard]] Report report() const;
@@ -33,6 +36,7 @@ class Ledger {
   mutable std::mutex mutex_;
   Tally& tally_;
   Report report_;
+  std::vector<Rnn> networks_;
   std::map<SiteKey, size_t> bySite_;
   std::map<CauseKey, size_t> byCause_;
 };

@@ -33,6 +33,10 @@ void Report::merge(const Report& other) {
   counts += other.counts;
   libraries.insert(other.libraries.begin(), other.libraries.end());
   caveats.insert(other.caveats.begin(), other.caveats.end());
+  for (const WeightMap& map : other.networks)
+    if (std::none_of(networks.begin(), networks.end(),
+                     [&](const WeightMap& own) { return own.network == map.network; }))
+      networks.push_back(map);
   const auto earlier = static_cast<std::ptrdiff_t>(findings.size());
   for (const Finding& finding : other.findings) {
     const auto end = findings.begin() + earlier;

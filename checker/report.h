@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "checker/finding.h"
+#include "checker/model/rnn.h"
 
 namespace cudnncheck {
 
@@ -18,11 +19,12 @@ struct Counts {
   Counts& operator+=(const Counts& other);
 };
 
-/// A cuDNN that the program called.
+/// A cuDNN or a cuBLAS that the program called.
 struct Library {
   int64_t version = 0;
   std::string path;
   std::set<std::string> unknownFunctions;  // exported, but newer than the API table
+  std::string name = "cuDNN";
 
   auto operator<=>(const Library&) const = default;
 };
@@ -32,6 +34,7 @@ struct Report {
   std::set<Library> libraries;
   std::set<std::string> caveats;  // sentences on what went unchecked
   std::vector<Finding> findings;
+  std::vector<WeightMap> networks;  // of each different RNN in use
 
   [[nodiscard]] size_t count(Severity severity) const;
   /// Adds another process's report. Findings of one rule, function and source position become one.

@@ -1,3 +1,4 @@
+#include "checker/model/blas.h"
 #include "checker/model/extent.h"
 #include "interpose/driver.h"
 #include "interpose/facts.h"
@@ -64,16 +65,25 @@ void readScalar(Argument& argument) {
   argument.scalar = {peek(argument.bits, readable), static_cast<uint8_t>(readable)};
 }
 
-void readArray(Argument& argument) {
+/// The pointer mode says on which side they should be, and there the question is cheapest.
+void readBlasScalar(const Call& call, Argument& argument, const Driver* driver) {
+  const auto onDevice = scalarsAreOnDevice(call);
+  if (onDevice == false) readScalar(argument);
+  if (onDevice == true && driver) argument.memory = locateDeviceData(call, argument, *driver);
+}
+
+void readArray(const Param& param, Argument& argument) {
   const int64_t wanted = argument.bytes > longestHostArray ? 0 : std::max<int64_t>(argument.bytes, 0);
   const int64_t readable = locateHostData(argument, std::max<int64_t>(wanted, 1));
   if (readable != 0 && readable < wanted) argument.memory.room = readable;
   if (readable < wanted) return;
-  argument.values.resize(static_cast<size_t>(wanted) / sizeof(int32_t));
+  const int64_t size = sizeOf(param.element);
+  argument.values.resize(static_cast<size_t>(wanted / size));
   uint64_t address = argument.bits;
   for (int64_t& value : argument.values) {
-    value = static_cast<int32_t>(peek(address, sizeof(int32_t)));
-    address += sizeof(int32_t);
+    const uint64_t bits = peek(address, size);
+    value = param.listsSteps() ? static_cast<int64_t>(bits) : static_cast<int32_t>(bits);
+    address += static_cast<uint64_t>(size);
   }
 }
 
@@ -99,8 +109,10 @@ void gatherArgumentFacts(Call& call) {
         if (!argument.object) locateHostData(argument, 1);
         break;
       case Role::Scale:
-      case Role::HostValue: readScalar(argument); break;
-      case Role::HostArray: readArray(argument); break;
+      case Role::HostValue:
+        call.function->api == Api::Cublas ? readBlasScalar(call, argument, driver) : readScalar(argument);
+        break;
+      case Role::HostArray: readArray(param, argument); break;
       case Role::HostResult:
       case Role::NewObject: locateHostData(argument, 1); break;
       default: break;
@@ -111,8 +123,10 @@ void gatherArgumentFacts(Call& call) {
     Argument& argument = call[param];
     if (param.role != Role::HostArray || argument.bytes >= 0) continue;
     argument.bytes = bytesOf(call, param);
-    if (argument.bits != 0) readArray(argument);
+    if (argument.bits != 0) readArray(param, argument);
   }
+  if (const Dropout* dropout = call.dropout && driver ? call.dropout->get<Dropout>() : nullptr)
+    call.arguments[1].memory = locateDeviceData(call, {.bits = dropout->states, .bytes = dropout->stateBytes}, *driver);
 }
 
 }  // namespace cudnncheck

@@ -9,30 +9,48 @@ namespace cudnncheck {
 namespace {
 
 constinit std::atomic<Binding*> linkedBindings{nullptr};
-constinit std::array<std::atomic<Binding*>, lookUpSlots> lookedUpBindings{};
+constinit std::array<std::array<std::atomic<Binding*>, lookUpSlots>, 2> lookedUpBindings{};  // by Api
 
 std::string_view folderOf(std::string_view path) { return path.substr(0, path.rfind('/')); }
 
+/// A reference with no version reaches our newest export, whichever library the program has. One with a version
+/// makes the loader insist on that library.
+int majorInUse(Api api, int linkedMajor) {
+  int other = 0;
+  for (const Module& module : loadedModules()) {
+    const int major = module.majorOf(api);
+    if (major == linkedMajor) return major;
+    if (other == 0 && isSupportedMajor(api, major)) other = major;
+  }
+  return other != 0 ? other : linkedMajor;
+}
+
 }  // namespace
 
-bool isSupportedMajor(int major) { return major == 9; }
+bool isSupportedMajor(Api api, int major) {
+  return api == Api::Cudnn ? major == 8 || major == 9 : major >= 11 && major <= 13;
+}
 
-Binding::Binding(int major, Module origin, bool linked)
-    : major_(major),
+Binding::Binding(Api api, int major, Module origin, bool linked)
+    : api_(api),
+      major_(linked ? majorInUse(api, major) : major),
+      linkedMajor_(major),
       origin_(std::move(origin)),
       linked_(linked),
-      callerIsCudnn_(linked && origin_.cudnnMajor() != 0),
+      callerIsLibrary_(linked && origin_.isInnerCallerOf(api)),
       real_(apiTable().size()) {}
 
-Binding& Binding::of(Route route, void* returnAddress) {
-  if (route.linkedMajor == 0) return *lookedUpBindings[route.lookUpSlot].load(std::memory_order_acquire);
+Binding& Binding::of(Api api, Route route, void* returnAddress) {
+  if (route.linkedMajor == 0)
+    return *lookedUpBindings[static_cast<size_t>(api)][route.lookUpSlot].load(std::memory_order_acquire);
   const auto caller = reinterpret_cast<uint64_t>(returnAddress);
   for (Binding* known = linkedBindings.load(std::memory_order_acquire); known; known = known->next_)
-    if (caller >= known->origin_.begin && caller < known->origin_.end && known->major_ == route.linkedMajor)
+    if (caller >= known->origin_.begin && caller < known->origin_.end && known->linkedMajor_ == route.linkedMajor &&
+        known->api_ == api)
       return *known;
   constexpr uint64_t page = 4096;
   const Module generatedCode{{}, 0, caller / page * page, caller / page * page + page};
-  auto* added = new Binding(route.linkedMajor, moduleAt(caller).value_or(generatedCode), true);
+  auto* added = new Binding(api, route.linkedMajor, moduleAt(caller).value_or(generatedCode), true);
   added->next_ = linkedBindings.load();
   while (!linkedBindings.compare_exchange_weak(added->next_, added)) {
   }
@@ -40,12 +58,13 @@ Binding& Binding::of(Route route, void* returnAddress) {
 }
 
 void* Binding::wrapLookedUp(const Function& function, void* real, const Module& library) {
-  const int major = library.cudnnMajor();
+  const int major = library.majorOf(function.api);
+  auto& slots = lookedUpBindings[static_cast<size_t>(function.api)];
   for (size_t slot = 0; slot < lookUpSlots; ++slot) {
-    Binding* binding = lookedUpBindings[slot].load();
+    Binding* binding = slots[slot].load();
     if (!binding) {
-      std::unique_ptr<Binding> added(new Binding(major, library, false));
-      if (lookedUpBindings[slot].compare_exchange_strong(binding, added.get())) binding = added.release();
+      std::unique_ptr<Binding> added(new Binding(function.api, major, library, false));
+      if (slots[slot].compare_exchange_strong(binding, added.get())) binding = added.release();
     }
     if (binding->major_ != major || folderOf(binding->origin_.path) != folderOf(library.path)) continue;
     void* known = nullptr;
@@ -60,7 +79,7 @@ void* Binding::search(const char* name) const {
   const auto accept = [&](void* found) {
     const auto module = found && !isOurs(found) ? moduleAt(found) : std::nullopt;
     if (!module) return false;
-    const int major = module->cudnnMajor();
+    const int major = module->majorOf(api_);
     if (major == major_) module->pin();
     return major == major_ || major == 0;  // 0: another preloaded library, which passes the call on
   };
@@ -69,7 +88,7 @@ void* Binding::search(const char* name) const {
   if (void* found = origin_.find(name); accept(found)) return found;
   // After a tail call, the return address is not in the module that was linked with cuDNN.
   for (const Module& module : loadedModules())
-    if (void* found = module.cudnnMajor() == major_ ? module.find(name) : nullptr; accept(found)) return found;
+    if (void* found = module.majorOf(api_) == major_ ? module.find(name) : nullptr; accept(found)) return found;
   return nullptr;
 }
 
@@ -89,16 +108,27 @@ int64_t Binding::call(const Function& function, const Word* arguments) {
   return target ? static_cast<int64_t>(wrapperOf(function.id).forward(target, arguments)) : -1;
 }
 
+int64_t Binding::askVersion() {
+  if (api_ == Api::Cudnn) return call("cudnnGetVersion");
+  int64_t version = 0;
+  for (const int property : {0, 1, 2}) {  // major, minor, patch
+    int part = 0;
+    call("cublasGetProperty", property, &part);
+    version = version * 100 + part;
+  }
+  return version;
+}
+
 int64_t Binding::version() noexcept try {
-  if (version_.load(std::memory_order_relaxed) == 0) version_ = call("cudnnGetVersion");
+  if (version_.load(std::memory_order_relaxed) == 0) version_ = askVersion();
   return version_.load(std::memory_order_relaxed);
 } catch (...) {
   return 0;
 }
 
 Library Binding::describeLibrary() {
-  Library library{.version = version()};
-  const auto module = moduleAt(real(*findFunction("cudnnGetVersion")));
+  Library library{.version = version(), .name = std::string(libraryName(api_))};
+  const auto module = moduleAt(real(*findFunction(api_ == Api::Cudnn ? "cudnnGetVersion" : "cublasGetProperty")));
   if (!module) return library;
   library.path = module->path;
   if (module->path.find("libcudnn_") != std::string::npos) return library;  // sub-libraries export internals too

@@ -1,4 +1,4 @@
-// Which real cuDNN a call belongs to. cudnncheck never loads one of its own choice.
+// Which real cuDNN or cuBLAS a call belongs to. cudnncheck never loads one of its own choice.
 #pragma once
 
 #include <atomic>
@@ -15,16 +15,17 @@ namespace cudnncheck {
 /// of locks, because calls may come from under the loader's.
 class Binding {
  public:
-  static Binding& of(Route route, void* returnAddress);
+  static Binding& of(Api api, Route route, void* returnAddress);
   /// What dlsym should return in place of `real`, which lies in `library`.
   static void* wrapLookedUp(const Function& function, void* real, const Module& library);
 
-  /// Null if this cuDNN lacks it.
+  /// Null if this library lacks it.
   void* real(const Function& function);
   int64_t version() noexcept;
   Library describeLibrary();
-  /// cuDNN's own libraries import some public functions.
-  [[nodiscard]] bool callerIsCudnn() const { return callerIsCudnn_; }
+  /// The libraries import some public functions, of their own and of each other.
+  [[nodiscard]] bool callerIsLibrary() const { return callerIsLibrary_; }
+  [[nodiscard]] bool hasErrorText() const { return api_ == Api::Cudnn && major_ >= 9; }
 
   /// Calls cuDNN for our own purposes. Fails with -1 if the function is missing.
   template <class... Arguments>
@@ -38,18 +39,21 @@ class Binding {
   std::atomic<const void*> announcedTo{nullptr};
 
  private:
-  Binding(int major, Module origin, bool linked);
+  Binding(Api api, int major, Module origin, bool linked);
+  [[nodiscard]] int64_t askVersion();
   [[nodiscard]] void* search(const char* name) const;
 
+  Api api_;
   int major_;
+  int linkedMajor_;
   Module origin_;  // the caller, or the library itself
   bool linked_;
-  bool callerIsCudnn_;
+  bool callerIsLibrary_;
   std::vector<std::atomic<void*>> real_;
   std::atomic<int64_t> version_{0};
   Binding* next_ = nullptr;
 };
 
-bool isSupportedMajor(int major);
+bool isSupportedMajor(Api api, int major);
 
 }  // namespace cudnncheck

@@ -9,8 +9,8 @@ namespace cudnncheck {
 namespace {
 
 /// Not strncmp: a sanitizer that is still starting up intercepts that.
-bool mayBeWrapped(const char* name) {
-  for (const char* prefix = "cudnn"; *prefix != 0; ++prefix, ++name)
+bool startsWith(const char* name, const char* prefix) {
+  for (; *prefix != 0; ++prefix, ++name)
     if (*name != *prefix) return false;
   return true;
 }
@@ -32,14 +32,15 @@ struct Answer {
   const Function* function = findFunction(name);
   if (!function || !wrapperOf(function->id).forward) return {};
   const auto caller = moduleAt(returnAddress);
-  if (caller && caller->cudnnMajor() != 0) return {};  // libcudnn is a dispatcher to its sub-libraries
+  if (caller && caller->isInnerCallerOf(function->api)) return {};  // libcudnn is a dispatcher to its sub-libraries
   const bool fromExecutable = caller && caller->path.empty();
   if (handle == RTLD_NEXT && !(fromExecutable && isOurs(realDlsym()(RTLD_DEFAULT, name)))) return {};
 
   void* found = realDlsym()(handle == RTLD_NEXT ? RTLD_DEFAULT : handle, name);
   if (found && isOurs(found)) found = lookPastUs(handle, name, caller);
   const auto library = found ? moduleAt(found) : std::nullopt;
-  if (library && isSupportedMajor(library->cudnnMajor())) found = Binding::wrapLookedUp(*function, found, *library);
+  if (library && isSupportedMajor(function->api, library->majorOf(function->api)))
+    found = Binding::wrapLookedUp(*function, found, *library);
   errno = savedErrno;
   return {true, found};
 } catch (...) {
@@ -54,7 +55,7 @@ struct Answer {
 // NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
 extern "C" [[gnu::visibility("default")]] void* dlsym(void* handle, const char* name) noexcept {
   using namespace cudnncheck;
-  if (mayBeWrapped(name))
+  if (startsWith(name, "cudnn") || startsWith(name, "cublas"))
     if (const Answer answer = lookUp(handle, name, __builtin_return_address(0)); answer.given) return answer.address;
   return reinterpret_cast<void* (*)(void*, const char*) noexcept>(realDlsym())(handle, name);
 }

@@ -10,5 +10,7 @@ namespace cudnncheck {
 void gatherArgumentFacts(Call& call);
 /// After the call has returned.
 void gatherResults(Call& call, Binding& library);
+/// After a refusal: what each size argument should have been.
+void gatherNeededSizes(Call& call, Binding& library);
 
 }  // namespace cudnncheck

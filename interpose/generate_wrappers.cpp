@@ -15,11 +15,24 @@ using namespace cudnncheck;
 /// cuDNN versions each symbol with the soname of the library that has it. Exporting the same versions tells us which
 /// cuDNN a caller was linked with, and leaves alone any whose interface we do not know.
 struct SymbolVersions {
+  Api api;
   int major;
   std::vector<std::string_view> libraries;
+
+  [[nodiscard]] bool have(const Function& function) const {
+    return function.api == api &&
+           (api != Api::Cudnn || (major == 8 ? function.since < cudnn9 : !function.onlyInCudnn8));
+  }
 };
 const std::vector<SymbolVersions> symbolVersions{
-    {9, {"libcudnn", "libcudnn_graph", "libcudnn_ops", "libcudnn_cnn", "libcudnn_adv"}},
+    {Api::Cudnn, 9, {"libcudnn", "libcudnn_graph", "libcudnn_ops", "libcudnn_cnn", "libcudnn_adv"}},
+    {Api::Cudnn,
+     8,
+     {"libcudnn", "libcudnn_ops_infer", "libcudnn_ops_train", "libcudnn_cnn_infer", "libcudnn_cnn_train",
+      "libcudnn_adv_infer", "libcudnn_adv_train"}},
+    {Api::Cublas, 13, {"libcublas"}},
+    {Api::Cublas, 12, {"libcublas"}},
+    {Api::Cublas, 11, {"libcublas"}},
 };
 
 std::string_view spelling(CType type) {
@@ -78,7 +91,7 @@ void writeWrappers(std::ofstream out) {
     fmt::print(out, "using Wrap{0} = Wrap<{0}, {1}>;\n", function.id, signature(function));
     bool isDefault = true;
     for (const SymbolVersions& versions : symbolVersions)
-      writeExport(out, function, versions, std::exchange(isDefault, false));
+      if (versions.have(function)) writeExport(out, function, versions, std::exchange(isDefault, false));
   }
   fmt::print(out, "Wrapper cudnncheck::wrapperOf(uint16_t function) {{\n  switch (function) {{\n");
   for (const Function& function : wrappedFunctions())
@@ -87,11 +100,18 @@ void writeWrappers(std::ofstream out) {
 }
 
 void writeSignatureCheck(std::ofstream out) {
-  fmt::print(out, "#include <cudnn.h>\n#include \"interpose/same_signature.h\"\n");
-  for (const Function& function : wrappedFunctions())
-    fmt::print(out,
-               "#if CUDNN_VERSION >= {}\nstatic_assert(cudnncheck::SameSignature<decltype({}), {}>::value);\n#endif\n",
-               function.since, function.name, signature(function));
+  fmt::print(out,
+             "#include <cudnn.h>\n#if __has_include(<cublas_v2.h>)\n#include <cublas_v2.h>\n#endif\n"
+             "#include \"interpose/same_signature.h\"\n");
+  for (const Function& function : wrappedFunctions()) {
+    if (function.api == Api::Cublas && function.has("computeType"))
+      continue;  // overloaded in C++; the tests check these
+    std::string declared = fmt::format(
+        "CUDNN_VERSION {} {}", function.onlyInCudnn8 ? "<" : ">=", function.onlyInCudnn8 ? cudnn9 : function.since);
+    if (function.api == Api::Cublas) declared = "defined CUBLAS_VER_MAJOR";
+    fmt::print(out, "#if {}\nstatic_assert(cudnncheck::hasSignature<{}>({}));\n#endif\n", declared, signature(function),
+               function.name);
+  }
 }
 
 /// dlsym is in no version, so that it stands in for every version of glibc's.

@@ -41,7 +41,7 @@ class CheckedCall {
 
   void finish(Word result) noexcept {
     call_.result = static_cast<int64_t>(result);
-    if (call_.skipped) {
+    if (call_.skipped && library_.hasErrorText()) {
       guarded([&] { discardLastError(library_); });
       setHeldError("skipped by cudnncheck, which found an error in the arguments");
     } else if (call_.function->result == CType::Void && call_.function->name == "cudnnGetLastErrorString") {
@@ -75,7 +75,7 @@ struct Target {
 };
 
 [[gnu::noinline]] Target findTarget(const Function& function, Route route, void* returnAddress) noexcept try {
-  Binding& library = Binding::of(route, returnAddress);
+  Binding& library = Binding::of(function.api, route, returnAddress);
   return {&library, library.real(function)};
 } catch (...) {
   return {};
@@ -83,7 +83,8 @@ struct Target {
 
 /// Without us, the loader would have ended the program in just this way.
 [[noreturn, gnu::noinline]] void failAsTheLoaderWould(const Function& function) noexcept {
-  printToStderr(noticeText(fmt::format("symbol lookup error: no loaded cuDNN has {}", function.name)));
+  printToStderr(
+      noticeText(fmt::format("symbol lookup error: no loaded {} has {}", libraryName(function.api), function.name)));
   _exit(127);
 }
 
@@ -96,7 +97,9 @@ struct Target {
   alignas(CheckedCall) std::array<std::byte, sizeof(CheckedCall)> storage;
   auto* checked = new (storage.data()) CheckedCall(row, *target.library, arguments, returnAddress);
   errno = savedErrno;
-  if (!result) result = checked->isSkipped() ? badParamStatus : wrapperOf(row.id).forward(target.real, arguments);
+  if (!result)
+    result = checked->isSkipped() ? badParamStatus(row.api, target.library->version())
+                                  : wrapperOf(row.id).forward(target.real, arguments);
   savedErrno = errno;
   checked->finish(*result);
   checked->~CheckedCall();
@@ -120,6 +123,8 @@ Word check(const Function& row, Target target, const Word* arguments, void* retu
 
 }  // namespace
 
+void passCallsOfThisThreadOn() { insideCall = true; }
+
 // Nothing with a destructor is alive while cuDNN runs. This library has its own copy of the unwinder, which could not
 // take part if the program's unwound through here, as it does when a thread is cancelled.
 Word intercept(uint16_t function, Route route, const Word* arguments, void* returnAddress) {
@@ -128,7 +133,7 @@ Word intercept(uint16_t function, Route route, const Word* arguments, void* retu
   const Target target = findTarget(row, route, returnAddress);
   if (!target.real) failAsTheLoaderWould(row);
   errno = savedErrno;
-  if (insideCall || target.library->callerIsCudnn()) return wrapperOf(function).forward(target.real, arguments);
+  if (insideCall || target.library->callerIsLibrary()) return wrapperOf(function).forward(target.real, arguments);
   insideCall = true;
   if (threadNumber == 0) threadNumber = ++threadsSeen;
   const Word result = check(row, target, arguments, returnAddress);

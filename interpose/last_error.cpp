@@ -12,7 +12,7 @@ constinit thread_local Text held{};  // no destructor: threads call cuDNN from t
 std::string take(Binding& library) {
   Text text;
   text.front() = 0;
-  library.call("cudnnGetLastErrorString", text.data(), text.size());
+  if (library.hasErrorText()) library.call("cudnnGetLastErrorString", text.data(), text.size());
   return text.data();
 }
 

@@ -47,13 +47,13 @@ Module describe(const dl_phdr_info& info) {
 
 }  // namespace
 
-int Module::cudnnMajor() const {
+int Module::majorOf(Api api) const {
   const char* strings = dynamicTable<char>(*this, DT_STRTAB);
   for (const auto* entry = dynamic; strings && entry->d_tag != DT_NULL; ++entry) {
     if (entry->d_tag != DT_SONAME) continue;
     const std::string_view soname = strings + entry->d_un.d_val;
     const size_t suffix = soname.find(".so.");
-    if (soname.starts_with("libcudnn") && suffix != std::string_view::npos)
+    if (soname.starts_with(api == Api::Cudnn ? "libcudnn" : "libcublas") && suffix != std::string_view::npos)
       return static_cast<int>(std::strtol(soname.data() + suffix + 4, nullptr, 10));
   }
   return 0;

@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "checker/api/status.h"
+
 namespace cudnncheck {
 
 struct Module {
@@ -16,8 +18,10 @@ struct Module {
   uint64_t end = 0;
   const ElfW(Dyn) * dynamic = nullptr;
 
-  /// The N of a soname like libcudnn_ops.so.N; 0 for anything but cuDNN.
-  [[nodiscard]] int cudnnMajor() const;
+  /// The N of a soname like libcudnn_ops.so.N or libcublasLt.so.N; 0 if it is no part of that library.
+  [[nodiscard]] int majorOf(Api api) const;
+  /// Whether calls to that library from here are not the program's own. cuDNN calls both.
+  [[nodiscard]] bool isInnerCallerOf(Api api) const { return majorOf(api) != 0 || majorOf(Api::Cudnn) != 0; }
   [[nodiscard]] std::vector<std::string_view> exportedFunctions() const;
   /// Looks in the module and its dependencies.
   [[nodiscard]] void* find(const char* symbol) const;

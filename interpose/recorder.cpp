@@ -40,6 +40,14 @@ void Recorder::returned(const Call& call) {
   if (trace_) trace_->write(trace::returned(call));
 }
 
+void Recorder::weights(const WeightMap& map) {
+  if (log_) log_->write(logWeights(map));
+}
+
+void Recorder::end() {
+  if (trace_) trace_->write(trace::end());
+}
+
 void Recorder::stack(const Call& call, const Stack& frames) {
   if (trace_) trace_->write(trace::stack(call, frames));
 }

@@ -24,6 +24,9 @@ class Recorder {
 
   void entered(Call& call);
   void returned(const Call& call);
+  void weights(const WeightMap& map);
+  /// Before the findings of `Checker::finish`.
+  void end();
   void stack(const Call& call, const Stack& frames);
   void library(const Library& library);
   void caveat(std::string_view caveat);

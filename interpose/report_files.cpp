@@ -22,11 +22,11 @@ ReportFiles::ReportFiles(const std::string& jsonPath, const std::string& results
 }
 
 void ReportFiles::save(const Ledger& ledger, bool last) {
-  if (!json_ && !isCollected()) return;
+  if (!isOn()) return;
   const std::lock_guard lock(mutex_);
   const std::string text = reportJson(ledger.report());
   if (json_ && (last || json_->isRegular())) json_->replaceContents(text);
-  if (!isCollected() || last) return;
+  if (!isCollected()) return;
   const std::string unfinished = resultsStem_ + ".part";
   OutputFile::append(unfinished)->write(text);
   std::rename(unfinished.c_str(), fmt::format("{}{}", resultsStem_, resultsReportSuffix).c_str());

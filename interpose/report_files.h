@@ -17,6 +17,8 @@ class ReportFiles {
   /// Whether `cudnncheck run` will print the summary and choose the exit status.
   [[nodiscard]] bool isCollected() const { return !resultsStem_.empty(); }
 
+  [[nodiscard]] bool isOn() const { return json_ || isCollected(); }
+
   /// A pipe or a terminal cannot be rewritten, so it gets only the last one.
   void save(const Ledger& ledger, bool last);
 

@@ -1,10 +1,12 @@
 #include <array>
 
 #include "checker/model/extent.h"
+#include "checker/model/updates.h"
 #include "interpose/driver.h"
 #include "interpose/facts.h"
 #include "interpose/host_memory.h"
 #include "interpose/last_error.h"
+#include "interpose/size_query.h"
 
 namespace cudnncheck {
 namespace {
@@ -88,9 +90,18 @@ void gatherResults(Call& call, Binding& library) {
     }
     const bool isResult = param.role == Role::HostResult || param.role == Role::NewObject;
     if (isResult && param.element != CType::Void && argument.memory.isPlainHost()) readResult(call, param);
-    if (param.role == Role::NewObject && param.object == ObjectKind::Handle)
+    if (param.role == Role::NewObject && call.function->update == updates::createHandle)
       if (const Driver* driver = Driver::get()) call.device = driver->currentDevice();
   }
+}
+
+void gatherNeededSizes(Call& call, Binding& library) {
+  std::array<Word, maxParams> words{};
+  for (const Param& param : call.params()) words[param.index] = call[param].bits;
+  for (const Param& size : call.params())
+    if (const auto needed = size.query ? askSize(library, *call.function, words.data(), size) : std::nullopt)
+      call[size].values = {*needed};
+  discardLastError(library);
 }
 
 }  // namespace cudnncheck

@@ -14,7 +14,8 @@ Session::Session(const Options& options, const std::string& resultsFolder)
       files_(options.json, resultsFolder),
       recorder_(options, symbolizer_, nameSite_),
       checker_(files_.tally(), nameSite_),
-      ledger_(files_.tally()) {}
+      ledger_(files_.tally()),
+      fixes_(std::chrono::seconds(options.fixSeconds)) {}
 
 void Session::announce(Binding& library) {
   const Library described = library.describeLibrary();
@@ -37,13 +38,29 @@ void Session::before(Call& call, Binding& library) {
   call.version = library.version();
   checker_.bind(call);
   gatherArgumentFacts(call);
+  if (call.function->bindsTwice) checker_.bind(call);
   check(call, &Recorder::entered, [&] { return checker_.before(call); });
   call.skipped = call.drewError && options_.onError == OnError::Skip;
 }
 
 void Session::after(Call& call, Binding& library) {
   gatherResults(call, library);
+  if (call.failed() && checker_.isUnexplained(call)) investigate(call, library);
   check(call, &Recorder::returned, [&] { return checker_.after(call); });
+  if (!call.function->runsNetwork) return;
+  if (const auto map = ledger_.addNetwork(call, nameSite_)) {
+    files_.save(ledger_, false);
+    const auto lock = recorder_.lock();
+    recorder_.weights(*map);
+  }
+}
+
+void Session::investigate(Call& call, Binding& library) {
+  gatherNeededSizes(call, library);
+  if (options_.fixSeconds == 0 || (isProbe(call) && !options_.notes) || !checker_.isUnexplained(call)) return;
+  call.remedy = fixes_.remedyFor(call, library);
+  if (fixes_.hasRunOutOfTime())
+    addCaveat("The search for fixes has used up its time, which the option fix_seconds sets.");
 }
 
 template <class Record, class Step>
@@ -59,14 +76,22 @@ void Session::check(Call& call, Record record, const Step& step) {
   stopIfAsked();
 }
 
+bool Session::keep(Finding& finding, const std::function<Stack()>& takeStack) {
+  const bool printed = finding.severity != Severity::Note || options_.notes;
+  // Reading a framework's symbols takes long, and is not worth it for a note that is only counted.
+  if (!ledger_.add(
+          finding, printed || files_.isOn() || recorder_.isOn() ? takeStack : [] { return Stack{}; }))
+    return false;
+  if (printed) printToStderr(findingText(finding, wantsColour(options_.colour)));
+  return true;
+}
+
 bool Session::publish(const Call& call, std::vector<Finding>& findings) {
   bool newError = false;
   for (Finding& finding : findings) {
-    if (!ledger_.add(finding, [&] { return symbolizer_.stackFrom(call.site); })) continue;
+    if (!keep(finding, [&] { return symbolizer_.stackFrom(call.site); })) continue;
     recorder_.stack(call, finding.stack);
     files_.save(ledger_, false);
-    if (finding.severity != Severity::Note || options_.notes)
-      printToStderr(findingText(finding, wantsColour(options_.colour)));
     newError |= finding.severity == Severity::Error;
   }
   return newError;
@@ -75,16 +100,25 @@ bool Session::publish(const Call& call, std::vector<Finding>& findings) {
 void Session::stopIfAsked() {
   if (options_.onError == OnError::Trap) std::raise(SIGTRAP);
   if (options_.onError != OnError::Abort) return;
-  finish();
+  summarise();
   std::abort();
 }
 
 int Session::finish() {
+  {
+    const auto lock = recorder_.lock();
+    recorder_.end();
+    for (Finding& finding : checker_.finish()) keep(finding, [&] { return symbolizer_.framesAt(finding.site); });
+  }
+  return summarise();
+}
+
+int Session::summarise() {
   files_.save(ledger_, true);
   if (files_.isCollected()) return 0;
   const Report report = ledger_.report();
   printToStderr(summaryText(report, wantsColour(options_.colour)));
-  return report.count(Severity::Error) == 0 ? 0 : options_.exitCode;
+  return report.count(Severity::Error) == 0 ? 0 : static_cast<int>(options_.exitCode);
 }
 
 }  // namespace cudnncheck

@@ -3,6 +3,7 @@
 #include "checker/checker.h"
 #include "checker/ledger.h"
 #include "interpose/binding.h"
+#include "interpose/fix_search.h"
 #include "interpose/recorder.h"
 #include "interpose/report_files.h"
 
@@ -23,7 +24,7 @@ class Session {
   void after(Call& call, Binding& library);
   /// Says, once, what could not be checked.
   void addCaveat(const std::string& caveat);
-  /// Prints the summary. Returns the exit status that the options ask for, or 0.
+  /// When the process ends in good order. Returns the exit status that the options ask for, or 0.
   int finish();
 
  private:
@@ -32,7 +33,10 @@ class Session {
   void check(Call& call, Record record, const Step& step);
   /// Returns whether there is a new error among them.
   [[gnu::cold]] bool publish(const Call& call, std::vector<Finding>& findings);
+  bool keep(Finding& finding, const std::function<Stack()>& takeStack);
+  [[gnu::cold]] void investigate(Call& call, Binding& library);
   void stopIfAsked();
+  int summarise();
 
   Options options_;
   Symbolizer symbolizer_;
@@ -41,6 +45,7 @@ class Session {
   Recorder recorder_;
   Checker checker_;
   Ledger ledger_;
+  FixSearch fixes_;
 };
 
 /// This process's session, started if need be.

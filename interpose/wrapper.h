@@ -15,7 +15,7 @@ using Word = uint64_t;
 
 /// How the program reached a wrapper, which tells where the call must go.
 struct Route {
-  uint8_t linkedMajor = 0;  // by a symbol of that cuDNN major version, or if 0:
+  uint8_t linkedMajor = 0;  // by a symbol of that major version of its library, or if 0:
   uint8_t lookUpSlot = 0;   // by dlsym on the library in that slot
 };
 
@@ -28,6 +28,9 @@ struct Wrapper {
 
 /// Generated. `forward` is null for a function that cannot be wrapped.
 Wrapper wrapperOf(uint16_t function);
+
+/// For a thread of our own.
+void passCallsOfThisThreadOn();
 
 Word intercept(uint16_t function, Route route, const Word* arguments, void* returnAddress);
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "reports/text.h"
+#include "reports/weight_map.h"
 
 namespace cudnncheck {
 namespace {
@@ -27,7 +28,7 @@ std::string logEntry(const Call& call, int64_t process, const SiteNamer& nameSit
   for (const Param& param : call.params()) {
     const Argument& argument = call[param];
     if (isResult(param) && param.role != Role::Object && argument.bits != 0) continue;
-    const std::string address = argument.object ? fmt::format("{:#x}, ", argument.bits) : "";
+    const std::string address = argument.object && !param.listsSteps() ? fmt::format("{:#x}, ", argument.bits) : "";
     text +=
         fmt::format("    {} = {}{}{}\n", param.name.text, address, printable(describeArgument(call, param, nameSite)),
                     argument.used || argument.bits == 0 ? "" : " (ignored)");
@@ -40,7 +41,12 @@ std::string logReturn(const Call& call, int64_t process) {
   for (const Param& param : call.params())
     if (isResult(param) && !call[param].values.empty())
       text += fmt::format("; {} = {}", param.name.text, describeResult(call, param));
+  for (const Param& size : call.params())
+    if (size.query && !call[size].values.empty())
+      text += fmt::format("; {} needs {}", size.name.text, call[size].values.front());
   return text + "\n";
 }
+
+std::string logWeights(const WeightMap& map) { return weightMapText(map, "    "); }
 
 }  // namespace cudnncheck

@@ -4,10 +4,13 @@
 #include <string>
 
 #include "checker/model/describe.h"
+#include "checker/model/rnn.h"
 
 namespace cudnncheck {
 
 std::string logEntry(const Call& call, int64_t process, const SiteNamer& nameSite);
 std::string logReturn(const Call& call, int64_t process);
+/// Follows the first call that uses the network.
+std::string logWeights(const WeightMap& map);
 
 }  // namespace cudnncheck

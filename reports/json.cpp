@@ -3,6 +3,33 @@
 #include "reports/json_values.h"
 
 namespace cudnncheck {
+
+// nlohmann/json finds these by name.
+void to_json(Json& json, const WeightPiece& p) {
+  json = {{"kind", p.kind},
+          {"layer", p.layer},
+          {"reverse", p.reverse},
+          {"pseudo_layer", p.pseudoLayer},
+          {"lin_layer_id", p.linLayerId},
+          {"gate", p.gate},
+          {"shape", {p.rows, p.columns}},
+          {"offset", p.offset},
+          {"bytes", p.bytes}};
+}
+void from_json(const Json& json, WeightPiece& p) {
+  p = {json.at("kind"),         json.at("layer"), json.at("reverse"),     json.at("pseudo_layer"),
+       json.at("lin_layer_id"), json.at("gate"),  json.at("shape").at(0), json.at("shape").at(1),
+       json.at("offset"),       json.at("bytes")};
+}
+void to_json(Json& json, const WeightMap& m) {
+  json = {{"network", m.network}, {"set_at", m.setAt},      {"bias_mode", m.biasMode}, {"bias_remark", m.biasRemark},
+          {"formula", m.formula}, {"elements", m.elements}, {"bytes", m.bytes},        {"pieces", m.pieces}};
+}
+void from_json(const Json& json, WeightMap& m) {
+  m = {json.at("network"), json.at("set_at"),   json.at("bias_mode"), json.at("bias_remark"),
+       json.at("formula"), json.at("elements"), json.at("bytes"),     json.at("pieces")};
+}
+
 namespace {
 
 constexpr int reportFormat = 1;
@@ -24,6 +51,7 @@ std::string reportJson(const Report& report) {
                         {"message", finding.message},
                         {"details", finding.details},
                         {"fix", finding.fix},
+                        {"confirmed", finding.confirmed ? Json(*finding.confirmed) : Json()},
                         {"count", finding.count},
                         {"stack", finding.stack}});
   const Json summary = {{"calls", report.counts.calls},
@@ -35,7 +63,10 @@ std::string reportJson(const Report& report) {
                         {"pointers_with_bounds", report.counts.boundedPointers},
                         {"libraries", report.libraries},
                         {"caveats", report.caveats}};
-  return dump({{"format", reportFormat}, {"summary", summary}, {"findings", findings}}, 2) + "\n";
+  return dump(
+             {{"format", reportFormat}, {"summary", summary}, {"findings", findings}, {"rnn_weights", report.networks}},
+             2) +
+         "\n";
 }
 
 Report parseReport(std::string_view text) {
@@ -46,11 +77,18 @@ Report parseReport(std::string_view text) {
                    summary.at("pointers_with_bounds")};
   summary.at("libraries").get_to(report.libraries);
   summary.at("caveats").get_to(report.caveats);
-  for (const Json& entry : json.at("findings"))
+  json.at("rnn_weights").get_to(report.networks);
+  for (const Json& entry : json.at("findings")) {
     report.findings.push_back({entry.at("rule"), parseSeverity(entry.at("severity")), entry.at("function"),
                                entry.at("arguments"), entry.at("message"), entry.at("details"), entry.at("fix"),
                                entry.at("count"), entry.at("stack")});
+    if (!entry.at("confirmed").is_null()) report.findings.back().confirmed = entry.at("confirmed").get<Remedy>();
+  }
   return report;
+}
+
+std::string weightMapJson(const WeightMap& map) {
+  return dump({{"format", reportFormat}, {"rnn_weights", Json::array({map})}}, 2) + "\n";
 }
 
 std::string rulesJson(std::span<const Rule* const> rules) {
@@ -60,7 +98,8 @@ std::string rulesJson(std::span<const Rule* const> rules) {
                        {"severity", severityName(rule->severity)},
                        {"title", rule->title},
                        {"explanation", rule->explanation},
-                       {"source", rule->source}});
+                       {"source", rule->source},
+                       {"silent", rule->reaction != Reaction::Refuses}});
   return dump({{"format", reportFormat}, {"rules", entries}}, 2) + "\n";
 }
 

@@ -12,6 +12,7 @@ std::string reportJson(const Report& report);
 /// Throws if the text is no report.
 Report parseReport(std::string_view text);
 
+std::string weightMapJson(const WeightMap& map);
 std::string rulesJson(std::span<const Rule* const> rules);
 
 }  // namespace cudnncheck

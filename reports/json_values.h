@@ -26,10 +26,27 @@ inline void from_json(const Json& json, Frame& frame) {
   frame = {json.at("function"), json.at("file"), json.at("line"), json.at("module"), json.at("offset")};
 }
 inline void to_json(Json& json, const Library& library) {
-  json = {{"version", library.version}, {"path", library.path}, {"unknown_functions", library.unknownFunctions}};
+  json = {{"name", library.name},
+          {"version", library.version},
+          {"path", library.path},
+          {"unknown_functions", library.unknownFunctions}};
 }
 inline void from_json(const Json& json, Library& library) {
-  library = {json.at("version"), json.at("path"), json.at("unknown_functions")};
+  library = {json.at("version"), json.at("path"), json.at("unknown_functions"), json.value("name", "cuDNN")};
+}
+inline void to_json(Json& json, const Edit& edit) {
+  json = {{"argument", edit.argument}, {"setting", edit.setting}, {"value", edit.value}, {"name", edit.name}};
+}
+inline void from_json(const Json& json, Edit& edit) {
+  edit = {json.at("argument"), json.at("setting"), json.at("value"), json.at("name")};
+}
+inline void to_json(Json& json, const Remedy& remedy) {
+  json = {{"library", remedy.library}, {"gpu", remedy.gpu},     {"changes", remedy.changes},  {"needs", remedy.needs},
+          {"edits", remedy.edits},     {"tried", remedy.tried}, {"complete", remedy.complete}};
+}
+inline void from_json(const Json& json, Remedy& remedy) {
+  remedy = {json.at("tried"),   json.at("complete"), json.at("library"), json.at("gpu"),
+            json.at("changes"), json.at("edits"),    json.at("needs")};
 }
 
 }  // namespace cudnncheck

@@ -45,11 +45,17 @@ constexpr OptionSpec pathOption(std::string_view name, std::string_view placehol
           [](const Options& options) { return options.*field; }};
 }
 
-void setExitCode(Options& options, std::string_view value) {
-  int code = -1;
-  const auto [end, error] = std::from_chars(value.begin(), value.end(), code);
-  if (end != value.end() || code < 0 || code > 255) throw std::invalid_argument("must be a number from 0 to 255");
-  options.exitCode = code;
+template <int64_t Options::*field, int64_t most>
+constexpr OptionSpec numberOption(std::string_view name, std::string_view help) {
+  return {name,
+          "N",
+          help,
+          false,
+          [](Options& options, std::string_view value) {
+            if (!parseNumber(value, 0, most, options.*field))
+              throw std::invalid_argument(fmt::format("must be a number from 0 to {}", most));
+          },
+          [](const Options& options) { return std::to_string(options.*field); }};
 }
 
 constexpr std::array specs{
@@ -60,8 +66,10 @@ constexpr std::array specs{
         "on_error", "continue|skip|abort|trap", "What happens after an error is printed", false,
         [](Options& o, std::string_view value) { o.onError = static_cast<OnError>(choose(value, onErrorNames)); },
         [](const Options& o) { return std::string(onErrorNames.at(static_cast<size_t>(o.onError))); }},
-    OptionSpec{"exitcode", "N", "Exit with N if there were errors and the program itself succeeded", false, setExitCode,
-               [](const Options& o) { return std::to_string(o.exitCode); }},
+    numberOption<&Options::exitCode, 255>("exitcode",
+                                          "Exit with N if there were errors and the program itself succeeded"),
+    numberOption<&Options::fixSeconds, 86400>("fix_seconds",
+                                              "Let each process search for fixes this long in all; 0 for never"),
     OptionSpec{"color", "auto|always|never", "Colour the findings", true,
                [](Options& o, std::string_view value) { o.colour = static_cast<Colour>(choose(value, colourNames)); },
                [](const Options& o) { return std::string(colourNames.at(static_cast<size_t>(o.colour))); }},
@@ -118,6 +126,15 @@ void refuseOtherSeparators(std::string_view unquoted) {
 }  // namespace
 
 std::span<const OptionSpec> optionSpecs() { return specs; }
+
+bool parseNumber(std::string_view text, int64_t least, int64_t most, int64_t& number) {
+  text = trimmed(text);
+  int64_t parsed = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), parsed);
+  if (error != std::errc{} || end != text.end() || parsed < least || parsed > most) return false;
+  number = parsed;
+  return true;
+}
 
 std::string normalised(std::string_view word) {
   std::string lower(trimmed(word));

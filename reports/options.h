@@ -19,9 +19,10 @@ struct Options {
   std::string trace;
   std::string json;
   OnError onError = OnError::Continue;
-  int exitCode = 0;  // 0: the program's own
+  int64_t exitCode = 0;  // 0: the program's own
   Colour colour = Colour::Auto;
   bool notes = false;
+  int64_t fixSeconds = 20;
 };
 
 struct OptionSpec {
@@ -43,6 +44,8 @@ std::string formatOptions(const Options& options);
 
 /// The candidate that takes the fewest edits to reach.
 std::string_view nearest(std::string_view word, std::span<const std::string_view> candidates);
+/// Whether it is a decimal number in that range, which `number` then receives.
+bool parseNumber(std::string_view text, int64_t least, int64_t most, int64_t& number);
 /// Lower case, with no space around it.
 std::string normalised(std::string_view word);
 

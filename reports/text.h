@@ -17,6 +17,7 @@ std::string summaryText(const Report& report, bool colour);
 std::string noticeText(std::string_view message);
 
 std::string ruleText(const Rule& rule);
+std::string rulesMarkdown(std::span<const Rule* const> rules);
 
 /// Replaces control characters, so that a path or a symbol cannot steer the terminal.
 std::string printable(std::string_view text);

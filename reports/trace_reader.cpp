@@ -44,7 +44,7 @@ void readArgument(const Json& json, const Param& param, Argument& argument) {
 /// Plays the records of one trace through a checker.
 class Replay {
  public:
-  explicit Replay(std::ostream* log) : log_(log) {}
+  Replay(std::ostream* log, Observer observer) : log_(log), observer_(std::move(observer)) {}
 
   void read(const Json& record) {
     if (process_ < 0)
@@ -61,6 +61,8 @@ class Replay {
       ledger_.addLibrary(record.at("library"));
     else if (record.contains("caveat"))
       ledger_.addCaveat(record.at("caveat"));
+    else if (record.contains("end"))
+      keep(0, checker_.finish());
     else
       throw std::runtime_error("unknown kind of record");
   }
@@ -79,6 +81,7 @@ class Replay {
   struct Pending {
     Call call;
     std::vector<Argument> arguments;
+    std::vector<Finding> findings;
   };
 
   void readHeader(const Json& record) {
@@ -96,7 +99,7 @@ class Replay {
     if (!function) throw std::runtime_error(fmt::format("{} needs a newer cudnncheck", name));
     const auto [entry, isNew] = pending_.try_emplace(record.at("call"));
     if (!isNew) throw std::runtime_error(fmt::format("call {} begins twice", entry->first));
-    auto& [call, arguments] = entry->second;
+    auto& [call, arguments, findings] = entry->second;
     arguments.resize(function->params.size());
     call.function = function;
     call.arguments = arguments;
@@ -110,7 +113,7 @@ class Replay {
       readArgument(record.at("arguments").at(std::string(param.name.text)), param, call[param]);
     checker_.bind(call);
     if (log_) *log_ << logEntry(call, process_, nameSite_);
-    keep(call, checker_.before(call));
+    keep(call.number, findings = checker_.before(call));
   }
 
   void leave(const Json& record) {
@@ -121,20 +124,25 @@ class Replay {
     call.skipped = record.value("skipped", false);
     call.reason = record.value("reason", "");
     call.device = record.value("device", call.device);
+    if (record.contains("search")) call.remedy = std::make_shared<Remedy>(record.at("search").get<Remedy>());
     if (const auto written = record.find("written"); written != record.end())
       for (const Param& param : call.params())
         if (const auto values = written->find(std::string(param.name.text)); values != written->end())
           values->get_to(call[param].values);
     if (log_) *log_ << logReturn(call, process_);
-    keep(call, checker_.after(call));
+    const std::vector<Finding> later = checker_.after(call);
+    keep(call.number, later);
+    if (const auto map = ledger_.addNetwork(call, nameSite_); map && log_) *log_ << logWeights(*map);
+    std::vector<Finding>& findings = entry->second.findings;
+    findings.insert(findings.end(), later.begin(), later.end());
+    if (observer_) observer_(call, findings);
     pending_.erase(entry);
   }
 
   /// Until a stack record says more, a finding has the frames of its call site.
-  void keep(const Call& call, std::vector<Finding> findings) {
+  void keep(uint64_t call, std::vector<Finding> findings) {
     for (Finding& finding : findings)
-      if (ledger_.add(finding, [&] { return sites_[call.site]; }))
-        findingsByCall_.emplace(call.number, ledger_.size() - 1);
+      if (ledger_.add(finding, [&] { return sites_[finding.site]; })) findingsByCall_.emplace(call, ledger_.size() - 1);
   }
 
   void attachStack(uint64_t call, const Stack& stack) {
@@ -143,6 +151,7 @@ class Replay {
   }
 
   std::ostream* log_;
+  Observer observer_;
   int64_t process_ = -1;
   std::map<Site, Stack> sites_;
   SiteNamer nameSite_ = [this](Site site) {
@@ -166,8 +175,8 @@ Json parseRecord(std::string_view line) {
 
 }  // namespace
 
-Report check(std::istream& input, const std::string& name, std::ostream* log) {
-  const auto replay = std::make_unique<Replay>(log);
+Report check(std::istream& input, const std::string& name, std::ostream* log, const Observer& observer) {
+  const auto replay = std::make_unique<Replay>(log, observer);
   const auto buffer = std::make_unique_for_overwrite<std::array<char, longestLine + 1>>();
   size_t number = 0;
   std::string cutOff;

@@ -52,6 +52,7 @@ std::string header(int64_t process, std::string_view program) {
 
 std::string library(const Library& library) { return line({{"library", library}}); }
 std::string caveat(std::string_view caveat) { return line({{"caveat", caveat}}); }
+std::string end() { return line({{"end", true}}); }
 std::string site(Site site, const Stack& frames) { return line({{"site", site}, {"frames", frames}}); }
 std::string stack(const Call& call, const Stack& frames) { return line({{"stack", call.number}, {"frames", frames}}); }
 
@@ -72,6 +73,7 @@ std::string returned(const Call& call) {
   std::string text = fmt::format(R"({{"return":{},"result":{})", call.number, call.result);
   if (call.skipped) text += R"(,"skipped":true)";
   if (!call.reason.empty()) append(text, R"(,"reason":{})", dump(call.reason));
+  if (call.remedy) append(text, R"(,"search":{})", dump(*call.remedy));
   std::string written;
   for (const Param& param : call.params()) {
     if (param.role == Role::NewObject && call.device >= 0) append(text, R"(,"device":{})", call.device);

@@ -18,6 +18,8 @@ std::string caveat(std::string_view caveat);
 std::string site(Site site, const Stack& frames);
 std::string entered(const Call& call);
 std::string returned(const Call& call);
+/// The process is ending in good order.
+std::string end();
 /// Follows the record that drew a new finding.
 std::string stack(const Call& call, const Stack& frames);
 

@@ -18,6 +18,6 @@ enum ExitStatus : int { Clean = 0, FoundErrors = 1, BadUsage = 2, NothingSeen = 
 int runCommand(const Options& options, const std::vector<std::string>& program);
 int reportCommand(const Options& options, const std::vector<std::string>& traces);
 /// An empty `id` lists them all.
-int rulesCommand(const std::string& id, const std::string& jsonPath);
+int rulesCommand(const std::string& id, const std::string& jsonPath, bool markdown);
 
 }  // namespace cudnncheck

@@ -7,6 +7,7 @@
 #include "reports/results_folder.h"
 #include "reports/text.h"
 #include "runner/commands.h"
+#include "runner/rnn_layout.h"
 
 namespace cudnncheck {
 namespace {
@@ -65,6 +66,7 @@ int dispatch(std::vector<std::string> words) {
   Options options;
   std::vector<std::string> traces;
   std::string ruleId;
+  bool markdown = false;
   CLI::App app("Says which argument of which cuDNN call is wrong, and how to fix it.", "cudnncheck");
   app.allow_extras();
   CLI::App& run = *app.add_subcommand("run", "Check a program as it runs");
@@ -74,6 +76,9 @@ int dispatch(std::vector<std::string> words) {
   CLI::App& rules = *app.add_subcommand("rules", "List the rules, or explain one");
   rules.add_option("ID", ruleId, "The rule to explain");
   rules.add_option("--json", options.json, "Write them as JSON")->type_name("FILE");
+  rules.add_flag("--markdown", markdown, "Print them as a page of the manual");
+  CLI::App& rnnLayout = *app.add_subcommand("rnn-layout", "Show where each weight of an RNN lies; needs no GPU");
+  RnnLayoutCommand layout(rnnLayout);
   for (const OptionSpec& spec : optionSpecs()) {
     addOptionFlag(run, spec, options);
     if (spec.shapesOutput) addOptionFlag(report, spec, options);
@@ -86,12 +91,13 @@ int dispatch(std::vector<std::string> words) {
   } catch (const CLI::Success& help) {
     return app.exit(help);
   }
-  for (const CLI::App* command : {&app, &run, &report, &rules})
+  for (const CLI::App* command : {&app, &run, &report, &rules, &rnnLayout})
     for (const std::string& extra : command->remaining())
       if (extra != "--") refuseUnknown(*command, extra);
 
   if (report) return reportCommand(options, traces);
-  if (rules) return rulesCommand(ruleId, options.json);
+  if (rules) return rulesCommand(ruleId, options.json, markdown);
+  if (rnnLayout) return layout.run();
   if (run && program.empty()) throw UsageError("which program? cudnncheck run [OPTIONS] -- PROGRAM ARGS...");
   if (run) return runCommand(options, program);
   std::cerr << app.help();

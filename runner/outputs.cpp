@@ -43,7 +43,8 @@ void writeOutputs(const Options& options, const Report& report) {
 }
 
 int exitStatusOf(const Options& options, const Report& report) {
-  if (report.count(Severity::Error) != 0) return options.exitCode != 0 ? options.exitCode : FoundErrors;
+  if (report.count(Severity::Error) != 0)
+    return options.exitCode != 0 ? static_cast<int>(options.exitCode) : FoundErrors;
   return report.counts.calls == 0 ? NothingSeen : Clean;
 }
 

@@ -21,14 +21,16 @@ const Rule* requireRule(const std::string& typed) {
 
 }  // namespace
 
-int rulesCommand(const std::string& id, const std::string& jsonPath) {
+int rulesCommand(const std::string& id, const std::string& jsonPath, bool markdown) {
   const std::vector<const Rule*> rules = id.empty() ? catalog().rules : std::vector{requireRule(id)};
   if (!jsonPath.empty())
     writeFile(jsonPath, rulesJson(rules));
+  else if (markdown)
+    fmt::print("{}", rulesMarkdown(rules));
   else if (!id.empty())
     fmt::print("{}", ruleText(*rules.front()));
   else
-    for (const Rule* rule : rules) fmt::print("{:<30}{:<9}{}\n", rule->id, severityName(rule->severity), rule->title);
+    for (const Rule* rule : rules) fmt::print("{:<31}{:<9}{}\n", rule->id, severityName(rule->severity), rule->title);
   return Clean;
 }
 

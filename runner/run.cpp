@@ -103,7 +103,8 @@ int runCommand(const Options& options, const std::vector<std::string>& program) 
     report.caveats.insert(
         fmt::format("The program was ended by signal {} ({}).", ending.signal, strsignal(ending.signal)));
   if (report.counts.calls == 0)
-    report.caveats.insert("No cuDNN call was seen, so nothing was checked. A statically linked cuDNN cannot be seen.");
+    report.caveats.insert(
+        "No cuDNN or cuBLAS call was seen, so nothing was checked. A statically linked cuDNN cannot be seen.");
   std::cerr << summaryText(report, wantsColour(options.colour));
   writeOutputs(options, report);
   return ending.status != 0 ? ending.status : exitStatusOf(options, report);

@@ -10,6 +10,9 @@ target_precompile_headers(unit_tests PRIVATE unit/catch.h)
 add_executable(print_api_table programs/print_api_table.cpp)
 target_link_libraries(print_api_table PRIVATE checker)
 
+add_executable(explain_marked_calls programs/explain_marked_calls.cpp)
+target_link_libraries(explain_marked_calls PRIVATE reports)
+
 function(test_program name)
   add_executable(${name} programs/${name}.cpp)
   target_link_libraries(${name} PRIVATE ${ARGN} Threads::Threads ${CMAKE_DL_LIBS})
@@ -19,6 +22,7 @@ endfunction()
 test_program(linked Cudnn::library)
 test_program(loader Cudnn::headers)
 test_program(gpu_memory Cudnn::library Cudnn::runtime)
+test_program(gpu_fixes Cudnn::library Cudnn::runtime)
 
 function(test_library name)
   add_library(${name} MODULE programs/${name}.cpp)
@@ -30,7 +34,7 @@ test_library(other_preload Cudnn::headers)
 test_library(future_cudnn)
 target_link_options(future_cudnn PRIVATE LINKER:-soname=libcudnn.so.9)
 
-set_target_properties(unit_tests print_api_table linked loader gpu_memory plugin other_preload future_cudnn PROPERTIES
+set_target_properties(unit_tests print_api_table explain_marked_calls linked loader gpu_memory gpu_fixes plugin other_preload future_cudnn PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR} LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
 add_test(NAME unit COMMAND unit_tests)

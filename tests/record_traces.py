@@ -4,13 +4,22 @@ It needs the environment that CTest gives the tests. Paths are cut down to file 
 """
 
 import json
+import lzma
+import os
 import subprocess
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from gpu.differential.mutations import draw
+from gpu.stories import STORIES
+from support.cudnn_headers import Headers
 from support.harness import BUILD, COMMAND, TESTS, built
+
+# A NULL space can make a kernel fault, which would end the recording.
+HEADERS = Headers(os.environ["CUDNN_INCLUDE_DIR"])
+SAMPLE = [[seed, []] for seed in range(1000) if not any("pace.null" in m for m in draw(HEADERS, seed)[1])]
 
 
 def without_folders(entry):
@@ -19,12 +28,19 @@ def without_folders(entry):
 
 def record(name, command):
     with tempfile.TemporaryDirectory() as folder:
-        subprocess.run([COMMAND, "run", "--trace", folder, "--", *command], cwd=TESTS, capture_output=True, check=False)
+        options = {"input": json.dumps(SAMPLE), "text": True, "cwd": TESTS, "capture_output": True, "check": False}
+        subprocess.run([COMMAND, "run", "--notes", "--trace", folder, "--", *command], **options)
         (trace,) = Path(folder).iterdir()
         records = [json.loads(line, object_hook=without_folders) for line in trace.read_text().splitlines()]
+    if command[0] == sys.executable:  # its stacks are only the interpreter's
+        records = [record for record in records if "stack" not in record]
     target = Path(sys.argv[1], name + ".trace")
     target.parent.mkdir(parents=True, exist_ok=True)
-    target.write_text("".join(json.dumps(record, separators=(",", ":")) + "\n" for record in records))
+    text = "".join(json.dumps(record, separators=(",", ":")) + "\n" for record in records)
+    if name.startswith("differential"):
+        target.with_suffix(".trace.xz").write_bytes(lzma.compress(text.encode()))
+    else:
+        target.write_text(text)
 
 
 programs = {f"convolution.{form}": [BUILD / "examples/convolution", form] for form in ("faulty", "fixed")}
@@ -32,5 +48,9 @@ for case in subprocess.check_output([built("gpu_memory")], text=True).split():
     programs["gpu_memory/" + case.replace("/", ".")] = [built("gpu_memory"), case]
 for form in (("FLOAT", "NCHW"), ("HALF", "NHWC")):
     programs[f"every_function.valid-{form[0].lower()}"] = [sys.executable, "-m", "gpu.every_function", "valid", *form]
+for story in STORIES:
+    programs["stories/" + story.replace("/", ".")] = [sys.executable, "-m", "gpu.stories", story]
+programs["fused_batch_norm"] = [built("gpu_fixes")]
+programs["differential"] = [sys.executable, "-m", "gpu.differential.worker"]
 with ThreadPoolExecutor(8) as pool:
     list(pool.map(record, programs, programs.values()))

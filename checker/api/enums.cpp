@@ -9,6 +9,7 @@ namespace cudnncheck {
 namespace {
 
 constexpr EnumMember allMembers[] = {
+#include "checker/api/other_enum_members.inc"
 #include "enum_members.inc"  // written by cmake/EnumMembers.cmake
 };
 
@@ -68,26 +69,15 @@ int64_t vectorWidth(DataType type) {
   return vector ? elementBytes(type) : 1;
 }
 
+bool isInteger(DataType type) {
+  return type == DataType::Int8 || type == DataType::UInt8 || type == DataType::Int32 || vectorWidth(type) > 1;
+}
+
 std::string typeName(DataType type) {
   if (type == DataType::Untyped) return "byte";
   std::string name = shortEnumName("cudnnDataType_t", static_cast<int64_t>(type));
   std::transform(name.begin(), name.end(), name.begin(), [](unsigned char letter) { return std::tolower(letter); });
   return name;
-}
-
-Outcome outcomeOf(int32_t status) {
-  if (status == 0) return Outcome::Success;
-  switch (status / 1000) {
-    case 2: return Outcome::BadParam;
-    case 3: return Outcome::NotSupported;
-    case 5: return Outcome::ExecutionFailed;
-    default: return Outcome::OtherFailure;
-  }
-}
-
-std::string versionName(int64_t version) {
-  const int64_t majorUnit = version >= 90000 ? 10000 : 1000;
-  return fmt::format("{}.{}.{}", version / majorUnit, version % majorUnit / 100, version % 100);
 }
 
 }  // namespace cudnncheck

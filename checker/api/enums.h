@@ -49,6 +49,8 @@ enum class FusedOps : int32_t { None, Activation, AddActivation };  // batch nor
 enum class RnnCell : int32_t { Relu, Tanh, Lstm, Gru };
 enum class RnnBias : int32_t { None, Input, Double, Recurrent };
 enum class RnnLayout : int32_t { SequenceMajor, Packed, BatchMajor };
+enum class BatchNormMode : int32_t { PerActivation, Spatial, SpatialPersistent };  // cudnnNormMode_t has the first two
+enum class MathType : int32_t { Default, TensorOp, AllowConversion, Fma };
 enum class ForwardMode : int32_t { Inference, Training };
 
 /// The size of one element, or of one vector of a vector type; 0 if unknown or less than a byte.
@@ -56,14 +58,8 @@ int64_t elementBytes(DataType type);
 int64_t vectorWidth(DataType type);
 /// "float", "half", "int8x4".
 std::string typeName(DataType type);
-
-enum class Outcome : uint8_t { Success, BadParam, NotSupported, ExecutionFailed, OtherFailure };
-
-inline constexpr int32_t badParamStatus = 2000;
-inline constexpr int32_t misalignedPointerStatus = 2003;
-
-Outcome outcomeOf(int32_t status);
-/// 91900 is "9.19.0" and 8907 is "8.9.7".
-std::string versionName(int64_t version);
+bool isInteger(DataType type);
+/// The type of scaling factors and of normalization parameters, and the usual one to compute in.
+inline DataType widened(DataType type) { return type == DataType::Double ? type : DataType::Float; }
 
 }  // namespace cudnncheck

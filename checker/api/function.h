@@ -9,11 +9,13 @@
 #include <utility>
 #include <vector>
 
+#include "checker/api/status.h"
 #include "checker/model/tensor.h"
 
 namespace cudnncheck {
 
 struct Call;
+struct Function;
 struct Object;
 struct Param;
 
@@ -79,6 +81,7 @@ enum class ObjectKind : uint8_t {
   FusedConstPack,
   FusedVariantPack,
   FusedPlan,
+  BlasHandle,
 };
 
 enum class ObjectUse : uint8_t {
@@ -115,12 +118,15 @@ struct alignas(64) Param {
   AlignmentRule alignment = nullptr;  // in bytes, where more than an element is needed
 
   Name name;
-  Name alias;                     // what the same parameter is called in the rest of its family
-  Name extent;                    // the descriptor, byte count or element count that sizes the pointer
-  Name returnedCount;             // the result that tells how much of a result array was written
-  Name beta;                      // the scale that, unless 0, makes an output an input too
-  std::vector<Name> inPlaceWith;  // inputs that may be this very tensor
-  std::string_view enumType;      // the header's typedef, also for arrays and results of enums
+  Name alias;                       // what the same parameter is called in the rest of its family
+  Name extent;                      // the descriptor, byte count or element count that sizes the pointer
+  Name returnedCount;               // the result that tells how much of a result array was written
+  Name beta;                        // the scale that, unless 0, makes an output an input too
+  std::vector<Name> inPlaceWith;    // inputs that may be this very tensor
+  std::string_view enumType;        // the header's typedef, also for arrays and results of enums
+  std::vector<DataType> types;      // those that a setter takes, if not all
+  const Function* query = nullptr;  // of a byte count: the function that says how much is needed
+  const Param* answer = nullptr;    // and its result that does
 
   [[nodiscard]] bool writes() const { return access != Access::Read; }
   [[nodiscard]] bool isHostPointer() const {
@@ -128,6 +134,12 @@ struct alignas(64) Param {
            role == Role::NewObject;
   }
   [[nodiscard]] bool pointsToMemory() const { return role == Role::DeviceData || isHostPointer(); }
+  /// cuDNN 8's array of one tensor descriptor for each time step, which the model takes as one RNN data descriptor.
+  [[nodiscard]] bool listsSteps() const { return role == Role::HostArray && element == CType::Pointer; }
+  [[nodiscard]] bool isDescriptor() const { return role == Role::Object || listsSteps(); }
+  [[nodiscard]] bool isHandle() const {
+    return role == Role::Object && (object == ObjectKind::Handle || object == ObjectKind::BlasHandle);
+  }
   [[nodiscard]] bool isSizedBy(const Param& other) const { return extentIndex == static_cast<int8_t>(other.index); }
   [[nodiscard]] bool allows(double value) const { return value >= least && value <= most; }
 };
@@ -143,6 +155,8 @@ enum class Purpose : uint8_t {
   Undocumented,  // exported with no signature, so it cannot be wrapped
 };
 
+enum class Pass : uint8_t { Forward, Inference, Backward, BackwardWeights };
+
 /// How a call can be seen to be right without the rules. See interpose/shortcuts.h.
 enum class Shortcut : uint8_t { None, ValuesOnly, Create, Destroy, SetTensor, SetStream };
 
@@ -157,9 +171,15 @@ struct Function {
   CType result = CType::Int32;  // Int32 is a status
   Update update = nullptr;      // applies a successful call to the object that it creates, sets or amends
   int64_t since = 0;            // the first cuDNN version that has it
+  bool onlyInCudnn8 = false;
+  DataType elementType = DataType::Untyped;  // where the name gives it, as in cublasSgemm
 
   // Resolved when the table is built.
   uint16_t id = 0;
+  Api api = Api::Cudnn;
+  Pass pass = Pass::Forward;  // as its name says
+  bool runsNetwork = false;   // it works with an RNN descriptor, and does not just set or read it
+  bool bindsTwice = false;    // what its pointers stand for depends on host memory
   Shortcut shortcut = Shortcut::None;
   ObjectKind shortcutKind{};  // of the object that is created or destroyed
   const Param* handle = nullptr;
@@ -175,9 +195,17 @@ struct Function {
     return nullptr;
   }
   [[nodiscard]] const Param* find(Name wanted) const { return find(wanted.hash); }
+  /// Its parameter of the same name or alias as one of another function.
+  [[nodiscard]] const Param* counterpart(const Param& other) const {
+    const Param* same = find(other.name);
+    return same || !other.alias ? same : find(other.alias);
+  }
   /// Throws std::logic_error if there is no such parameter.
   [[nodiscard]] const Param& param(Name wanted) const;
 
+  [[nodiscard]] bool has(Name wanted) const { return find(wanted) != nullptr; }
+  [[nodiscard]] bool mentions(std::string_view words) const { return name.find(words) != std::string_view::npos; }
+  [[nodiscard]] bool isBackward() const { return pass == Pass::Backward || pass == Pass::BackwardWeights; }
   [[nodiscard]] bool isBackend() const {
     return purpose == Purpose::BackendBuild || purpose == Purpose::BackendProbe || purpose == Purpose::BackendRun;
   }

@@ -58,6 +58,11 @@ Spec byteCount(Name name) { return integer(name, CType::UInt64); }
 Spec real(Name name, CType type) { return {name, Role::Number, type}; }
 Spec choice(Name name, std::string_view enumType) { return Spec(name, Role::Enum, CType::Int32).ofEnum(enumType); }
 Spec dataType(Name name) { return choice(name, "cudnnDataType_t"); }
+Spec floatType(Name name, std::initializer_list<DataType> more) {
+  std::vector types{DataType::Float, DataType::Half, DataType::Double};
+  types.insert(types.end(), more);
+  return with(dataType(name), &Param::types, types);
+}
 Spec format(Name name) { return choice(name, "cudnnTensorFormat_t"); }
 Spec nanOption(Name name) { return choice(name, "cudnnNanPropagation_t"); }
 Spec opaque(Name name) { return {name, Role::Opaque}; }

@@ -18,6 +18,17 @@ Rows normalization();
 Rows recurrent();
 Rows attention();
 Rows ctc();
+Rows cudnn8();
+Rows cublas();
+
+/// Which query tells how large a size argument must be. The query's arguments are the call's of the same names.
+struct SizeQuery {
+  std::string_view function;
+  Name size;
+  std::string_view query;
+  Name answer = "sizeInBytes";
+};
+std::vector<SizeQuery> sizeQueries();
 
 /// A parameter being described. Each method returns a changed copy.
 class Spec {
@@ -60,6 +71,8 @@ Spec byteCount(Name name);
 Spec real(Name name, CType type = CType::Double);
 Spec choice(Name name, std::string_view enumType);
 Spec dataType(Name name = "dataType");
+/// Float, half, double, and these.
+Spec floatType(Name name = "dataType", std::initializer_list<DataType> more = {});
 Spec format(Name name = "format");
 Spec nanOption(Name name);
 Spec opaque(Name name);
@@ -105,5 +118,8 @@ Function computes(std::string_view name, Specs rest);
 
 Function returning(CType result, Function function);
 Function since(int64_t version, Function function);
+
+// Shared by the RNN rows of cuDNN 8 and 9.
+bool isLstm(const Call& call);
 
 }  // namespace cudnncheck::rows

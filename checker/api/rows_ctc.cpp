@@ -26,7 +26,9 @@ std::optional<Tensor> allLabels(const Call& call) {
 
 Rows ctc() {
   const Spec loss = object("ctcLossDesc", ObjectKind::CtcLoss), algo = choice("algo", "cudnnCTCLossAlgo_t");
-  const Spec type = dataType("compType"), typeResult = enumResult("compType", "cudnnDataType_t");
+  Spec type = dataType("compType");
+  type.param.types = {DataType::Float};
+  const Spec typeResult = enumResult("compType", "cudnnDataType_t");
   const Spec mode = choice("normMode", "cudnnLossNormalizationMode_t");
   const Spec modeResult = enumResult("normMode", "cudnnLossNormalizationMode_t");
   const Spec nanResult = enumResult("gradMode", "cudnnNanPropagation_t");

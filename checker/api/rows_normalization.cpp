@@ -56,14 +56,14 @@ Rows normalization() {
   const Spec bnMode = choice("mode", "cudnnBatchNormMode_t"), bnOps = choice("bnOps", "cudnnBatchNormOps_t").as("ops");
   const Spec bnDesc = tensor("bnScaleBiasMeanVarDesc").as("paramDesc");
   const Spec dBnDesc = tensor("dBnScaleBiasDesc").as("paramDesc");
-  const Spec bnScale = parameter("bnScale"), bnBias = parameter("bnBias");
+  const Spec bnScale = parameter("bnScale").as("scale"), bnBias = parameter("bnBias");
 
   const Spec mode = choice("mode", "cudnnNormMode_t"), ops = choice("normOps", "cudnnNormOps_t").as("ops");
   const Spec algo = choice("algo", "cudnnNormAlgo_t"), groups = integer("groupCnt").within(1, 1);
   const Spec normDesc = tensor("normScaleBiasDesc").as("paramDesc");
   const Spec dNormDesc = tensor("dNormScaleBiasDesc").as("paramDesc");
   const Spec statisticsDesc = tensor("normMeanVarDesc").as("statisticsDesc");
-  const Spec normScale = parameter("normScale"), normBias = parameter("normBias");
+  const Spec normScale = parameter("normScale").as("scale"), normBias = parameter("normBias");
   const auto statistic = [](const Spec& spec) { return spec.of("statisticsDesc"); };
 
   return {
@@ -108,7 +108,7 @@ Rows normalization() {
                                                                 dxDesc,
                                                                 dxData,
                                                                 dBnDesc,
-                                                                parameter("bnScaleData"),
+                                                                parameter("bnScaleData").as("scale"),
                                                                 forwardBias("bnBiasData"),
                                                                 gradient("dBnScaleData"),
                                                                 gradient("dBnBiasData"),
@@ -197,7 +197,7 @@ Rows normalization() {
                                               dxDesc,
                                               dxData,
                                               dNormDesc,
-                                              parameter("normScaleData"),
+                                              parameter("normScaleData").as("scale"),
                                               forwardBias("normBiasData"),
                                               gradient("dNormScaleData"),
                                               gradient("dNormBiasData"),

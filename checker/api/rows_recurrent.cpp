@@ -8,11 +8,6 @@ namespace {
 bool readsDeviceLengths(const Call& call) { return call.version < 8901; }
 bool isTraining(const Call& call) { return call.choice<ForwardMode>("fwdMode") == ForwardMode::Training; }
 
-bool isLstm(const Call& call) {
-  const auto* rnn = call.get<Rnn>("rnnDesc");
-  return rnn && rnn->cell == RnnCell::Lstm;
-}
-
 int64_t toWeightElement(const Call& call, const Param& /*param*/) {
   const auto* rnn = call.get<Rnn>("rnnDesc");
   return rnn ? std::max<int64_t>(elementBytes(rnn->type), 1) : 1;
@@ -24,6 +19,11 @@ std::optional<Tensor> lengthPerSequence(const Call& call) {
 }
 
 }  // namespace
+
+bool isLstm(const Call& call) {
+  const auto* rnn = call.get<Rnn>("rnnDesc");
+  return rnn && rnn->cell == RnnCell::Lstm;
+}
 
 Rows recurrent() {
   const Spec rnn = object("rnnDesc", ObjectKind::Rnn), data = object("rnnDataDesc", ObjectKind::RnnData);
@@ -47,9 +47,10 @@ Rows recurrent() {
       sets("cudnnSetRNNDescriptor_v8", updates::rnn, rnn,
            {choice("algo", "cudnnRNNAlgo_t"), choice("cellMode", "cudnnRNNMode_t"),
             choice("biasMode", "cudnnRNNBiasMode_t"), choice("dirMode", "cudnnDirectionMode_t"),
-            choice("inputMode", "cudnnRNNInputMode_t"), dataType(), dataType("mathPrec"),
-            choice("mathType", "cudnnMathType_t"), positive("inputSize"), positive("hiddenSize"), positive("projSize"),
-            positive("numLayers"), object("dropoutDesc", ObjectKind::Dropout).used(ObjectUse::Inspect).optional(),
+            choice("inputMode", "cudnnRNNInputMode_t"), floatType("dataType", {DataType::BFloat16}),
+            dataType("mathPrec"), choice("mathType", "cudnnMathType_t"), positive("inputSize"), positive("hiddenSize"),
+            positive("projSize"), positive("numLayers"),
+            object("dropoutDesc", ObjectKind::Dropout).used(ObjectUse::Inspect).optional(),
             integer("auxFlags", CType::UInt32).within(0, 1)}),
       getsSome(
           "cudnnGetRNNDescriptor_v8", rnn,
@@ -77,9 +78,9 @@ Rows recurrent() {
       creates("cudnnCreateRNNDataDescriptor", data),
       destroys("cudnnDestroyRNNDataDescriptor", data),
       sets("cudnnSetRNNDataDescriptor", updates::rnnData, data,
-           {dataType(), choice("layout", "cudnnRNNDataLayout_t"), integer("maxSeqLength").within(1, 65535),
-            positive("batchSize"), positive("vectorSize"), hostInts("seqLengthArray", "batchSize").within(0),
-            hostValue("paddingFill").optional()}),
+           {floatType("dataType", {DataType::BFloat16}), choice("layout", "cudnnRNNDataLayout_t"),
+            integer("maxSeqLength").within(1, 65535), positive("batchSize"), positive("vectorSize"),
+            hostInts("seqLengthArray", "batchSize").within(0), hostValue("paddingFill").optional()}),
       getsSome(
           "cudnnGetRNNDataDescriptor", data,
           {typeResult, enumResult("layout", "cudnnRNNDataLayout_t"), result("maxSeqLength"), result("batchSize"),

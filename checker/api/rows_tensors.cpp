@@ -10,6 +10,9 @@ bool isBinaryOperation(const Call& call) {
   return operation && operation->op != TensorOp::Sqrt && operation->op != TensorOp::Not;
 }
 
+/// A unary operation needs none, but checks one that it is given.
+bool looksAtSecondDescriptor(const Call& call) { return call["bDesc"].bits != 0 || isBinaryOperation(call); }
+
 bool writesIndices(const Call& call) {
   const auto* reduction = call.get<Reduction>("reduceTensorDesc");
   return reduction && reduction->wantsIndices &&
@@ -96,18 +99,18 @@ Rows tensors() {
       creates("cudnnCreateOpTensorDescriptor", op),
       destroys("cudnnDestroyOpTensorDescriptor", op),
       sets("cudnnSetOpTensorDescriptor", updates::opTensor, op,
-           {choice("opTensorOp", "cudnnOpTensorOp_t"), dataType("opTensorCompType"), nanOption("opTensorNanOpt")}),
+           {choice("opTensorOp", "cudnnOpTensorOp_t"), floatType("opTensorCompType"), nanOption("opTensorNanOpt")}),
       gets("cudnnGetOpTensorDescriptor", op,
            {enumResult("opTensorOp", "cudnnOpTensorOp_t"), enumResult("opTensorCompType", "cudnnDataType_t"),
             enumResult("opTensorNanOpt", "cudnnNanPropagation_t")}),
       computes("cudnnOpTensor", {op, alpha("alpha1"), aDesc, a, beta("alpha2").usedIf(isBinaryOperation),
-                                 tensor("bDesc").usedIf(isBinaryOperation), in("B").as("b").usedIf(isBinaryOperation),
-                                 beta(), cDesc, blendedC.inPlace({"A"})}),
+                                 tensor("bDesc").usedIf(looksAtSecondDescriptor),
+                                 in("B").as("b").usedIf(isBinaryOperation), beta(), cDesc, blendedC.inPlace({"A"})}),
 
       creates("cudnnCreateReduceTensorDescriptor", reduce),
       destroys("cudnnDestroyReduceTensorDescriptor", reduce),
       sets("cudnnSetReduceTensorDescriptor", updates::reduction, reduce,
-           {choice("reduceTensorOp", "cudnnReduceTensorOp_t"), dataType("reduceTensorCompType"),
+           {choice("reduceTensorOp", "cudnnReduceTensorOp_t"), floatType("reduceTensorCompType"),
             nanOption("reduceTensorNanOpt"), choice("reduceTensorIndices", "cudnnReduceTensorIndices_t"),
             choice("reduceTensorIndicesType", "cudnnIndicesType_t")}),
       gets(

@@ -22,6 +22,14 @@ const Param& ownDescriptor(const Function& function, const Param& data) {
   return *descriptor;
 }
 
+void readName(Function& function) {
+  if (function.name.starts_with("cublas")) function.api = Api::Cublas;
+  if (function.mentions("Inference")) function.pass = Pass::Inference;
+  if (function.mentions("Backward")) function.pass = Pass::Backward;
+  if (function.mentions("BackwardWeights") || function.mentions("BackwardFilter"))
+    function.pass = Pass::BackwardWeights;
+}
+
 void indexNames(Function& function) {
   if (function.params.size() > maxParams) badRow(function, "has too many", "parameters");
   for (size_t index = 0; index < function.params.size(); ++index) {
@@ -50,8 +58,11 @@ void resolveReferences(Function& function) {
 void groupParams(Function& function) {
   for (const Param& param : function.params) {
     const bool changes = param.use == ObjectUse::Set || param.use == ObjectUse::Amend || param.use == ObjectUse::Fill;
-    if (param.role == Role::Object || changes) function.objects.emplace_back(param);
-    if (param.role == Role::Object && param.object == ObjectKind::Handle) function.handle = &param;
+    if (param.isDescriptor() || changes) function.objects.emplace_back(param);
+    if (param.isHandle()) function.handle = &param;
+    if (param.role == Role::Object && param.object == ObjectKind::Rnn)
+      function.runsNetwork = function.purpose != Purpose::Manage;
+    if (param.listsSteps() || (function.api == Api::Cublas && param.role == Role::Scale)) function.bindsTwice = true;
     if (param.role == Role::DeviceData) function.deviceData.emplace_back(param);
     if (param.role == Role::Scale || param.role == Role::HostValue) function.scalars.emplace_back(param);
     if (param.role == Role::HostResult || param.role == Role::NewObject || changes)
@@ -77,16 +88,23 @@ struct Table {
 
   Table() {
     for (const auto family : {rows::core, rows::tensors, rows::convolution, rows::layers, rows::normalization,
-                              rows::recurrent, rows::attention, rows::ctc})
+                              rows::recurrent, rows::attention, rows::ctc, rows::cudnn8, rows::cublas})
       for (Function& function : family()) functions.push_back(std::move(function));
     for (Function& function : functions) {
       function.id = static_cast<uint16_t>(byName.size());
+      readName(function);
       indexNames(function);
       resolveReferences(function);
       groupParams(function);
       function.shortcut = shortcutFor(function);
       if (!function.params.empty()) function.shortcutKind = function.params.front().object;
       if (!byName.emplace(function.name, &function).second) badRow(function, "has two", "rows");
+    }
+    for (const rows::SizeQuery& entry : rows::sizeQueries()) {
+      Function& function = functions[byName.at(entry.function)->id];
+      Param& size = function.params[function.param(entry.size).index];
+      size.query = byName.at(entry.query);
+      size.answer = &size.query->param(entry.answer);
     }
   }
 };

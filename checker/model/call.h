@@ -9,6 +9,7 @@
 
 #include "checker/api/function.h"
 #include "checker/model/object.h"
+#include "checker/model/remedy.h"
 
 namespace cudnncheck {
 
@@ -47,9 +48,11 @@ enum AlgorithmField : uint8_t { AlgorithmId, AlgorithmStatus, AlgorithmWorkspace
 
 struct Argument {
   uint64_t bits = 0;  // an integer, an address, or a double
-  Memory memory;      // of a pointer, of an object that the model lacks, or the device of a stream
+  Memory memory;  // of a pointer, of an object that the model lacks, of a descriptor's dropout states, or a stream's
+                  // device
   ScalarBytes scalar;
-  /// A host array. After the call: a result, or a descriptor that cuDNN filled (see `fillObject`).
+  /// A host array. After the call: a result, a descriptor that cuDNN filled (see `fillObject`), or for a byte count
+  /// in a refused call, what its query says is needed.
   std::vector<int64_t> values;
 
   // Derived by Checker::bind.
@@ -62,6 +65,8 @@ struct Argument {
   /// A size_t, with garbage capped so that it stays positive.
   [[nodiscard]] int64_t size() const { return integer() < 0 ? hugeSize : integer(); }
 };
+
+class History;
 
 struct Call {
   const Function* function = nullptr;
@@ -76,11 +81,15 @@ struct Call {
   // Known once it has returned.
   int64_t result = 0;
   bool skipped = false;
-  std::string reason;  // cuDNN's last error text
+  std::string reason;                    // cuDNN's last error text
+  std::shared_ptr<const Remedy> remedy;  // if a fix was searched for
 
   // Set by the checker before forwarding.
-  HandleUser rival;  // another thread that is using the handle
+  const History* history = nullptr;
+  ObjectRef dropout;  // the descriptor whose states the call uses
+  HandleUser rival;   // another thread that is using the handle
   bool drewError = false;
+  bool refusalIsExplained = false;  // by such an error, should the call fail
 
   [[nodiscard]] const std::vector<Param>& params() const { return function->params; }
   [[nodiscard]] bool has(Name name) const { return function->find(name) != nullptr; }
@@ -111,9 +120,31 @@ struct Call {
   [[nodiscard]] const Tensor* tensor(Name name) const { return get<Tensor>(name); }
 
   [[nodiscard]] int32_t status() const { return function->result == CType::Int32 ? static_cast<int32_t>(result) : 0; }
-  [[nodiscard]] Outcome outcome() const { return outcomeOf(status()); }
+  [[nodiscard]] Outcome outcome() const { return outcomeOf(function->api, version, status()); }
   [[nodiscard]] bool failed() const { return status() != 0; }
-  [[nodiscard]] std::string statusName() const { return enumName("cudnnStatus_t", status()); }
+  [[nodiscard]] std::string statusName() const { return cudnncheck::statusName(function->api, version, status()); }
+  [[nodiscard]] std::string_view library() const { return libraryName(function->api); }
+  [[nodiscard]] bool isRefused() const { return outcome() == Outcome::BadParam || outcome() == Outcome::NotSupported; }
+};
+
+/// A call that owns its arguments, to be kept or changed.
+class CallCopy : public Call {
+ public:
+  explicit CallCopy(const Function& row) : owned_(row.params.size()) {
+    function = &row;
+    arguments = owned_;
+  }
+  explicit CallCopy(const Call& call) : Call(call), owned_(call.arguments.begin(), call.arguments.end()) {
+    arguments = owned_;
+  }
+  CallCopy(const CallCopy& other) : CallCopy(static_cast<const Call&>(other)) {}
+  CallCopy(CallCopy&&) = default;
+  CallCopy& operator=(CallCopy&&) = default;
+  CallCopy& operator=(const CallCopy&) = delete;
+  ~CallCopy() = default;
+
+ private:
+  std::vector<Argument> owned_;
 };
 
 }  // namespace cudnncheck

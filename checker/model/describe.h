@@ -17,18 +17,28 @@ std::string listed(std::span<const int64_t> values);
 /// "1 byte", "2 bytes".
 std::string counted(int64_t count, std::string_view noun);
 
+/// "a, b and c".
+std::string joinedWithAnd(std::span<const std::string> words);
+
 /// "tensor descriptor".
 std::string_view kindName(ObjectKind kind);
 /// "cudnnSetTensor4dDescriptor": the first function in the table that treats this kind of object in that way.
 std::string_view functionFor(ObjectKind kind, ObjectUse use);
+const Function& creatorOf(ObjectKind kind);
 std::string_view placeName(Place place);
 
 /// "half NHWC [32, 8, 3, 3]".
 std::string describe(const Tensor& tensor);
+/// The part of an RNN that decides its weights.
+std::string describeNetwork(const Rnn& rnn);
 std::string describe(const Object& object);
 /// The same, with where it was set.
 std::string describe(const Object& object, const SiteNamer& nameSite);
 
+/// The same for any argument, but with no address and no site: equal for calls that cuDNN treats alike.
+std::string describeSetting(const Call& call, const Param& param);
+/// "xDesc was A, and is now B", for each setting that two calls have under one name and disagree on.
+std::vector<std::string> differences(const Call& earlier, const Call& now);
 /// An argument as it was passed: an enum by name, a descriptor expanded, a pointer with its kind and room.
 std::string describeArgument(const Call& call, const Param& param, const SiteNamer& nameSite);
 /// What the call wrote through a result argument.

@@ -71,6 +71,7 @@ std::string describeArgument(const Call& call, const Param& param, const SiteNam
     const std::string text = describe(*argument.object, nameSite);
     return argument.object->kind == param.object ? text : fmt::format("{}: {}", kindName(argument.object->kind), text);
   }
+  if (param.listsSteps() && argument.object) return "one for each step: " + describe(*argument.object);
   if (!param.pointsToMemory()) return fmt::format("{:#x}", argument.bits);
   if (param.role == Role::HostArray && !argument.values.empty()) return describeArray(param, argument.values);
   if (const auto value = scalarValue(call, param)) {
@@ -79,6 +80,25 @@ std::string describeArgument(const Call& call, const Param& param, const SiteNam
     return fmt::format("{} ({})", describeValue(printed, {}, std::bit_cast<uint64_t>(*value)), typeName(type));
   }
   return describePointer(argument);
+}
+
+std::string describeSetting(const Call& call, const Param& param) {
+  const Argument& argument = call[param];
+  if (param.isHandle() || !argument.used) return "";
+  if (param.type != CType::Pointer) return describeValue(param.type, param.enumType, argument.bits);
+  if (param.isDescriptor()) return argument.object ? describe(*argument.object) : "NULL";
+  return param.role == Role::HostArray ? listed(argument.values) : "";
+}
+
+std::vector<std::string> differences(const Call& earlier, const Call& now) {
+  std::vector<std::string> found;
+  for (const Param& param : earlier.params()) {
+    const Param* same = now.function->counterpart(param);
+    const std::string was = describeSetting(earlier, param), is = same ? describeSetting(now, *same) : "";
+    if (!was.empty() && !is.empty() && was != is && param.type != CType::UInt64)
+      found.push_back(fmt::format("{} was {}, and is now {}", same->name.text, was, is));
+  }
+  return found;
 }
 
 std::string describeResult(const Call& call, const Param& param) {

@@ -27,8 +27,9 @@ std::string contents(std::monostate /*unknown*/) { return "contents unknown"; }
 std::string contents(const Tensor& tensor) { return describe(tensor); }
 
 std::string contents(const Handle& handle) {
-  return fmt::format("device {}, {}", handle.device,
-                     handle.stream == 0 ? "default stream" : fmt::format("stream {:#x}", handle.stream));
+  return fmt::format("device {}, {}{}", handle.device,
+                     handle.stream == 0 ? "default stream" : fmt::format("stream {:#x}", handle.stream),
+                     handle.scalarsOnDevice ? ", scalars on the device" : "");
 }
 
 std::string contents(const Convolution& c) {
@@ -83,13 +84,8 @@ std::string contents(const Dropout& d) {
 
 std::string contents(const Rnn& r) {
   std::string text =
-      fmt::format("{}{}, {}, input {}, hidden {}", r.bidirectional ? "bidirectional " : "",
-                  named("cudnnRNNMode_t", r.cell), counted(r.layers, "layer"), r.inputSize, r.hiddenSize);
-  if (r.projectionSize != r.hiddenSize) text += fmt::format(", projection {}", r.projectionSize);
-  if (r.skipsInput) text += ", SKIP_INPUT";
-  text += fmt::format(", {}, {} data, {} math, {}, algorithm {}, padded I/O {}", named("cudnnRNNBiasMode_t", r.bias),
-                      typeName(r.type), typeName(r.mathPrecision), math(r.mathType), named("cudnnRNNAlgo_t", r.algo),
-                      r.paddedIo ? "enabled" : "disabled");
+      fmt::format("{}, {} math, {}, algorithm {}, padded I/O {}", describeNetwork(r), typeName(r.mathPrecision),
+                  math(r.mathType), named("cudnnRNNAlgo_t", r.algo), r.paddedIo ? "enabled" : "disabled");
   if (r.clips) text += fmt::format(", clipped to [{}, {}]", r.clipLow, r.clipHigh);
   return text;
 }
@@ -137,9 +133,15 @@ std::string counted(int64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
+std::string joinedWithAnd(std::span<const std::string> words) {
+  if (words.size() < 2) return words.empty() ? "" : words.front();
+  return fmt::format("{} and {}", fmt::join(words.first(words.size() - 1), ", "), words.back());
+}
+
 std::string_view kindName(ObjectKind kind) {
   switch (kind) {
     case ObjectKind::Handle: return "cuDNN handle";
+    case ObjectKind::BlasHandle: return "cuBLAS handle";
     case ObjectKind::Tensor: return "tensor descriptor";
     case ObjectKind::Filter: return "filter descriptor";
     case ObjectKind::Convolution: return "convolution descriptor";
@@ -170,12 +172,29 @@ std::string_view functionFor(ObjectKind kind, ObjectUse use) {
   return "its setter";
 }
 
+const Function& creatorOf(ObjectKind kind) {
+  return *std::find_if(apiTable().begin(), apiTable().end(), [&](const Function& function) {
+    return !function.params.empty() && function.params[0].role == Role::NewObject && function.params[0].object == kind;
+  });
+}
+
 std::string describe(const Tensor& tensor) {
   const std::string_view layout = layoutName(tensor);
   std::string text =
       fmt::format("{} {}{}{}", typeName(tensor.type), layout, layout.empty() ? "" : " ", listed(tensor.dims));
   if (layout.empty() && !tensor.isPacked(Format::Nchw)) text += fmt::format(" with strides {}", listed(tensor.strides));
   return text;
+}
+
+std::string describeNetwork(const Rnn& r) {
+  const bool whole = r.inputSize != 0;
+  std::string text =
+      fmt::format("{}{}, {}{}, hidden {}", r.bidirectional ? "bidirectional " : "", named("cudnnRNNMode_t", r.cell),
+                  counted(r.layers, "layer"), whole ? fmt::format(", input {}", r.inputSize) : "", r.hiddenSize);
+  if (r.projectionSize != r.hiddenSize) text += fmt::format(", projection {}", r.projectionSize);
+  if (r.skipsInput) text += ", SKIP_INPUT";
+  text += ", " + named("cudnnRNNBiasMode_t", r.bias);
+  return whole ? fmt::format("{}, {} data", text, typeName(r.type)) : text;
 }
 
 std::string describe(const Object& object) {

@@ -1,5 +1,7 @@
 #include "checker/model/extent.h"
 
+#include "checker/model/blas.h"
+
 namespace cudnncheck {
 namespace {
 
@@ -22,7 +24,7 @@ Tensor layoutOfSequences(const SeqData& data) {
 
 std::optional<Tensor> describedLayout(const Call& call, const Param& descriptor) {
   if (const auto* tensor = call.get<Tensor>(descriptor)) return *tensor;
-  if (const auto* data = call.get<RnnData>(descriptor)) return layoutOfSequences(*data);
+  if (const auto* data = call.get<RnnData>(descriptor); data && data->oddStep < 0) return layoutOfSequences(*data);
   if (const auto* data = call.get<SeqData>(descriptor)) return layoutOfSequences(*data);
   return std::nullopt;
 }
@@ -40,7 +42,7 @@ std::optional<DataType> scaleType(const Call& call) {
     const Tensor* tensor = param.role == Role::Object && call[param].used ? call.get<Tensor>(param) : nullptr;
     if (!tensor) continue;
     if (tensor->type == DataType::Int64) return std::nullopt;
-    const DataType wanted = tensor->type == DataType::Double ? DataType::Double : DataType::Float;
+    const DataType wanted = widened(tensor->type);
     if (agreed && agreed != wanted) return std::nullopt;
     agreed = wanted;
   }
@@ -68,7 +70,7 @@ std::optional<Tensor> layoutOf(const Call& call, const Param& param) {
   if (param.shape) return param.shape(call);
   const Param* source = extentSource(call, param);
   if (!source) return std::nullopt;
-  if (source->role == Role::Object) return describedLayout(call, *source);
+  if (source->isDescriptor()) return describedLayout(call, *source);
   const auto count = acceptedCount(call, *source);
   if (!count) return std::nullopt;
   return Tensor::dense(param.role == Role::HostArray ? DataType::Int32 : DataType::Untyped, {*count});
@@ -90,10 +92,24 @@ int64_t bytesOf(const Call& call, const Param& param) {
 }
 
 std::optional<DataType> scalarType(const Call& call, const Param& param) {
+  if (call.function->api == Api::Cublas) return blasScalarType(call);
   if (param.role == Role::Scale) return scaleType(call);
   if (const Tensor* filled = call.tensor("yDesc")) return filled->type;
   if (call.has("dataType")) return call.choice<DataType>("dataType");
   return std::nullopt;
+}
+
+void deriveExtents(Call& call) {
+  for (const Param& param : call.params()) {
+    if (param.usedIf) call[param].used = param.usedIf(call);
+    if (param.pointsToMemory()) call[param].bytes = bytesOf(call, param);
+  }
+}
+
+const Param* spaceSizedBy(const Function& function, const Param& size) {
+  for (const Param& param : function.deviceData)
+    if (param.isSizedBy(size)) return &param;
+  return nullptr;
 }
 
 }  // namespace cudnncheck

@@ -15,6 +15,12 @@ std::optional<Tensor> layoutOf(const Call& call, const Param& param);
 /// The bytes that the call may touch through any pointer; -1 if unknown.
 int64_t bytesOf(const Call& call, const Param& param);
 
+/// Sets each argument's `used` and `bytes`, once its objects are known.
+void deriveExtents(Call& call);
+
+/// The buffer whose length this byte count gives, if it is one on the device.
+const Param* spaceSizedBy(const Function& function, const Param& size);
+
 /// The descriptor or size argument that gives the extent, if one does.
 const Param* extentSource(const Call& call, const Param& param);
 

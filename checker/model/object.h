@@ -30,6 +30,7 @@ struct Handle {
   int32_t device = -1;
   uint64_t stream = 0;
   std::shared_ptr<Occupancy> occupancy;
+  bool scalarsOnDevice = false;  // cuBLAS's pointer mode
 };
 
 struct Convolution {
@@ -77,6 +78,7 @@ struct TensorTransform {
   Format format{};
   Dims padBefore, padAfter, fold;
   int64_t direction = 0;
+  int64_t rank = 0;
 };
 
 struct SpatialTransformer {
@@ -89,6 +91,7 @@ struct Dropout {
   uint64_t states = 0;
   int64_t stateBytes = 0;
   uint64_t seed = 0;
+  uint64_t allocation = 0;  // that held the states when they were given
 };
 
 struct Rnn {
@@ -99,11 +102,15 @@ struct Rnn {
   bool skipsInput = false;
   DataType type{}, mathPrecision{};
   int64_t mathType = 0;
-  int64_t inputSize = 0, hiddenSize = 0, projectionSize = 0, layers = 0;
+  int64_t inputSize = 0;  // 0 if cudnnSetRNNDescriptor_v6 set it, which gives no type either
+  int64_t hiddenSize = 0, projectionSize = 0, layers = 0;
   uint64_t dropout = 0;
   bool paddedIo = false;
   bool clips = false;
   double clipLow = 0, clipHigh = 0;
+  bool biasIsDefault = false;
+
+  [[nodiscard]] int64_t directions() const { return bidirectional ? 2 : 1; }
 };
 
 struct RnnData {
@@ -111,6 +118,7 @@ struct RnnData {
   RnnLayout layout{};
   int64_t steps = 0, batch = 0, vectorSize = 0;
   std::vector<int64_t> lengths;
+  int64_t oddStep = -1;  // of descriptors for each step: the first that does not fit those before it
 };
 
 struct SeqData {

@@ -2,6 +2,7 @@
 
 #include <mutex>
 
+#include "checker/model/rnn.h"
 #include "checker/model/updates.h"
 
 namespace cudnncheck {
@@ -60,6 +61,31 @@ ObjectRef ObjectStore::find(uint64_t address) {
   const std::lock_guard lock(shard.lock);
   const auto found = shard.entries.find(address);
   return found == shard.entries.end() ? nullptr : found->second.object;
+}
+
+ObjectRef ObjectStore::findSteps(std::span<const int64_t> addresses) {
+  std::vector<Tensor> steps;
+  auto whole = std::make_shared<Object>(Object{ObjectKind::RnnData, ObjectState::Set});
+  for (const int64_t address : addresses) {
+    ObjectRef step = find(static_cast<uint64_t>(address));
+    const Tensor* tensor = step && step->kind == ObjectKind::Tensor ? step->get<Tensor>() : nullptr;
+    if (!tensor) return step && step->state != ObjectState::Set ? step : nullptr;
+    steps.push_back(*tensor);
+    whole->setAt = step->setAt;
+  }
+  if (steps.empty()) return nullptr;
+  whole->contents = sequencesOfSteps(steps);
+  return whole;
+}
+
+std::vector<ObjectRef> ObjectStore::living() {
+  std::vector<ObjectRef> alive;
+  for (Shard& shard : shards_) {
+    const std::lock_guard lock(shard.lock);
+    for (const auto& [address, entry] : shard.entries)
+      if (entry.object->state != ObjectState::Destroyed) alive.push_back(entry.object);
+  }
+  return alive;
 }
 
 bool ObjectStore::isAlive(uint64_t address, ObjectKind kind) {

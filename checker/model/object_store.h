@@ -16,6 +16,10 @@ class ObjectStore {
   void recordDestruction(const Call& call);
   void recordReturn(const Call& call);
 
+  /// One descriptor that stands for cuDNN 8's array of them, or the first in it that is unusable.
+  [[nodiscard]] ObjectRef findSteps(std::span<const int64_t> addresses);
+  [[nodiscard]] std::vector<ObjectRef> living();
+
   // For calls that take a shortcut, and so have no Call.
   [[nodiscard]] bool isAlive(uint64_t address, ObjectKind kind);
   [[nodiscard]] bool hasStream(uint64_t handle, uint64_t stream);

@@ -41,6 +41,21 @@ std::optional<int64_t> Tensor::spanBytes() const {
 
 bool Tensor::isPacked(Format order) const { return sameLayout(packed(type, order, dims)); }
 
+Format Tensor::nearestFormat() const {
+  if (format != Format::Strided) return format;
+  return rank() > 3 && std::abs(strides[1]) < std::abs(strides[rank() - 1]) ? Format::Nhwc : Format::Nchw;
+}
+
+bool Tensor::hasNegativeStride() const {
+  return std::any_of(strides.begin(), strides.end(), [](int64_t stride) { return stride < 0; });
+}
+
+Dims Tensor::perChannel() const {
+  Dims wanted = Dims::filled(rank(), 1);
+  wanted.set(1, dims[1]);
+  return wanted;
+}
+
 bool Tensor::sameLayout(const Tensor& other) const {
   if (dims != other.dims || elementBytes(type) != elementBytes(other.type)) return false;
   const Dims stored = storedDims();

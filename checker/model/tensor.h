@@ -25,6 +25,11 @@ struct Tensor {
   [[nodiscard]] std::optional<int64_t> spanBytes() const;
   /// Whether it is fully packed in that order. Dimensions of size 1 fit any order.
   [[nodiscard]] bool isPacked(Format order) const;
+  /// The named layout that it has, or that its strides come closest to.
+  [[nodiscard]] Format nearestFormat() const;
+  [[nodiscard]] bool hasNegativeStride() const;
+  /// [1, C, 1, 1], in its rank.
+  [[nodiscard]] Dims perChannel() const;
   /// Whether both put every element at the same offset.
   [[nodiscard]] bool sameLayout(const Tensor& other) const;
 

@@ -46,6 +46,10 @@ void createHandle(const Call& call, Object& object) {
 
 void stream(const Call& call, Object& object) { object.edit<Handle>().stream = call["streamId"].bits; }
 
+void pointerMode(const Call& call, Object& object) {
+  object.edit<Handle>().scalarsOnDevice = call.integer("mode") != 0;
+}
+
 void tensor4d(const Call& call, Object& object) {
   const Dims dims{call.integer("n"), call.integer("c"), call.integer("h"), call.integer("w")};
   const auto type = call.choice<DataType>("dataType");
@@ -118,8 +122,9 @@ void reduction(const Call& call, Object& object) {
 }
 
 void tensorTransform(const Call& call, Object& object) {
-  object.contents = TensorTransform{call.choice<Format>("destFormat"), call.dims("padBeforeA"), call.dims("padAfterA"),
-                                    call.dims("foldA"), call.integer("direction")};
+  object.contents = TensorTransform{
+      call.choice<Format>("destFormat"), call.dims("padBeforeA"), call.dims("padAfterA"), call.dims("foldA"),
+      call.integer("direction"),         call.integer("nbDims")};
 }
 
 void spatialTransformer(const Call& call, Object& object) {
@@ -133,6 +138,7 @@ void dropout(const Call& call, Object& object) {
   dropout.states = call["states"].bits;
   dropout.stateBytes = call["stateSizeInBytes"].size();
   dropout.seed = call["seed"].bits;
+  dropout.allocation = call["states"].memory.allocation;
 }
 
 void rnn(const Call& call, Object& object) {
@@ -140,6 +146,7 @@ void rnn(const Call& call, Object& object) {
   rnn.algo = call.integer("algo");
   rnn.cell = call.choice<RnnCell>("cellMode");
   rnn.bias = call.choice<RnnBias>("biasMode");
+  rnn.biasIsDefault = false;
   rnn.bidirectional = call.integer("dirMode") != 0;
   rnn.skipsInput = call.integer("inputMode") != 0;
   rnn.type = call.choice<DataType>("dataType");
@@ -151,6 +158,31 @@ void rnn(const Call& call, Object& object) {
   rnn.layers = call.integer("numLayers");
   rnn.dropout = call["dropoutDesc"].bits;
   rnn.paddedIo = (call.integer("auxFlags") & 1) != 0;
+}
+
+void rnnV6(const Call& call, Object& object) {
+  object.contents = Rnn{.algo = call.integer("algo"),
+                        .cell = call.choice<RnnCell>("cellMode"),
+                        .bidirectional = call.integer("direction") != 0,
+                        .skipsInput = call.integer("inputMode") != 0,
+                        .type = call.choice<DataType>("mathPrec"),
+                        .mathPrecision = call.choice<DataType>("mathPrec"),
+                        .hiddenSize = call.integer("hiddenSize"),
+                        .projectionSize = call.integer("hiddenSize"),
+                        .layers = call.integer("numLayers"),
+                        .dropout = call["dropoutDesc"].bits,
+                        .biasIsDefault = true};
+}
+
+void rnnSetting(const Call& call, Object& object) {
+  auto& rnn = object.edit<Rnn>();
+  if (call.has("mType")) rnn.mathType = call.integer("mType");
+  if (call.has("paddingMode")) rnn.paddedIo = call.integer("paddingMode") != 0;
+  if (call.has("recProjSize"))
+    rnn.projectionSize = call.integer("recProjSize") != 0 ? call.integer("recProjSize") : rnn.hiddenSize;
+  if (!call.has("biasMode")) return;
+  rnn.bias = call.choice<RnnBias>("biasMode");
+  rnn.biasIsDefault = false;
 }
 
 void rnnClip(const Call& call, Object& object) {

@@ -16,6 +16,7 @@ namespace updates {
 
 void createHandle(const Call& call, Object& object);
 void stream(const Call& call, Object& object);
+void pointerMode(const Call& call, Object& object);
 void tensor4d(const Call& call, Object& object);
 void tensorNd(const Call& call, Object& object);
 void convolution2d(const Call& call, Object& object);
@@ -33,6 +34,8 @@ void tensorTransform(const Call& call, Object& object);
 void spatialTransformer(const Call& call, Object& object);
 void dropout(const Call& call, Object& object);
 void rnn(const Call& call, Object& object);
+void rnnV6(const Call& call, Object& object);
+void rnnSetting(const Call& call, Object& object);
 void rnnClip(const Call& call, Object& object);
 void rnnData(const Call& call, Object& object);
 void seqData(const Call& call, Object& object);

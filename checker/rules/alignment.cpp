@@ -5,12 +5,14 @@
 namespace cudnncheck {
 namespace {
 
-constexpr Rule misalignedPointer{"misaligned-pointer", Severity::Error,
+constexpr Rule misalignedPointer{"misaligned-pointer",
+                                 Severity::Error,
                                  "A device pointer is not aligned as the call needs",
                                  "Every tensor must be aligned to its element, and some kernels need four elements or "
                                  "16 bytes. cuDNN refuses some misaligned "
                                  "pointers; with others it returns SUCCESS and the kernel faults.",
-                                 "cuDNN API reference: cudnnMultiHeadAttnForward; tests/gpu/test_every_function.py"};
+                                 "cuDNN API reference: cudnnMultiHeadAttnForward; tests/gpu/test_every_function.py",
+                                 Reaction::MayAccept};
 
 constexpr uint64_t widestLoad = 16;
 

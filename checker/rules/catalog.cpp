@@ -5,8 +5,30 @@ namespace cudnncheck {
 const RuleSet& catalog() {
   static const RuleSet* const all = [] {
     auto* joined = new RuleSet;  // leaked: exit handlers still call cuDNN
-    for (const auto part : {objectRules, residencyRules, deviceRules, sizeRules, alignmentRules, overlapRules,
-                            scalarRules, valueRules, failureRules}) {
+    for (const auto part : {objectRules,
+                            residencyRules,
+                            deviceRules,
+                            sizeRules,
+                            alignmentRules,
+                            overlapRules,
+                            scalarRules,
+                            valueRules,
+                            setterRules,
+                            passRules,
+                            algorithmRules,
+                            convolutionShapeRules,
+                            convolutionSupportRules,
+                            normalizationRules,
+                            layerRules,
+                            tensorOperationRules,
+                            recurrentRules,
+                            sequenceRules,
+                            agreementRules,
+                            spaceRules,
+                            blasRules,
+                            adviceRules,
+                            leakRules,
+                            failureRules}) {
       const RuleSet set = part();
       joined->rules.insert(joined->rules.end(), set.rules.begin(), set.rules.end());
       joined->checks.insert(joined->checks.end(), set.checks.begin(), set.checks.end());

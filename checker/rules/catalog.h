@@ -8,13 +8,13 @@
 namespace cudnncheck {
 
 enum class Stage : uint8_t {
-  Before,      // before the call is forwarded
-  Refused,     // after it failed, unless an error already explains that
-  LastResort,  // the same, in the catalog's order, until one has something to say
-  Probed,      // after a failure that is an answer
+  Before,     // before the call is forwarded
+  Accepted,   // after it succeeded
+  Refused,    // after it was refused, in the catalog's order, until one finds a certain cause
+  Suspected,  // the same for likely causes, once a fix has been searched for; the last check takes every failure
 };
 
-inline constexpr size_t stageCount = static_cast<size_t>(Stage::Probed) + 1;
+inline constexpr size_t stageCount = static_cast<size_t>(Stage::Suspected) + 1;
 
 struct Check {
   Stage stage;
@@ -36,6 +36,21 @@ RuleSet alignmentRules();
 RuleSet overlapRules();
 RuleSet scalarRules();
 RuleSet valueRules();
+RuleSet setterRules();
+RuleSet passRules();
+RuleSet algorithmRules();
+RuleSet convolutionShapeRules();
+RuleSet convolutionSupportRules();
+RuleSet normalizationRules();
+RuleSet layerRules();
+RuleSet tensorOperationRules();
+RuleSet recurrentRules();
+RuleSet sequenceRules();
+RuleSet agreementRules();
+RuleSet spaceRules();
+RuleSet blasRules();
+RuleSet adviceRules();
+RuleSet leakRules();
 RuleSet failureRules();
 
 const RuleSet& catalog();
@@ -45,6 +60,13 @@ template <Role... roles>
 bool takes(const Function& function) {
   return std::any_of(function.params.begin(), function.params.end(),
                      [](const Param& param) { return ((param.role == roles) || ...); });
+}
+
+inline bool convolves(const Function& f) { return f.purpose == Purpose::Compute && f.has("convDesc") && f.has("algo"); }
+/// Whether it can use the states of a dropout descriptor, which its second parameter then is or refers to.
+inline bool drawsRandomNumbers(const Function& f) {
+  return f.purpose == Purpose::Compute && !f.isBackward() &&
+         (f.has("dropoutDesc") || f.has("rnnDesc") || f.has("attnDesc"));
 }
 
 }  // namespace cudnncheck

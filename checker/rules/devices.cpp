@@ -5,20 +5,26 @@ namespace cudnncheck {
 namespace {
 
 constexpr Rule handleOfOtherDevice{
-    "handle-of-other-device", Severity::Error, "Work is launched with a handle of another GPU",
+    "handle-of-other-device",
+    Severity::Error,
+    "Work is launched with a handle of another GPU",
     "A handle belongs for life to the device that was current when it was created, and that device must be current "
     "whenever the handle launches work.",
-    "cuDNN API reference: cudnnCreate"};
+    "cuDNN API reference: cudnnCreate",
+    Reaction::MayAccept};
 
 constexpr Rule streamOfOtherDevice{
     "stream-of-other-device", Severity::Error, "A handle is given a stream of another GPU",
     "A handle can only launch on streams that were created on its own device.", "cuDNN API reference: cudnnSetStream"};
 
 constexpr Rule memoryOfOtherDevice{
-    "memory-of-other-device", Severity::Error, "A buffer is on a GPU that this one cannot reach",
+    "memory-of-other-device",
+    Severity::Error,
+    "A buffer is on a GPU that this one cannot reach",
     "Kernels run on the handle's device. Another device's memory is fine once peer access to it is enabled, and is "
     "not reported then.",
-    "CUDA programming guide: Peer-to-Peer Memory Access"};
+    "CUDA programming guide: Peer-to-Peer Memory Access",
+    Reaction::CannotSee};
 
 bool differ(int32_t first, int32_t second) { return first >= 0 && second >= 0 && first != second; }
 

@@ -1,20 +1,28 @@
-// Failures that no other rule explains.
-#include "checker/rules/catalog.h"
+// Failures that no other rule explains, and what the search for a fix adds to those that one does.
+#include "checker/rules/failures.h"
 
 namespace cudnncheck {
 namespace {
 
+constexpr Rule unsupportedConfiguration{
+    "unsupported-configuration", Severity::Error, "cuDNN refuses this configuration, and accepts one close to it",
+    "No limit that cudnncheck knows explains the refusal, but a dry run has found a change that the installed cuDNN "
+    "accepts on this GPU. What is supported differs between versions and GPUs.",
+    "The installed cuDNN"};
+
 constexpr Rule callFailed{
-    "call-failed", Severity::Error, "cuDNN refused a call, and no other rule says why",
+    "call-failed", Severity::Error, "A call failed, and no other rule says why",
     "The finding lists the call's descriptors and settings, and the reason that cuDNN gave. Probes are left out: "
-    "NOT_SUPPORTED from a size query, an algorithm search or a graph, and any status from cudnnBackendFinalize or "
+    "NOT_SUPPORTED from a size query, an algorithm search, a graph or cuBLAS, and any status from cudnnBackendFinalize "
+    "or "
     "cudnnBackendGetAttribute.",
     "cuDNN API reference: cudnnStatus_t, cudnnGetLastErrorString"};
 
 constexpr Rule queryRefused{
     "query-refused", Severity::Note, "A query was answered with NOT_SUPPORTED",
     "Programs ask about algorithms and configurations in order to find one that works, so this is normal. It matters "
-    "only if the program then stops, or uses that configuration all the same.",
+    "only if the program then stops, or uses that configuration all the same. The same goes for cuBLAS's products, "
+    "whose algorithms can only be tried. A fix is searched for only when notes are printed.",
     "cuDNN API reference: cudnnGetConvolutionForwardWorkspaceSize"};
 
 void showSettings(const Call& call, Findings& out) {
@@ -26,7 +34,15 @@ void showSettings(const Call& call, Findings& out) {
 }
 
 void reportFailure(const Call& call, Findings& out) {
-  out.add(callFailed, "cuDNN returned {}.", call.statusName());
+  if (call.remedy && call.remedy->isFound()) {
+    out.add(unsupportedConfiguration, "cuDNN returned {} for this configuration.", call.statusName());
+    for (const Edit& edit : call.remedy->edits)
+      if (const Param* param = call.function->find(Name::hashOf(edit.argument));
+          param && !param->query && param->role != Role::DeviceData)
+        out.blame(*param);
+    return showSettings(call, out);
+  }
+  out.add(callFailed, "{} returned {}.", call.library(), call.statusName());
   showSettings(call, out);
   switch (call.outcome()) {
     case Outcome::BadParam:
@@ -36,22 +52,47 @@ void reportFailure(const Call& call, Findings& out) {
     case Outcome::ExecutionFailed:
       out.fix("check cudaDeviceSynchronize() just before this call: an earlier kernel may have faulted.");
       break;
-    default: out.fix("check the driver, the free GPU memory, and that all cuDNN libraries are of one version.");
+    default:
+      out.fix("check the driver, the free GPU memory, and that all {} libraries are of one version.", call.library());
   }
-}
-
-void noteRefusal(const Call& call, Findings& out) {
-  out.add(queryRefused, "cuDNN answered {}.", call.statusName());
-  showSettings(call, out);
-  out.fix("nothing, if the program goes on to try something else.");
 }
 
 }  // namespace
 
+bool isCatchAll(const Finding& finding) { return finding.rule == callFailed.id; }
+
+bool fitsRemedy(const Finding& finding, const Remedy* remedy) {
+  return !remedy || !remedy->isFound() ||
+         std::any_of(remedy->edits.begin(), remedy->edits.end(), [&](const Edit& edit) {
+           return std::find(finding.arguments.begin(), finding.arguments.end(), edit.argument) !=
+                  finding.arguments.end();
+         });
+}
+
+void addRemedy(Finding& finding, const Remedy& remedy) {
+  if (!remedy.isFound()) {
+    if (remedy.tried == 0 && !remedy.complete) finding.details.emplace_back("The search for a fix ran out of time.");
+    if (remedy.tried != 0)
+      finding.details.push_back(fmt::format("cuDNN accepted none of {} with one or two changes{}.",
+                                            counted(remedy.tried, "configuration"),
+                                            remedy.complete ? "" : ", and then time ran out"));
+    return;
+  }
+  finding.fix =
+      remedy.changes.size() == 1 ? remedy.changes.front() : fmt::format("{}, both", fmt::join(remedy.changes, " and "));
+  if (!remedy.needs.empty()) finding.fix += "; that needs " + joinedWithAnd(remedy.needs);
+  finding.fix += fmt::format(". Confirmed by {} on {}.", remedy.library, remedy.gpu);
+  finding.confirmed = remedy;
+}
+
+void markAsProbe(Finding& finding) {
+  if (finding.rule == callFailed.id) finding.fix = "nothing, if the program goes on to try something else.";
+  finding.rule = queryRefused.id;
+  finding.severity = queryRefused.severity;
+}
+
 RuleSet failureRules() {
-  return {{&callFailed, &queryRefused},
-          {{Stage::LastResort, reportFailure},
-           {Stage::Probed, noteRefusal, [](const Function& function) { return !function.isBackend(); }}}};
+  return {{&unsupportedConfiguration, &callFailed, &queryRefused}, {{Stage::Suspected, reportFailure}}};
 }
 
 }  // namespace cudnncheck

@@ -23,7 +23,7 @@ Findings& Findings::blame(const Param& param) {
 }
 
 Findings& Findings::show(const Param& param) {
-  return detail("{}: {}", param, describeArgument(call_, param, nameSite_));
+  return detail("{}: {}", param, describeArgument(call_, param, [this](Site site) { return siteName(site); }));
 }
 
 Findings& Findings::cause(uint64_t identity) {
@@ -36,8 +36,16 @@ Findings& Findings::severity(Severity severity) {
   return *this;
 }
 
-bool Findings::hasError() const {
-  return std::any_of(all_.begin(), all_.end(), [](const Finding& f) { return f.severity == Severity::Error; });
+Findings& Findings::relabel(const Rule& rule) {
+  all_.back().rule = rule.id;
+  return severity(rule.severity);
+}
+
+bool Findings::isNews(const Rule& rule) {
+  if (!advised_) return true;
+  const uint64_t key = call_.site * 0x9E3779B97F4A7C15U ^ Name::hashOf(rule.id) ^ uint64_t { call_.function->id } << 32;
+  std::atomic<uint64_t>& slot = (*advised_)[(key ^ key >> 32) % advised_->size()];
+  return slot.load(std::memory_order_relaxed) != key && slot.exchange(key, std::memory_order_relaxed) != key;
 }
 
 std::string withArticle(std::string_view noun) {

@@ -3,6 +3,9 @@
 
 #include <fmt/format.h>
 
+#include <array>
+#include <atomic>
+
 #include "checker/finding.h"
 #include "checker/model/describe.h"
 
@@ -15,10 +18,17 @@ struct fmt::formatter<cudnncheck::Param> : fmt::formatter<std::string_view> {
 
 namespace cudnncheck {
 
+/// The sites that have had a note, by a hash with the rule. One may be forgotten, and is then folded as a repeat.
+using AdvisedSites = std::array<std::atomic<uint64_t>, 1024>;
+
 /// The findings of one call.
 class Findings {
  public:
-  Findings(const Call& call, const SiteNamer& nameSite) : call_(call), nameSite_(nameSite) {}
+  explicit Findings(const Call& call, const SiteNamer* nameSite = nullptr, AdvisedSites* advised = nullptr)
+      : call_(call), nameSite_(nameSite), advised_(advised) {}
+
+  /// True the first time that it is asked for this rule and call site. It keeps notes off the path of a good call.
+  [[nodiscard]] bool isNews(const Rule& rule);
 
   /// Starts a finding. The methods below add to the latest one. Cold, so that reporting is compiled out of the checks'
   /// way.
@@ -44,16 +54,18 @@ class Findings {
   Findings& show(Name name) { return show(call_.param(name)); }
   Findings& cause(uint64_t identity);
   Findings& severity(Severity severity);
+  /// For what one rule's check has found in a call that falls under another.
+  Findings& relabel(const Rule& rule);
 
-  [[nodiscard]] std::string siteName(Site site) const { return nameSite_(site); }
-  [[nodiscard]] bool hasError() const;
+  [[nodiscard]] std::string siteName(Site site) const { return nameSite_ ? (*nameSite_)(site) : ""; }
   [[nodiscard]] std::vector<Finding>& all() { return all_; }
 
  private:
   [[gnu::cold]] Findings& start(const Rule& rule, std::string message);
 
   const Call& call_;
-  const SiteNamer& nameSite_;
+  const SiteNamer* nameSite_;
+  AdvisedSites* advised_;
   std::vector<Finding> all_;
 };
 

@@ -8,16 +8,22 @@ namespace cudnncheck {
 namespace {
 
 constexpr Rule overlappingArguments{
-    "overlapping-arguments", Severity::Error, "An output shares memory with another argument",
+    "overlapping-arguments",
+    Severity::Error,
+    "An output shares memory with another argument",
     "Kernels write the output while other threads still read the input, so the result depends on timing. Element-wise "
     "operations may run in place, with the same address and layout. Tensors that interleave in one buffer without "
     "sharing a byte are fine.",
-    "cuDNN API reference: cudnnActivationForward, cudnnOpTensor, cudnnTransformTensor"};
+    "cuDNN API reference: cudnnActivationForward, cudnnOpTensor, cudnnTransformTensor",
+    Reaction::MayAccept};
 
 constexpr Rule overlappingStrides{
-    "output-overlaps-itself", Severity::Error, "The strides of an output give two elements one address",
+    "output-overlaps-itself",
+    Severity::Error,
+    "The strides of an output give two elements one address",
     "cuDNN accepts such a descriptor, since it is useful for inputs. In an output, several results race for one place.",
-    "cuDNN developer guide: Overlapping Tensors"};
+    "cuDNN developer guide: Overlapping Tensors",
+    Reaction::MayAccept};
 
 bool touchesMemory(const Call& call, const Param& param) {
   const Argument& argument = call[param];

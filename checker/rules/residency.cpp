@@ -6,41 +6,59 @@ namespace cudnncheck {
 namespace {
 
 constexpr Rule hostForDevice{
-    "host-memory-for-device", Severity::Error, "Host memory is passed where kernels need device memory",
+    "host-memory-for-device",
+    Severity::Error,
+    "Host memory is passed where kernels need device memory",
     "cuDNN does not check where a data pointer leads. The call returns SUCCESS, then its kernel faults and ruins the "
     "CUDA context for every later call. Pinned and managed memory are fine, and so is any host memory on a GPU that "
     "reports pageable memory access.",
-    "cuDNN API reference: each function's parameters"};
+    "cuDNN API reference: each function's parameters",
+    Reaction::CannotSee};
 
 constexpr Rule deviceForHost{
-    "device-memory-for-host", Severity::Error, "Device memory is passed where cuDNN reads or writes on the host",
+    "device-memory-for-host",
+    Severity::Error,
+    "Device memory is passed where cuDNN reads or writes on the host",
     "alpha, beta, dimension arrays, results, attention windows and the labels of cudnnCTCLoss are accessed by the "
     "CPU during the call, which crashes on a device address. cuDNN has no pointer mode as cuBLAS has.",
-    "cuDNN developer guide: Scaling Parameters; the API reference"};
+    "cuDNN developer guide: Scaling Parameters; the API reference",
+    Reaction::CannotSee};
 
 constexpr Rule freedMemory{
-    "freed-memory", Severity::Error, "A pointer lies in no live allocation",
+    "freed-memory",
+    Severity::Error,
+    "A pointer lies in no live allocation",
     "The address is where CUDA puts allocations, but the driver knows none there: it was freed, or the pointer has "
     "moved past the end of its buffer. Kernels often run on such memory without a fault, until it is reused. It "
     "cannot be seen while the stream is being captured, or inside a framework's memory pool.",
-    "CUDA driver API: cuPointerGetAttributes"};
+    "CUDA driver API: cuPointerGetAttributes",
+    Reaction::CannotSee};
 
 constexpr Rule invalidPointer{
-    "invalid-pointer", Severity::Error, "A pointer leads to no memory at all",
+    "invalid-pointer",
+    Severity::Error,
+    "A pointer leads to no memory at all",
     "Nothing is mapped at the address. The variable is uninitialised, or a number was passed in place of its address.",
-    "cuDNN API reference: each function's parameters"};
+    "cuDNN API reference: each function's parameters",
+    Reaction::CannotSee};
 
 constexpr Rule nullPointer{
-    "null-pointer", Severity::Error, "A required pointer, handle or descriptor is NULL",
+    "null-pointer",
+    Severity::Error,
+    "A required pointer, handle or descriptor is NULL",
     "cuDNN refuses some of these and crashes on others. Where NULL is right or wrong depending on the algorithm, as "
     "for a convolution's workspace, it is reported only after cuDNN has refused the call.",
-    "cuDNN API reference: each function's parameters; tests/gpu/test_every_function.py"};
+    "cuDNN API reference: each function's parameters; tests/gpu/test_every_function.py",
+    Reaction::MayAccept};
 
 constexpr Rule lengthsOnHost{
-    "sequence-lengths-on-host", Severity::Warning, "devSeqLengths of an RNN call is in host memory",
+    "sequence-lengths-on-host",
+    Severity::Warning,
+    "devSeqLengths of an RNN call is in host memory",
     "Before cuDNN 8.9.1 kernels read this array, so a host address corrupts memory, and this is an error. Since "
     "8.9.1 it is ignored and should be NULL: the lengths come from the RNN data descriptor.",
-    "cuDNN API reference: cudnnRNNForward"};
+    "cuDNN API reference: cudnnRNNForward",
+    Reaction::CannotSee};
 
 bool isOutOfReach(const Call& call, const Argument& argument) {
   return argument.memory.isPlainHost() && !call.deviceReadsHostMemory;
@@ -64,8 +82,8 @@ bool isRnnLengths(const Param& param) { return param.name.hash == Name("devSeqLe
 
 [[gnu::cold]] void reportHostMemory(const Call& call, const Param& param, Findings& out) {
   const Argument& argument = call[param];
-  out.add(hostForDevice, "{} points to host memory ({:#x}{}), but cuDNN's kernels {} it on the GPU.", param,
-          argument.bits, argument.memory.place == Place::Stack ? ", on the stack" : "",
+  out.add(hostForDevice, "{} points to host memory ({:#x}{}), but {}'s kernels {} it on the GPU.", param, argument.bits,
+          argument.memory.place == Place::Stack ? ", on the stack" : "", call.library(),
           param.writes() ? "write" : "read")
       .blame(param);
   if (const Param* source = extentSource(call, param)) out.show(*source);
@@ -89,9 +107,10 @@ void checkPlace(const Call& call, const Param& param, Findings& out) {
         .fix("free the buffer only after its last use, and check any offset added to {}.", param);
   else if (param.role == Role::DeviceData && isOutOfReach(call, argument) && !isRnnLengths(param))
     reportHostMemory(call, param, out);
-  else if (param.isHostPointer() && place == Place::Device)
-    out.add(deviceForHost, "{} points to device memory ({:#x}), but cuDNN {} it on the CPU.", param, argument.bits,
-            param.writes() ? "writes" : "reads")
+  else if (param.isHostPointer() && place == Place::Device &&
+           (param.role != Role::Scale || call.function->api == Api::Cudnn))
+    out.add(deviceForHost, "{} points to device memory ({:#x}), but {} {} it on the CPU.", param, argument.bits,
+            call.library(), param.writes() ? "writes" : "reads")
         .blame(param)
         .fix("keep {} in ordinary host memory, and pass its address.", param);
 }
@@ -126,15 +145,14 @@ void checkRnnLengths(const Call& call, Findings& out) {
 }
 
 void checkNeededAfterAll(const Call& call, Findings& out) {
-  if (call.outcome() != Outcome::BadParam && call.outcome() != Outcome::NotSupported) return;
   for (const Param& param : call.params()) {
     if (param.presence != Presence::IfNeeded || call[param].bits != 0 || !mustLeadSomewhere(call, param)) continue;
     // A descriptor or pointer that is left out together with its partner was left out on purpose.
     const bool partnerGiven = std::any_of(call.params().begin(), call.params().end(), [&](const Param& data) {
       return data.isSizedBy(param) && call[data].bits != 0;
     });
-    const bool isHandle = param.role == Role::Object && param.object == ObjectKind::Handle;
-    if (isHandle || partnerGiven || (param.role == Role::DeviceData && call[param].bytes > 0))
+    if (param.isHandle() || param.role == Role::Scale || partnerGiven ||
+        (param.role == Role::DeviceData && call[param].bytes > 0))
       return reportNull(call, param, out);
   }
 }
@@ -145,7 +163,7 @@ RuleSet residencyRules() {
   return {{&hostForDevice, &deviceForHost, &freedMemory, &invalidPointer, &nullPointer, &lengthsOnHost},
           {{Stage::Before, checkResidency},
            {Stage::Before, checkRnnLengths, [](const Function& f) { return f.find("devSeqLengths") != nullptr; }},
-           {Stage::LastResort, checkNeededAfterAll}}};
+           {Stage::Suspected, checkNeededAfterAll}}};
 }
 
 }  // namespace cudnncheck

@@ -9,12 +9,15 @@ namespace cudnncheck {
 namespace {
 
 constexpr Rule wrongScalarType{
-    "wrong-scalar-type", Severity::Error, "alpha or beta has the wrong type",
+    "wrong-scalar-type",
+    Severity::Error,
+    "alpha or beta has the wrong type",
     "Scaling factors are passed as void*. cuDNN reads a double for double tensors and a float for all others, half "
     "included, and computes with whatever it finds: a double 1.0 is the float 0. Only bytes that plainly are another "
     "type are reported. A double beta on the stack is reported only together with a double alpha, because it looks "
-    "just like a float 0.",
-    "cuDNN developer guide: Scaling Parameters"};
+    "just like a float 0. In cublasGemmEx they have the type that computeType names.",
+    "cuDNN developer guide: Scaling Parameters",
+    Reaction::CannotSee};
 
 bool isScalar(const Call& call, const Param& param) {
   return (param.role == Role::Scale || param.role == Role::HostValue) && call[param].used &&
@@ -41,8 +44,9 @@ ScalarContext contextOf(const Call& call, const Param& param) {
 
 std::optional<MeantAs> misread(const Call& call, const Param& param, DataType type, bool siblingIsDouble) {
   const ScalarBytes bytes = call[param].scalar;
-  const bool plainOne = type == DataType::Float ? static_cast<uint32_t>(bytes.bits) == std::bit_cast<uint32_t>(1.F)
-                                                : bytes.bits == std::bit_cast<uint64_t>(1.0);
+  const bool floatOne = static_cast<uint32_t>(bytes.bits) == std::bit_cast<uint32_t>(1.F);
+  if (type == DataType::Half && param.role == Role::Scale && !param.zeroIsUsual && floatOne) return MeantAs{"float", 1};
+  const bool plainOne = type == DataType::Float ? floatOne : bytes.bits == std::bit_cast<uint64_t>(1.0);
   const bool usualZero = type == DataType::Float && static_cast<uint32_t>(bytes.bits) == 0 && param.zeroIsUsual &&
                          call[param].memory.place == Place::Stack && !siblingIsDouble;
   if (plainOne || usualZero || bytes.bits == 0) return std::nullopt;
@@ -67,10 +71,14 @@ void checkScalarTypes(const Call& call, Findings& out) {
     const auto meant = misread(call, param, *type, first && first->type == "double");
     if (!meant) continue;
     const std::string sentence =
-        fmt::format("cuDNN reads {} as the {} {:g}, but its bytes are the {} {:g}.", param, typeName(*type),
-                    scalarValue(call, param).value_or(0), meant->type, meant->value);
+        fmt::format("{} reads {} as the {} {:g}, but its bytes are the {} {:g}.", call.library(), param,
+                    typeName(*type), scalarValue(call, param).value_or(0), meant->type, meant->value);
     if (first)
       out.detail("{}", sentence);
+    else if (call.has("computeType"))
+      out.add(wrongScalarType, "{}", sentence)
+          .show("computeType")
+          .fix("declare the scaling factors as {}, as computeType says.", typeName(*type));
     else if (param.role == Role::Scale)
       out.add(wrongScalarType, "{}", sentence)
           .fix("declare the scaling factors as {}: they are double for double tensors, and float for all others.",
@@ -82,10 +90,12 @@ void checkScalarTypes(const Call& call, Findings& out) {
   }
 }
 
+bool takesUntypedScalars(const Function& f) {
+  return f.elementType == DataType::Untyped && takes<Role::Scale, Role::HostValue>(f);
+}
+
 }  // namespace
 
-RuleSet scalarRules() {
-  return {{&wrongScalarType}, {{Stage::Before, checkScalarTypes, takes<Role::Scale, Role::HostValue>}}};
-}
+RuleSet scalarRules() { return {{&wrongScalarType}, {{Stage::Before, checkScalarTypes, takesUntypedScalars}}}; }
 
 }  // namespace cudnncheck

@@ -1,15 +1,19 @@
 // Whether each buffer is as long as the call takes it to be.
 #include "checker/model/extent.h"
+#include "checker/model/rnn.h"
 #include "checker/rules/catalog.h"
 
 namespace cudnncheck {
 namespace {
 
 constexpr Rule bufferTooSmall{
-    "buffer-too-small", Severity::Error, "A buffer is shorter than its descriptor or its size argument says",
+    "buffer-too-small",
+    Severity::Error,
+    "A buffer is shorter than its descriptor or its size argument says",
     "cuDNN never learns how long a buffer is. It reads or writes past the end, usually into a neighbouring allocation "
     "and with SUCCESS. The bounds are the driver's, so an overrun that stays inside a memory pool is not seen.",
-    "cuDNN API reference: cudnnGetTensorSizeInBytes, and each function's size parameters"};
+    "cuDNN API reference: cudnnGetTensorSizeInBytes, and each function's size parameters",
+    Reaction::CannotSee};
 
 std::string_view cTypeName(DataType type) {
   switch (type) {
@@ -39,18 +43,9 @@ void suggestForTensor(const Tensor& tensor, bool hasBatch, int64_t room, int64_t
     out.detail("{} is the size of one batch item: was the batch size {} left out?", room, tensor.dims[0]);
 }
 
-/// The bytes of an RNN's matrices without its biases.
-int64_t matrixBytes(const Rnn& rnn) {
-  const int64_t directions = rnn.bidirectional ? 2 : 1;
-  const int64_t gates = rnn.cell == RnnCell::Lstm ? 4 : rnn.cell == RnnCell::Gru ? 3 : 1;
-  const int64_t upperInputs = times(rnn.layers - 1, times(directions, rnn.projectionSize));
-  const int64_t columns = plus(plus(rnn.inputSize, upperInputs), times(rnn.layers, rnn.projectionSize));
-  return times(times(times(columns, rnn.hiddenSize), gates * directions), elementBytes(rnn.type));
-}
-
 void suggestForSpace(const Call& call, const Param& size, int64_t room, int64_t needed, Findings& out) {
   const Rnn* rnn = call.get<Rnn>("rnnDesc");
-  if (rnn && size.name.text == "weightSpaceSize" && room == matrixBytes(*rnn))
+  if (rnn && size.name.text == "weightSpaceSize" && room == times(matrixElements(*rnn), elementBytes(rnn->type)))
     out.detail("{} is the size of the matrices alone: were the biases left out?", room);
   else if (needed == times(room, 2) || needed == times(room, 4) || needed == times(room, 8))
     out.detail("{} is {} times the allocation: was an element size applied to only one of them?", size, needed / room);

@@ -32,5 +32,8 @@ class Frameworks(Case):
     def test_lstm(self):
         self.assert_unharmed("torch", "lstm")
 
+    def test_medley(self):
+        self.assert_unharmed("torch", "torch_medley")
+
     def test_jax_convolution(self):
         self.assert_unharmed("jax", "jax_convolution")

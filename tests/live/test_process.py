@@ -2,7 +2,7 @@
 
 import signal
 
-from support.harness import Case, built, rules
+from support.harness import Case, built, rules, serious
 
 LINKED = built("linked")
 
@@ -11,7 +11,7 @@ class Process(Case):
     def assert_found(self, scene, calls, count):
         done, report = self.checked(LINKED, scene, flags=("--trace", "traces"))
         self.assertEqual((report["summary"]["calls"], rules(report)), (calls, ["invalid-value"]), done.stderr)
-        self.assertEqual(report["findings"][0]["count"], count)
+        self.assertEqual(serious(report)[0]["count"], count)
         replayed = self.replayed("traces")
         self.assertEqual((replayed["summary"]["calls"], replayed["findings"][0]["count"]), (calls, count))
         return done

@@ -44,6 +44,11 @@ def rules(report):
     return [f["rule"] for f in serious(report)]
 
 
+def all_rules(report):
+    """With the notes, but for the one that every short program draws."""
+    return [f["rule"] for f in report["findings"] if f["rule"] != "never-destroyed"]
+
+
 class Case(unittest.TestCase):
     maxDiff = None
 
@@ -71,7 +76,7 @@ class Case(unittest.TestCase):
         done = self.cudnncheck("run", "--json", "report.json", *flags, "--", *command, **variables)
         return done, self.read_report()
 
-    def replayed(self, *traces):
-        done = self.cudnncheck("report", "--json", "replayed.json", *traces)
+    def replayed(self, *traces, report="replayed.json"):
+        done = self.cudnncheck("report", "--json", report, *traces)
         self.assertIn(done.returncode, (0, 1), done.stderr)
-        return self.read_report("replayed.json")
+        return self.read_report(report)

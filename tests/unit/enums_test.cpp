@@ -39,7 +39,6 @@ static_assert(countUp(CUDNN_RNN_NO_BIAS, CUDNN_RNN_SINGLE_INP_BIAS, CUDNN_RNN_DO
 static_assert(countUp(CUDNN_RNN_DATA_LAYOUT_SEQ_MAJOR_UNPACKED, CUDNN_RNN_DATA_LAYOUT_SEQ_MAJOR_PACKED,
                       CUDNN_RNN_DATA_LAYOUT_BATCH_MAJOR_UNPACKED));
 static_assert(countUp(CUDNN_FWD_MODE_INFERENCE, CUDNN_FWD_MODE_TRAINING));
-static_assert(badParamStatus == CUDNN_STATUS_BAD_PARAM);
 static_assert(misalignedPointerStatus == CUDNN_STATUS_BAD_PARAM_MISALIGNED_POINTER);
 static_assert(offsetof(cudnnConvolutionFwdAlgoPerf_t, memory) == 16 &&
               offsetof(cudnnConvolutionFwdAlgoPerf_t, mathType) == 28);

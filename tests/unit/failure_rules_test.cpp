@@ -4,7 +4,7 @@
 namespace cudnncheck::test {
 namespace {
 
-constexpr int32_t notSupported = 3000, internalError = 4000, executionFailed = 5000;
+constexpr int32_t internalError = 4000, executionFailed = 5000;
 
 Found fill(Scene& s, uint64_t tensor, int32_t status, const Given& memory = device()) {
   return s.call("cudnnSetTensor", {s.handle, tensor, memory, s.one}, status);
@@ -28,25 +28,25 @@ TEST_CASE("a probe may fail") {
   QUIET("call-failed", s.call("cudnnGetConvolutionForwardWorkspaceSize", query, notSupported));
   FIRES("query-refused", "", s.call("cudnnGetConvolutionForwardWorkspaceSize", query, notSupported));
   QUIET("query-refused", s.call("cudnnGetConvolutionForwardWorkspaceSize", query));
-  FIRES("call-failed", "", s.call("cudnnGetConvolutionForwardWorkspaceSize", query, badParamStatus));
-  QUIET("query-refused", s.call("cudnnBackendFinalize", {1}, badParamStatus));
-  FIRES("call-failed", "", s.call("cudnnBackendExecute", {s.handle, 1, 2}, badParamStatus));
+  FIRES("call-failed", "", s.call("cudnnGetConvolutionForwardWorkspaceSize", query, badParam));
+  QUIET("query-refused", s.call("cudnnBackendFinalize", {1}, badParam));
+  FIRES("call-failed", "", s.call("cudnnBackendExecute", {s.handle, 1, 2}, badParam));
 }
 
 TEST_CASE("a value is named only when cuDNN refuses it") {
   Scene s;
   const auto tensor = s.create("cudnnCreateTensorDescriptor");
-  FIRES("invalid-value", "h", s.call("cudnnSetTensor4dDescriptor", {tensor, 0, 0, 1, 1, -2, 1}, badParamStatus));
+  FIRES("invalid-value", "h", s.call("cudnnSetTensor4dDescriptor", {tensor, 0, 0, 1, 1, -2, 1}, badParam));
   QUIET("invalid-value", s.call("cudnnSetTensor4dDescriptor", {tensor, 0, 77, 1, 1, 1, 1}));
 }
 
 TEST_CASE("consequences are not reported again") {
   Scene s;
   const auto tensor = s.tensor({1, 2, 3, 4});
-  SECTION("of the same call's error") { CHECK(summary(fill(s, tensor, badParamStatus, nullptr)) == "null-pointer(y)"); }
+  SECTION("of the same call's error") { CHECK(summary(fill(s, tensor, badParam, nullptr)) == "null-pointer(y)"); }
   SECTION("of a failed setter") {
-    s.call("cudnnSetTensor4dDescriptor", {tensor, 0, 0, 0, 1, 1, 1}, badParamStatus);
-    QUIET("call-failed", fill(s, tensor, badParamStatus, device(1)));
+    s.call("cudnnSetTensor4dDescriptor", {tensor, 0, 0, 0, 1, 1, 1}, badParam);
+    QUIET("call-failed", fill(s, tensor, badParam, device(1)));
   }
   SECTION("of a kernel that was given host memory") {
     fill(s, tensor, 0, somewhere(Place::Host));
@@ -55,7 +55,7 @@ TEST_CASE("consequences are not reported again") {
   SECTION("of a handle that could not be made") {
     FIRES("call-failed", "", s.call("cudnnCreate", {result()}, 1001));
     s.handle = 0;
-    QUIET("null-pointer", fill(s, tensor, badParamStatus));
+    QUIET("null-pointer", fill(s, tensor, badParam));
   }
 }
 

@@ -64,7 +64,7 @@ TEST_CASE("NULL is wrong only where something is needed") {
   FIRES("null-pointer", "yDesc", s.call("cudnnSetTensor", {s.handle, nullptr, device(), s.one}));
   QUIET("null-pointer", convolve(s, nullptr, 0));
   QUIET("null-pointer", convolve(s, nullptr, 1024));
-  FIRES("null-pointer", "workSpace", convolve(s, nullptr, 1024, badParamStatus));
+  FIRES("null-pointer", "workSpace", convolve(s, nullptr, 1024, badParam));
 }
 
 TEST_CASE("devSeqLengths on the host is an error only where cuDNN reads it") {

@@ -39,6 +39,8 @@ Argument scalar(Values... values) {
   return argument;
 }
 
+inline constexpr int32_t badParam = 2000, notSupported = 3000;
+
 using Found = std::vector<Finding>;
 
 class Scene {

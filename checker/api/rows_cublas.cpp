@@ -1,0 +1,95 @@
+// The part of cuBLAS that programs use beside cuDNN.
+#include "checker/api/rows.h"
+#include "checker/model/blas.h"
+#include "checker/model/updates.h"
+
+namespace cudnncheck::rows {
+namespace {
+
+template <char which>
+std::optional<Tensor> matrix(const Call& call) {
+  return matrixLayout(call, which);
+}
+template <bool output>
+std::optional<Tensor> vector(const Call& call) {
+  return vectorLayout(call, output);
+}
+
+Spec blasHandle() { return object("handle", ObjectKind::BlasHandle); }
+Spec scale(const Spec& spec) { return spec.usedIf(doesAnyWork).ifNeeded(); }
+
+Function typed(std::string_view name, Specs params) {
+  Function function = row(name, Purpose::Compute, params);
+  constexpr size_t letter = std::string_view("cublas").size();
+  if (name[letter] == 'S') function.elementType = DataType::Float;
+  if (name[letter] == 'D') function.elementType = DataType::Double;
+  if (name[letter] == 'H') function.elementType = DataType::Half;
+  return function;
+}
+
+/// The forms differ in which of these parameters they have.
+Function gemm(std::string_view name) {
+  // Numbers, not choices: the enums have more members than cudnncheck knows by name.
+  const auto type = [](Name argument) { return integer(argument).ofEnum("cudaDataType"); };
+  const auto stride = [](Name argument) { return integer(argument, CType::Int64); };
+  Function function = typed(name, {blasHandle(),
+                                   choice("transa", "cublasOperation_t"),
+                                   choice("transb", "cublasOperation_t"),
+                                   nonNegative("m"),
+                                   nonNegative("n"),
+                                   nonNegative("k"),
+                                   scale(alpha()),
+                                   in("A").shaped(matrix<'A'>).usedIf(readsInputs),
+                                   type("Atype"),
+                                   integer("lda"),
+                                   stride("strideA"),
+                                   in("B").shaped(matrix<'B'>).usedIf(readsInputs),
+                                   type("Btype"),
+                                   integer("ldb"),
+                                   stride("strideB"),
+                                   scale(beta()),
+                                   blended("C").shaped(matrix<'C'>).usedIf(doesAnyWork),
+                                   type("Ctype"),
+                                   integer("ldc"),
+                                   stride("strideC"),
+                                   nonNegative("batchCount"),
+                                   integer("computeType").ofEnum("cublasComputeType_t"),
+                                   integer("algo")});
+  const bool batched = function.mentions("Batched"), mixed = name.ends_with("Ex"), general = function.mentions("Gemm");
+  std::erase_if(function.params, [&](const Param& param) {
+    const std::string_view text = param.name.text;
+    return (!batched && (text.starts_with("stride") || text == "batchCount")) || (!mixed && text.ends_with("type")) ||
+           (!general && (text == "computeType" || text == "algo"));
+  });
+  return function;
+}
+
+}  // namespace
+
+Rows cublas() {
+  const Spec handle = blasHandle(), n = nonNegative("n"), incx = integer("incx"), incy = integer("incy");
+  const Spec x = in("x").shaped(vector<false>).usedIf(readsInputs);
+  Rows all = {
+      row("cublasGetProperty", Purpose::Manage, {integer("type").within(0, 2), result("value")}),
+      creates("cublasCreate_v2", handle, {}, updates::createHandle),
+      destroys("cublasDestroy_v2", handle),
+      amends("cublasSetStream_v2", updates::stream, handle, {Spec("streamId", Role::Stream)}),
+      amends("cublasSetPointerMode_v2", updates::pointerMode, handle, {choice("mode", "cublasPointerMode_t")}),
+  };
+  for (const char* name :
+       {"cublasSgemm_v2", "cublasDgemm_v2", "cublasHgemm", "cublasSgemmEx", "cublasGemmEx", "cublasSgemmStridedBatched",
+        "cublasDgemmStridedBatched", "cublasHgemmStridedBatched", "cublasGemmStridedBatchedEx"})
+    all.push_back(gemm(name));
+  for (const char* name : {"cublasSgemv_v2", "cublasDgemv_v2"})
+    all.push_back(typed(name, {handle, choice("trans", "cublasOperation_t"), nonNegative("m"), n, scale(alpha()),
+                               in("A").shaped(matrix<'A'>).usedIf(readsInputs), integer("lda"), x, incx, scale(beta()),
+                               blended("y").shaped(vector<true>).usedIf(doesAnyWork), incy}));
+  for (const char* name : {"cublasSaxpy_v2", "cublasDaxpy_v2"})
+    all.push_back(typed(name, {handle, n, scale(alpha()), x, incx,
+                               inOut("y").shaped(vector<true>).usedIf(readsInputs).inPlace({"x"}), incy}));
+  for (const char* name : {"cublasSscal_v2", "cublasDscal_v2"})
+    all.push_back(typed(name, {handle, n, scale(alpha()), inOut("x").shaped(vector<false>).usedIf(doesAnyWork), incx}));
+  return all;
+}
+
+}  // namespace cudnncheck::rows

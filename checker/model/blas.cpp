@@ -1,0 +1,77 @@
+#include "checker/model/blas.h"
+
+#include "checker/model/scalar.h"
+
+namespace cudnncheck {
+namespace {
+
+DataType fromCudaType(int64_t type) {
+  constexpr int64_t cudaInt32 = 10, cudaBFloat16 = 14;
+  if (type >= 0 && type <= 3) return static_cast<DataType>(type);  // float, double, half and int8 have cuDNN's numbers
+  if (type == cudaInt32) return DataType::Int32;
+  return type == cudaBFloat16 ? DataType::BFloat16 : DataType::Untyped;
+}
+
+template <class T>
+T ofMatrix(char which, const T& a, const T& b, const T& c) {
+  if (which == 'A') return a;
+  return which == 'B' ? b : c;
+}
+
+}  // namespace
+
+Matrix matrixOf(const Call& call, char which) {
+  const Param& data = call.param(ofMatrix<Name>(which, "A", "B", "C"));
+  const Param& leading = call.param(ofMatrix<Name>(which, "lda", "ldb", "ldc"));
+  if (which == 'C' || !call.has("k")) return {data, call.param("m"), call.param("n"), leading};
+  const Param& rows = call.param(which == 'A' ? Name("m") : Name("k"));
+  const Param& columns = call.param(which == 'A' ? Name("k") : Name("n"));
+  const bool transposed = call.integer(which == 'A' ? Name("transa") : Name("transb")) != 0;
+  return transposed ? Matrix{data, columns, rows, leading} : Matrix{data, rows, columns, leading};
+}
+
+std::optional<Tensor> matrixLayout(const Call& call, char which) {
+  const Matrix matrix = matrixOf(call, which);
+  const int64_t rows = call[matrix.rows].integer(), leading = call[matrix.leadingDimension].integer();
+  const Name typeArgument = ofMatrix<Name>(which, "Atype", "Btype", "Ctype");
+  const DataType type = call.has(typeArgument) ? fromCudaType(call.integer(typeArgument)) : call.function->elementType;
+  if (type == DataType::Untyped || leading < rows) return std::nullopt;
+  const int64_t columns = call[matrix.columns].integer();
+  if (!call.has("batchCount")) return Tensor{type, Format::Strided, {columns, rows}, {leading, 1}};
+  const int64_t stride = call.integer(ofMatrix<Name>(which, "strideA", "strideB", "strideC"));
+  return Tensor{type, Format::Strided, {call.integer("batchCount"), columns, rows}, {stride, leading, 1}};
+}
+
+std::optional<Tensor> vectorLayout(const Call& call, bool output) {
+  const bool spansRows = call.has("trans") && output == (call.integer("trans") == 0);
+  const int64_t step = call.integer(output ? Name("incy") : Name("incx"));
+  return Tensor{
+      call.function->elementType, Format::Strided, {call.integer(spansRows ? Name("m") : Name("n"))}, {std::abs(step)}};
+}
+
+std::optional<DataType> blasScalarType(const Call& call) {
+  if (!call.has("computeType")) return call.function->elementType;
+  if (fromCudaType(call.integer("Ctype")) == DataType::Untyped) return std::nullopt;
+  const std::string name = shortEnumName("cublasComputeType_t", call.integer("computeType"));
+  if (name.starts_with("16F")) return DataType::Half;
+  if (name.starts_with("32F")) return DataType::Float;
+  return name.starts_with("64F") ? std::optional(DataType::Double) : std::nullopt;
+}
+
+std::optional<bool> scalarsAreOnDevice(const Call& call) {
+  const auto* handle = call.get<Handle>("handle");
+  return handle ? std::optional(handle->scalarsOnDevice) : std::nullopt;
+}
+
+bool doesAnyWork(const Call& call) {
+  for (const Name size : {Name("m"), Name("n"), Name("batchCount")})
+    if (call.has(size) && call.integer(size) <= 0) return false;
+  return call.has("incy") || !call.has("incx") || call.integer("incx") > 0;
+}
+
+bool readsInputs(const Call& call) {
+  const Argument& alpha = call["alpha"];
+  return doesAnyWork(call) && (alpha.scalar.count == 0 || scalarValue(call, call.param("alpha")) != 0.0);
+}
+
+}  // namespace cudnncheck

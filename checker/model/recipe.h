@@ -1,0 +1,18 @@
+// The way back from the model to cuDNN: the calls that would make a descriptor again.
+#pragma once
+
+#include "checker/model/call.h"
+#include "checker/model/remedy.h"
+
+namespace cudnncheck {
+
+/// Its setters, in order. Their handle and their target are left 0, and device memory is only marked as not NULL.
+/// Empty if the contents are unknown. References to dropout descriptors are left out.
+std::vector<CallCopy> recipeFor(const Object& object);
+
+/// The value of one parameter of those setters, if there is one.
+std::optional<int64_t> settingOf(const Object& object, std::string_view setting);
+
+void applyEdit(const Edit& edit, Call& call);
+
+}  // namespace cudnncheck

@@ -1,0 +1,126 @@
+// Notes on calls that are right, and may still not be what was wanted.
+#include "checker/rules/catalog.h"
+
+namespace cudnncheck {
+namespace {
+
+constexpr Rule nonDeterministic{
+    "non-deterministic", Severity::Note, "The result can differ from run to run",
+    "The kernel adds with atomic operations, in an order that varies, so the last bits do too.",
+    "cuDNN developer guide: Reproducibility"};
+
+constexpr Rule tf32{
+    "tf32-allowed", Severity::Note, "Float data may be computed in TF32",
+    "On Ampere and later GPUs, the default math type lets cuDNN round float inputs to 10 bits of mantissa. Results "
+    "then differ from a CPU's in about the fourth digit.",
+    "cuDNN API reference: cudnnMathType_t"};
+
+constexpr Rule fastPathMissed{
+    "fast-path-missed", Severity::Note, "One change would allow a faster kernel",
+    "The persistent batch-norm kernel needs half data, packed NHWC, SPATIAL_PERSISTENT and a workspace. Tensor Cores "
+    "need channel counts that are multiples of 8 for 16-bit data, or cuDNN pads a copy on every call. cudnncheck does "
+    "not measure the gain.",
+    "cuDNN API reference: cudnnBatchNormalizationForwardTrainingEx; the developer guide: Tensor Core Operations"};
+
+constexpr Rule factorLikeMomentum{
+    "factor-like-momentum", Severity::Note, "An averaging factor looks like a momentum",
+    "exponentialAverageFactor weighs the new batch: running = (1 - factor) * running + factor * batch. The momentum "
+    "of TensorFlow, Keras and Caffe weighs the old value, so their 0.9 is 0.1 here.",
+    "cuDNN API reference: cudnnBatchNormalizationForwardTraining"};
+
+void noteAtomicAlgorithm(const Call& call, Findings& out) {
+  const int64_t algorithm = call.integer("algo");
+  const bool isCtc = call.has("probsDesc");
+  const bool atomic =
+      isCtc ? algorithm == 1 : algorithm == 0 || (algorithm == 3 && call.function->pass == Pass::BackwardWeights);
+  if (atomic && out.isNews(nonDeterministic))
+    out.add(nonDeterministic, "{} is not deterministic.", enumName(call.param("algo").enumType, algorithm))
+        .blame("algo")
+        .fix("for repeatable results, use {}.", enumName(call.param("algo").enumType, isCtc ? 0 : 1));
+}
+
+void noteAtomicPooling(const Call& call, Findings& out) {
+  const auto* pooling = call.get<Pooling>("poolingDesc");
+  if (!pooling || pooling->mode != PoolingMode::Max) return;
+  const bool disjoint =
+      std::equal(pooling->window.begin(), pooling->window.end(), pooling->strides.begin(), std::less_equal<>());
+  if (!disjoint && out.isNews(nonDeterministic))
+    out.add(nonDeterministic, "The gradient of CUDNN_POOLING_MAX is not deterministic where windows overlap.")
+        .blame("poolingDesc")
+        .fix("for repeatable results, use CUDNN_POOLING_MAX_DETERMINISTIC.");
+}
+
+void noteAtomicSampler(const Call& /*call*/, Findings& out) {
+  if (out.isNews(nonDeterministic))
+    out.add(nonDeterministic, "This function is not deterministic.")
+        .blame("dx")
+        .fix("none; it has no deterministic form.");
+}
+
+void noteTf32(const Call& call, Findings& out) {
+  const Tensor* x = call.tensor("xDesc");
+  const auto* convolution = call.get<Convolution>("convDesc");
+  const auto* rnn = call.get<Rnn>("rnnDesc");
+  const bool allowed = rnn ? rnn->type == DataType::Float && rnn->mathType == 0
+                           : x && convolution && x->type == DataType::Float && convolution->mathType == 0;
+  if (allowed && out.isNews(tf32))
+    out.add(tf32, "CUDNN_DEFAULT_MATH lets cuDNN compute this float data in TF32.")
+        .blame(rnn ? Name("rnnDesc") : Name("convDesc"))
+        .fix("for full float precision, set the math type CUDNN_FMA_MATH.");
+}
+
+void noteChannelPadding(const Call& call, Findings& out) {
+  constexpr int64_t multiple = 8;
+  const Tensor* w = call.tensor("wDesc");
+  const auto* convolution = call.get<Convolution>("convDesc");
+  if (!w || !convolution || convolution->groups != 1 || elementBytes(w->type) != 2) return;
+  for (const int64_t channels : {w->dims[1], w->dims[0]})
+    if (channels > multiple && channels % multiple != 0 && out.isNews(fastPathMissed))
+      out.add(fastPathMissed, "Tensor Cores take channels in multiples of {}, and there are {}.", multiple, channels)
+          .blame("wDesc")
+          .fix("use {} channels.", (channels / multiple + 1) * multiple);
+}
+
+void notePersistentKernel(const Call& call, Findings& out) {
+  const Tensor* x = call.tensor("xDesc");
+  const auto mode = call.choice<BatchNormMode>("mode");
+  if (!x || x->type != DataType::Half || mode == BatchNormMode::PerActivation) return;
+  const bool lacksLayout = x->nearestFormat() != Format::Nhwc, lacksMode = mode != BatchNormMode::SpatialPersistent;
+  const bool lacksSpace = !call.has("workSpace") || (call["workSpace"].bits == 0 && !lacksLayout && !lacksMode);
+  if (int{lacksLayout} + int{lacksMode} + int{lacksSpace} != 1 || !out.isNews(fastPathMissed)) return;
+  const std::string_view lacking = lacksLayout ? "NHWC tensors"
+                                   : lacksMode ? "CUDNN_BATCHNORM_SPATIAL_PERSISTENT"
+                                               : "the Ex function with a workspace";
+  out.add(fastPathMissed, "The persistent batch-norm kernel lacks only {}.", lacking)
+      .blame(lacksLayout ? Name("xDesc") : Name("mode"))
+      .fix("use {}; that kernel can overflow on very large inputs.", lacking);
+}
+
+void noteFactor(const Call& call, Findings& out) {
+  const double factor = call.real("exponentialAverageFactor");
+  if (factor >= 0.8 && factor < 1 && call["resultRunningMean"].bits != 0 && out.isNews(factorLikeMomentum))
+    out.add(factorLikeMomentum,
+            "exponentialAverageFactor is {:g}, so the running statistics are nearly all the last batch's.", factor)
+        .blame("exponentialAverageFactor")
+        .fix("if it is a momentum, pass {:g}.", 1 - factor);
+}
+
+}  // namespace
+
+RuleSet adviceRules() {
+  return {{&nonDeterministic, &tf32, &fastPathMissed, &factorLikeMomentum},
+          {{Stage::Accepted, noteAtomicAlgorithm,
+            [](const Function& f) { return (convolves(f) && f.isBackward()) || f.has("costs"); }},
+           {Stage::Accepted, noteAtomicPooling, [](const Function& f) { return f.mentions("PoolingBackward"); }},
+           {Stage::Accepted, noteAtomicSampler, [](const Function& f) { return f.mentions("SamplerBackward"); }},
+           {Stage::Accepted, noteTf32,
+            [](const Function& f) {
+              return (convolves(f) || (f.has("rnnDesc") && f.purpose == Purpose::Compute)) && !f.isBackward();
+            }},
+           {Stage::Accepted, noteChannelPadding, [](const Function& f) { return convolves(f) && !f.isBackward(); }},
+           {Stage::Accepted, notePersistentKernel,
+            [](const Function& f) { return f.name.starts_with("cudnnBatchNormalizationForwardTraining"); }},
+           {Stage::Accepted, noteFactor, [](const Function& f) { return f.has("exponentialAverageFactor"); }}}};
+}
+
+}  // namespace cudnncheck

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "checker/rules/catalog.h"
+
+namespace cudnncheck {
+
+bool isCatchAll(const Finding& finding);
+/// A suspicion is dropped if cuDNN accepted a change that leaves every blamed argument as it is.
+bool fitsRemedy(const Finding& finding, const Remedy* remedy);
+void addRemedy(Finding& finding, const Remedy& remedy);
+/// Turns the explanation of a refusal that the program expects into a note.
+void markAsProbe(Finding& finding);
+
+}  // namespace cudnncheck

@@ -1,0 +1,157 @@
+// Activation, softmax, pooling, LRN, dropout and the spatial transformer.
+#include "checker/rules/agreement.h"
+
+namespace cudnncheck {
+namespace {
+
+constexpr Rule softmaxOverOne{
+    "softmax-over-one-element",
+    Severity::Warning,
+    "A softmax runs over a single element",
+    "Every output is then 1, or 0 for LOG, whatever the input. MODE_CHANNEL runs over C, and MODE_INSTANCE over C, H "
+    "and W together, so the classes are usually in the wrong dimension. Where no other dimension could have been "
+    "meant, as in the first step of a decoder, this is a note.",
+    "cuDNN API reference: cudnnSoftmaxMode_t",
+    Reaction::MayAccept};
+
+constexpr std::array likeInput{Name("yDesc"), Name("dyDesc"), Name("dxDesc"), Name("xDesc")};
+
+/// A gradient is computed from only one of the forward pass's input and output, and cuDNN never looks at the other.
+bool counts(const Call& call, Name name) {
+  if (!call.function->isBackward() || (!call.has("lrnMode") && !call.has("activationDesc"))) return true;
+  const auto* activation = call.get<Activation>("activationDesc");
+  const bool fromOutput =
+      activation && (activation->mode == ActivationMode::Sigmoid || activation->mode == ActivationMode::Tanh ||
+                     activation->mode == ActivationMode::Elu);
+  return name.text != (fromOutput ? "xDesc" : "yDesc");
+}
+
+bool checkElementwiseShapes(const Call& call, Findings& out) {
+  Agreement agreement(call, out);
+  const Name model = call.has("dyDesc") ? Name("dyDesc") : Name("xDesc");
+  for (const Name name : likeInput)
+    if (counts(call, name) && agreement.dimsDiffer(name, model)) return true;
+  return call.has("normDesc") && agreement.rankOutside("xDesc", 4, 5);
+}
+
+bool checkTypes(const Call& call, Findings& out) {
+  Agreement agreement(call, out);
+  const Name model = call.has("dyDesc") ? Name("dyDesc") : Name("xDesc");
+  return std::any_of(likeInput.begin(), likeInput.end(),
+                     [&](Name name) { return counts(call, name) && agreement.typesDiffer(name, model); });
+}
+
+bool checkGradientStrides(const Call& call, Findings& out) {
+  Agreement agreement(call, out);
+  return (counts(call, "yDesc") && agreement.stridesDiffer("dyDesc", "yDesc")) ||
+         (counts(call, "xDesc") && agreement.stridesDiffer("dxDesc", "xDesc"));
+}
+
+bool checkLrnLayout(const Call& call, Findings& out) {
+  Agreement agreement(call, out);
+  const Tensor* x = call.tensor("xDesc");
+  return x && x->rank() == 5 && std::any_of(likeInput.begin(), likeInput.end(), [&](Name name) {
+           return counts(call, name) && agreement.isNotPacked(name, Format::Nchw, " when it has 5 dimensions");
+         });
+}
+
+bool checkPoolingShapes(const Call& call, Findings& out) {
+  Agreement agreement(call, out);
+  const bool backward = call.function->isBackward();
+  const Name input = backward ? Name("dxDesc") : Name("xDesc"), output = backward ? Name("dyDesc") : Name("yDesc");
+  if (backward && (agreement.dimsDiffer("xDesc", input) || agreement.dimsDiffer("yDesc", output))) return true;
+  if (agreement.ranksDiffer(output, input)) return true;
+  const Tensor *x = call.tensor(input), *y = call.tensor(output);
+  const auto* pooling = call.get<Pooling>("poolingDesc");
+  if (!x || !pooling) return false;
+  if (x->rank() != pooling->window.size() + 2) {
+    out.add(shapeMismatch, "poolingDesc has a {}-D window, which takes tensors of {} dimensions, but they have {}.",
+            pooling->window.size(), pooling->window.size() + 2, x->rank())
+        .blame("poolingDesc")
+        .blame(input)
+        .show("poolingDesc")
+        .show(input)
+        .fix("give poolingDesc one entry for each dimension after N and C.");
+    return true;
+  }
+  Dims wanted = y ? y->dims : Dims{};
+  for (const size_t axis : {0, 1}) wanted.set(axis, x->dims[axis]);
+  if (!call.failed() && y && y->dims == wanted) return false;
+  return agreement.rankOutside(input, 4, 5) ||
+         agreement.dimsAreNot(output, wanted,
+                              fmt::format("pooling keeps the N and C of its input {}", listed(x->dims)));
+}
+
+bool checkDropoutShapes(const Call& call, Findings& out) {
+  const Tensor *x = call.tensor("xDesc"), *y = call.tensor("yDesc");
+  return x && y && x->dims.product() != y->dims.product() && Agreement(call, out).dimsDiffer("yDesc", "xDesc");
+}
+
+bool checkSampledShape(const Call& call, Findings& out) {
+  const Name output = call.has("yDesc") ? Name("yDesc") : Name("dyDesc");
+  const auto* transformer = call.get<SpatialTransformer>("stDesc");
+  const Tensor *x = call.tensor("xDesc"), *y = call.tensor(output);
+  if (!transformer || !x || !y) return false;
+  Agreement agreement(call, out);
+  const Dims wanted{transformer->dims[0], x->dims[1], transformer->dims[2], transformer->dims[3]};
+  if (y->dims == wanted) return agreement.typesDiffer(output, "xDesc");
+  return agreement.dimsAreNot(
+      output, wanted,
+      fmt::format("stDesc {} samples the {} of x", listed(transformer->dims), counted(x->dims[1], "channel")));
+}
+
+bool checkSamplerInput(const Call& call, Findings& out) {
+  Agreement agreement(call, out);
+  return agreement.dimsDiffer("dxDesc", "xDesc") || agreement.rankOutside("xDesc", 4, 4);
+}
+
+void checkSoftmaxAxis(const Call& call, Findings& out) {
+  const Tensor* x = call.tensor("xDesc");
+  if (!x || x->dims[1] != 1) return;
+  const int64_t perItem = x->dims.product() / x->dims[0];
+  if (perItem == 1 ? !out.isNews(softmaxOverOne) : call.integer("mode") == 0) return;
+  out.add(softmaxOverOne, "{} runs over one element of {}, so every output is the same.",
+          enumName("cudnnSoftmaxMode_t", call.integer("mode")), listed(x->dims))
+      .blame("mode")
+      .blame("xDesc");
+  if (perItem == 1)
+    out.severity(Severity::Note).fix("if the {} are classes, describe them as C.", counted(x->dims[0], "item"));
+  else
+    out.show("xDesc").fix("put the classes in C, as in [{}, {}, 1, 1], or use CUDNN_SOFTMAX_MODE_INSTANCE.", x->dims[0],
+                          perItem);
+}
+
+bool isLayer(const Function& f, std::initializer_list<std::string_view> families) {
+  return f.purpose == Purpose::Compute && std::any_of(families.begin(), families.end(), [&](std::string_view family) {
+           return f.name.substr(std::string_view("cudnn").size()).starts_with(family);
+         });
+}
+
+}  // namespace
+
+RuleSet layerRules() {
+  return {{&softmaxOverOne},
+          {{Stage::Before, unchecked<checkSampledShape>, [](const Function& f) { return f.mentions("TfSampler"); }},
+           {Stage::Accepted, unchecked<checkPoolingShapes>,
+            [](const Function& f) { return f.mentions("PoolingBackward"); }},
+           {Stage::Accepted, checkSoftmaxAxis, [](const Function& f) { return f.mentions("SoftmaxForward"); }},
+           {Stage::Refused, firstOf<checkElementwiseShapes>,
+            [](const Function& f) {
+              return isLayer(f, {"Activation", "Softmax", "LRN", "Divisive"});
+            }},
+           {Stage::Refused, firstOf<checkPoolingShapes>,
+            [](const Function& f) { return f.has("poolingDesc") && f.has("xDesc"); }},
+           {Stage::Refused, firstOf<checkDropoutShapes>, [](const Function& f) { return isLayer(f, {"Dropout"}); }},
+           {Stage::Refused, firstOf<checkSamplerInput>, [](const Function& f) { return f.mentions("TfSampler"); }},
+           {Stage::Suspected, firstOf<checkTypes>,
+            [](const Function& f) {
+              return isLayer(f, {"Activation", "Softmax", "LRN", "Divisive", "Pooling", "Dropout", "SpatialTfSampler"});
+            }},
+           {Stage::Suspected, firstOf<checkGradientStrides>,
+            [](const Function& f) {
+              return isLayer(f, {"Activation", "Softmax", "Pooling"});
+            }},
+           {Stage::Suspected, firstOf<checkLrnLayout>, [](const Function& f) { return isLayer(f, {"LRN"}); }}}};
+}
+
+}  // namespace cudnncheck

@@ -1,0 +1,206 @@
+// Whether a backward call belongs to the forward pass whose results it is given.
+#include "checker/model/history.h"
+#include "checker/rules/catalog.h"
+
+namespace cudnncheck {
+namespace {
+
+constexpr Rule backwardDiffers{
+    "backward-differs-from-forward",
+    Severity::Error,
+    "A backward call has other settings or shapes than its forward pass",
+    "The two are matched by what one left for the other: the saved mean, the reserve space, or the output. cuDNN "
+    "keeps nothing between them, and computes the gradient of whatever the backward call describes. This is a warning "
+    "for epsilon, where just one pass is fused, and where only the tensors' addresses link the two.",
+    "cuDNN API reference: cudnnBatchNormalizationBackwardEx, cudnnRNNBackwardData_v8, cudnnDropoutBackward",
+    Reaction::MayAccept};
+
+constexpr Rule statisticsSwapped{"saved-statistics-swapped",
+                                 Severity::Error,
+                                 "The saved mean and inverse variance have changed places",
+                                 "They have one type and one size, so cuDNN computes a gradient from them either way.",
+                                 "cuDNN API reference: cudnnBatchNormalizationBackward",
+                                 Reaction::CannotSee};
+
+constexpr Rule afterInference{"backward-after-inference",
+                              Severity::Error,
+                              "A backward call follows a forward pass in inference mode",
+                              "Inference keeps nothing for a backward pass. An RNN's reserve space stays unwritten, "
+                              "and a normalization's running "
+                              "variance is not the inverse standard deviation that its backward call takes.",
+                              "cuDNN API reference: cudnnRNNForward, cudnnBatchNormalizationBackward",
+                              Reaction::CannotSee};
+
+constexpr Rule outOfOrder{
+    "backward-out-of-order",
+    Severity::Error,
+    "The weight gradient is computed before the data gradient",
+    "For RNNs and attention, BackwardData leaves in the reserve space what BackwardWeights reads. So it has to run "
+    "first, even where the data gradient is not wanted.",
+    "cuDNN API reference: cudnnRNNBackwardWeights_v8, cudnnMultiHeadAttnBackwardWeights",
+    Reaction::CannotSee};
+
+Findings& pointAt(const Function& forward, Site site, Findings& out) {
+  return out.detail("The forward pass is {} at {}.", forward.name, out.siteName(site));
+}
+
+[[gnu::cold]] void reportDifference(const Call& call, const NormPass& forward, Name argument, const std::string& now,
+                                    const std::string& then, Findings& out) {
+  out.add(backwardDiffers, "{} is {}, but the forward pass had {}.", call.param(argument), now, then)
+      .blame(argument)
+      .fix("pass the forward pass's {}.", argument.text == "xDesc" ? "own input and its descriptor" : argument.text);
+  pointAt(*forward.function, forward.site, out);
+}
+
+void compareNormalization(const Call& call, const NormPass& forward, Findings& out) {
+  const auto named = [&](Name name, int64_t value) { return enumName(call.param(name).enumType, value); };
+  const FusedOps ops = call.has("ops") ? call.choice<FusedOps>("ops") : FusedOps::None;
+  const Tensor* x = call.tensor("xDesc");
+  // Both spatial modes save the same statistics.
+  if ((call.integer("mode") == 0) != (forward.mode == 0))
+    reportDifference(call, forward, "mode", named("mode", call.integer("mode")), named("mode", forward.mode), out);
+  if (ops != forward.ops && call.has("ops")) {
+    reportDifference(call, forward, "ops", named("ops", call.integer("ops")),
+                     named("ops", static_cast<int64_t>(forward.ops)), out);
+    // One pass may do the activation in a call of its own.
+    if (ops == FusedOps::None || forward.ops == FusedOps::None) out.severity(Severity::Warning);
+  }
+  if (x && (x->dims[1] != forward.dims[1] || x->dims.product() != forward.dims.product() || x->type != forward.type))
+    reportDifference(call, forward, "xDesc", fmt::format("{} {}", typeName(x->type), listed(x->dims)),
+                     fmt::format("{} {}", typeName(forward.type), listed(forward.dims)), out);
+  if (static_cast<float>(call.real("epsilon")) != static_cast<float>(forward.epsilon)) {
+    reportDifference(call, forward, "epsilon", fmt::to_string(call.real("epsilon")), fmt::to_string(forward.epsilon),
+                     out);
+    out.severity(Severity::Warning);
+  }
+}
+
+void checkNormalization(const Call& call, Findings& out) {
+  const uint64_t mean = call["savedMean"].bits, variance = call["savedInvVariance"].bits;
+  const auto passThatSaved = [&](uint64_t first, uint64_t second) {
+    const auto pass = call.history->normPass(first);
+    return pass && pass->variance == second && pass->scale == call["scale"].bits ? pass : std::nullopt;
+  };
+  if (mean == 0 || mean == variance) return;
+  if (const auto forward = passThatSaved(mean, variance)) {
+    if (forward->function->pass != Pass::Inference) return compareNormalization(call, *forward, out);
+    out.add(afterInference,
+            "savedMean and savedInvVariance are the running statistics that an inference pass was given.")
+        .blame("savedInvVariance")
+        .blame("savedMean")
+        .fix("run the training form forward, and pass what it saves.");
+    pointAt(*forward->function, forward->site, out);
+  } else if (const auto swapped = passThatSaved(variance, mean)) {
+    out.add(statisticsSwapped, "savedMean is the forward pass's inverse variance, and savedInvVariance its mean.")
+        .blame("savedMean")
+        .blame("savedInvVariance")
+        .fix("swap the two.");
+    pointAt(*swapped->function, swapped->site, out);
+  }
+}
+
+/// A buffer that a framework has reused leaves a stale trail, so the two calls must share more than one address.
+bool continues(const Call& call, const PastCall& forward, std::initializer_list<Name> shared) {
+  return forward && forward->params()[1].name.hash == call.params()[1].name.hash &&
+         std::all_of(shared.begin(), shared.end(), [&](Name name) {
+           return !call.has(name) || (forward->has(name) && (*forward)[name].bits == call[name].bits);
+         });
+}
+
+bool differsIn(const Call& call, const Call& forward, std::initializer_list<Name> names, Findings& out) {
+  for (const Name name : names) {
+    if (!call.has(name) || !forward.has(name)) continue;
+    const std::string now = describeSetting(call, call.param(name)),
+                      then = describeSetting(forward, forward.param(name));
+    if (now == then) continue;
+    out.add(backwardDiffers, "{} is not as it was in the forward pass.", call.param(name))
+        .blame(name)
+        .detail("Forward: {}", then)
+        .detail("Backward: {}", now)
+        .fix("give both passes the same {}.", call.param(name));
+    pointAt(*forward.function, forward.site, out);
+    return true;
+  }
+  return false;
+}
+
+void checkOrder(const Call& call, const Trail& trail, Findings& out) {
+  if (call.function->pass != Pass::BackwardWeights || trail.backwardDataRan) return;
+  out.add(outOfOrder, "No BackwardData call has run on reserveSpace since the forward pass.")
+      .blame("reserveSpace")
+      .fix("call the BackwardData function first, with the same reserveSpace.");
+  pointAt(*trail.forward->function, trail.forward->site, out);
+}
+
+void checkRnn(const Call& call, Findings& out) {
+  const PastCall wroteY = call.history->trail(call["y"].bits).forward;
+  const Trail trail = call.history->trail(call["reserveSpace"].bits);
+  if (!continues(call, wroteY, {"x", "weightSpace"})) return;
+  if (wroteY == trail.forward) {
+    if (!differsIn(call, *wroteY, {"rnnDesc", "xDesc"}, out)) checkOrder(call, trail, out);
+  } else if (isInference(*wroteY) && (!trail.forward || trail.backwardDataRan) &&
+             call.function->pass == Pass::Backward) {
+    out.add(afterInference, "y comes from a forward pass in inference mode, which wrote no reserveSpace.")
+        .blame("reserveSpace")
+        .fix("run the forward pass in training mode, with this reserveSpace.");
+    pointAt(*wroteY->function, wroteY->site, out);
+  }
+}
+
+void checkAttention(const Call& call, Findings& out) {
+  const Trail trail = call.history->trail(call["reserveSpace"].bits);
+  if (continues(call, trail.forward, {"queries", "keys", "weights"}) &&
+      !differsIn(call, *trail.forward, {"attnDesc", "qDesc", "kDesc", "loWinIdx", "hiWinIdx"}, out))
+    checkOrder(call, trail, out);
+}
+
+void checkDropout(const Call& call, Findings& out) {
+  const PastCall forward = call.history->trail(call["reserveSpace"].bits).forward;
+  if (!continues(call, forward, {"dropoutDesc"})) return;
+  const Tensor *now = call.tensor("xDesc"), *then = forward->tensor("xDesc");
+  const Dropout *backward = call.get<Dropout>("dropoutDesc"), *applied = forward->get<Dropout>("dropoutDesc");
+  if (now && then && now->dims.product() != then->dims.product())
+    differsIn(call, *forward, {"xDesc"}, out);
+  else if (backward && applied && backward->probability != applied->probability)
+    differsIn(call, *forward, {"dropoutDesc"}, out);
+}
+
+/// What a layer computes, without the choices that only change how.
+std::array<int64_t, 2> operationOf(const Call& call) {
+  if (const auto* activation = call.get<Activation>("activationDesc")) return {static_cast<int64_t>(activation->mode)};
+  if (const auto* lrn = call.get<Lrn>("normDesc")) return {lrn->window};
+  if (const auto* pooling = call.get<Pooling>("poolingDesc"))
+    return {pooling->window.product(), pooling->strides.product()};
+  constexpr int64_t logSoftmax = 2;
+  const Tensor* y = call.tensor("yDesc");
+  const bool modesAgree = y && y->dims.product() == y->dims[0] * y->dims[1];
+  return call.has("algo")
+             ? std::array<int64_t, 2>{call.integer("algo") == logSoftmax, modesAgree ? 0 : call.integer("mode")}
+             : std::array<int64_t, 2>{};
+}
+
+void checkLayer(const Call& call, Findings& out) {
+  const PastCall forward = call["y"].used ? call.history->trail(call["y"].bits).forward : nullptr;
+  if (!continues(call, forward, {"x"}) || operationOf(call) == operationOf(*forward)) return;
+  const Tensor *now = call.tensor("yDesc"), *then = forward->tensor("yDesc");
+  if (now && then && now->dims == then->dims &&
+      differsIn(call, *forward, {"activationDesc", "normDesc", "poolingDesc", "algo", "mode"}, out))
+    out.severity(Severity::Warning);
+}
+
+bool goesBack(const Function& f, Name marker) {
+  return f.purpose == Purpose::Compute && f.isBackward() && f.has(marker);
+}
+
+}  // namespace
+
+RuleSet passRules() {
+  return {{&backwardDiffers, &statisticsSwapped, &afterInference, &outOfOrder},
+          {{Stage::Before, checkNormalization, [](const Function& f) { return goesBack(f, "savedMean"); }},
+           {Stage::Before, checkRnn, [](const Function& f) { return goesBack(f, "rnnDesc"); }},
+           {Stage::Before, checkAttention, [](const Function& f) { return goesBack(f, "attnDesc"); }},
+           {Stage::Before, checkDropout, [](const Function& f) { return goesBack(f, "dropoutDesc"); }},
+           {Stage::Before, checkLayer, [](const Function& f) { return goesBack(f, "y") && !f.has("reserveSpace"); }}}};
+}
+
+}  // namespace cudnncheck

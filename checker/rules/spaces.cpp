@@ -1,0 +1,91 @@
+// Workspaces, reserve spaces and dropout states, against what earlier calls said of them.
+#include "checker/model/extent.h"
+#include "checker/model/history.h"
+#include "checker/model/rnn.h"
+#include "checker/rules/catalog.h"
+
+namespace cudnncheck {
+namespace {
+
+constexpr Rule spaceTooSmall{
+    "space-too-small", Severity::Error, "A workspace, reserve space or weight space is smaller than cuDNN needs",
+    "cuDNN refused the call, and its size query, asked again with the call's own arguments, wants more. A size holds "
+    "only for the descriptors, algorithm and mode that it was queried with. It can grow when the batch shrinks.",
+    "cuDNN API reference: the Get...Size functions"};
+
+constexpr Rule statesFreed{
+    "dropout-states-freed",
+    Severity::Error,
+    "The states of a dropout descriptor have been freed",
+    "The descriptor keeps only the address of its generator states, and every forward pass reads and writes them, "
+    "also that of an RNN or an attention which refers to the descriptor.",
+    "cuDNN API reference: cudnnSetDropoutDescriptor",
+    Reaction::CannotSee};
+
+/// A plain normalization falls back to a kernel that needs no space.
+bool canDoWithout(const Call& call) { return call.has("ops") && call.choice<FusedOps>("ops") == FusedOps::None; }
+
+void sayWhereItCameFrom(const Call& call, const Param& size, Findings& out) {
+  const int64_t given = call[size].size(), needed = call[size].values.front();
+  if (const PastCall query = call.history->queryThatGave(size, given)) {
+    const std::vector<std::string> changes = differences(*query, call);
+    if (!changes.empty())
+      out.detail("{} is what {} gave at {}. Since then:", given, query->function->name, out.siteName(query->site));
+    for (const std::string& change : changes) out.detail("  {}", change);
+  } else if (needed == times(given, 2) || needed == times(given, 4) || needed == times(given, 8)) {
+    out.detail("That is {} times as much: was it counted in elements, not bytes?", needed / given);
+  }
+  if (const auto rnn = size.name.text == "weightSpaceSize" ? rnnOf(call) : std::nullopt)
+    out.detail("The weights are {} elements: {}", mapWeights(*rnn).elements, mapWeights(*rnn).formula);
+}
+
+void checkSpaces(const Call& call, Findings& out) {
+  for (const Param& size : call.params()) {
+    if (!size.query || call[size].values.empty() || call[size].size() >= call[size].values.front() ||
+        canDoWithout(call))
+      continue;
+    const Param* space = spaceSizedBy(*call.function, size);
+    if (space && space->presence == Presence::Optional && call[*space].bits == 0) continue;
+    const int64_t needed = call[size].values.front();
+    out.add(spaceTooSmall, "{} is {}, but this call needs {}.", size, call[size].size(), needed).blame(size);
+    if (space) out.blame(*space);
+    sayWhereItCameFrom(call, size, out);
+    out.fix("pass {}; {} gives the size, for the descriptors as they are now.", counted(needed, "byte"),
+            size.query->name);
+  }
+}
+
+void checkDropoutStates(const Call& call, Findings& out) {
+  const auto* dropout = call.dropout ? call.dropout->get<Dropout>() : nullptr;
+  if (!dropout) return;
+  const Param& owner = call.params()[1];
+  const Memory& states = call[owner].memory;
+  const bool replaced = states.allocation != 0 && dropout->allocation != 0 && states.allocation != dropout->allocation;
+  if (!states.isDead() && !replaced) return;
+  out.add(statesFreed, "The dropout states at {:#x} were freed{}.", dropout->states,
+          replaced ? ", and something else has been allocated there" : "")
+      .blame(owner)
+      .cause(dropout->states)
+      .detail("The dropout descriptor was set at {}.", out.siteName(call.dropout->setAt))
+      .fix("keep the states allocated for as long as the dropout descriptor is in use.");
+}
+
+void checkDropoutHasStates(const Call& call, Findings& out) {
+  const auto* dropout = call.get<Dropout>("dropoutDesc");
+  if (!dropout || dropout->states != 0) return;
+  out.add(spaceTooSmall, "dropoutDesc was never given states.")
+      .blame("dropoutDesc")
+      .show("dropoutDesc")
+      .fix("set it with a buffer of the size that cudnnDropoutGetStatesSize gives.");
+}
+
+}  // namespace
+
+RuleSet spaceRules() {
+  return {{&spaceTooSmall, &statesFreed},
+          {{Stage::Before, checkDropoutStates, drawsRandomNumbers},
+           {Stage::Refused, checkDropoutHasStates, [](const Function& f) { return f.mentions("DropoutForward"); }},
+           {Stage::Refused, checkSpaces}}};
+}
+
+}  // namespace cudnncheck

@@ -1,0 +1,29 @@
+"""Mistakes that span several calls, and cuBLAS, on the GPU."""
+
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+from gpu.stories import STORIES
+from support.harness import Case, all_rules, needs_gpu
+
+
+@needs_gpu
+class Stories(Case):
+    def run_story(self, name):
+        stem = name.replace("/", ".")
+        done = self.cudnncheck(
+            "run", "--json", f"{stem}.json", "--trace", stem, sys.executable, "-m", "gpu.stories", name
+        )
+        return done, self.read_report(f"{stem}.json"), self.replayed(stem, report=f"{stem}.again.json")
+
+    def test_each_draws_its_rule_and_its_trace_the_same(self):
+        with ThreadPoolExecutor(8) as pool:
+            for name, (done, report, replayed) in zip(STORIES, pool.map(self.run_story, STORIES), strict=True):
+                with self.subTest(name):
+                    rule = name.split("/")[0]
+                    self.assertEqual(all_rules(report), [] if rule == "clean" else [rule], done.stderr)
+                    self.assertEqual(
+                        [replayed[k] for k in ("findings", "rnn_weights")], [report["findings"], report["rnn_weights"]]
+                    )
+                    if rule == "clean":
+                        self.assertRegex(done.stdout, r"^(\w+ 0\n)+$", done.stderr)

@@ -1,0 +1,26 @@
+// Prints a JSON report for each call in these traces that a call of cudnnGetErrorString follows, after the number
+// that was passed to that and the call's status. The differential test marks its calls so.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <fstream>
+
+#include "reports/json.h"
+#include "reports/trace_reader.h"
+
+using namespace cudnncheck;
+
+int main(int argc, char** argv) try {
+  for (const char* path : std::span(argv + 1, argv + argc)) {
+    std::ifstream input(path);
+    std::string last;
+    trace::check(input, path, nullptr, [&](const Call& call, const std::vector<Finding>& findings) {
+      if (call.function->name == "cudnnGetErrorString") return fmt::print("[{}, {}]\n", call.integer("status"), last);
+      last = fmt::format("{}, {}", call.status(), reportJson({.findings = findings}));
+      std::replace(last.begin(), last.end(), '\n', ' ');
+    });
+  }
+} catch (const std::exception& error) {
+  fmt::print(stderr, "{}\n", error.what());
+  return 1;
+}
