@@ -3,7 +3,7 @@ BUILD ?= build
 JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
 
-.PHONY: all demo test bench dependencies clean
+.PHONY: all demo test bench docs dependencies clean
 .NOTPARALLEL:
 
 all:
@@ -19,6 +19,9 @@ test: dependencies all
 
 bench: all
 	python3 tests/bench/resnet_step.py $(BUILD)/lib/libcudnncheck.so
+
+docs: all
+	$(BUILD)/bin/cudnncheck rules --markdown > docs/rules.md
 
 dependencies:
 	@scripts/install-packages g++ cmake binutils python3 libfmt-dev nlohmann-json3-dev libcli11-dev catch2

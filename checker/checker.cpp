@@ -1,7 +1,11 @@
 #include "checker/checker.h"
 
+#include <numeric>
+#include <set>
+
 #include "checker/api/table.h"
 #include "checker/model/extent.h"
+#include "checker/model/hash.h"
 #include "checker/model/occupancy.h"
 #include "checker/model/updates.h"
 #include "checker/rules/failures.h"
@@ -14,6 +18,17 @@ namespace {
 bool objectsToArguments(const Call& call) {
   return call.isRefused() || (call.function->purpose == Purpose::Manage && !call.function->handle &&
                               call.function->update != updates::createHandle);
+}
+
+/// A query and the call after it, or a forward and a backward call, are refused for one and the same mistake.
+uint64_t causeOfRefusal(const Call& call, const Finding& finding) {
+  std::set<uint64_t> blamed;
+  for (const std::string& name : finding.arguments) {
+    const Param& param = *call.function->find(Name::hashOf(name));
+    if (const ObjectRef& object = call[param].object; object && !param.listsSteps())
+      blamed.insert(mixed(object->serial, std::hash<std::string>{}(describe(*object))));
+  }
+  return std::accumulate(blamed.begin(), blamed.end(), uint64_t{0}, mixed<uint64_t>);
 }
 
 Counts pointerCounts(const Call& call) {
@@ -49,8 +64,8 @@ Checker::Checker(Tally& tally, SiteNamer nameSite) : tally_(tally), nameSite_(st
   }
 }
 
-void Checker::count(const Function& function, uint32_t thread) {
-  tally_.add(thread, {.calls = 1, .backendCalls = function.isBackend() ? 1U : 0U});
+void Checker::count(const Function& function, uint32_t thread, uint64_t boundedPointers) {
+  tally_.add(thread, {1, function.isBackend() ? 1U : 0U, boundedPointers, boundedPointers});
 }
 
 ObjectRef Checker::dropoutOf(const Call& call) {
@@ -141,6 +156,7 @@ void Checker::explainFailure(const Call& call, Findings& out) const {
       finding.details.push_back(fmt::format("cuDNN's reason for {}: {}", call.statusName(), call.reason));
     else if (finding.message.find(call.statusName()) == std::string::npos)
       finding.details.push_back(fmt::format("{} returned {}.", call.library(), call.statusName()));
+    if (finding.cause == 0 && !isProbe(call)) finding.cause = causeOfRefusal(call, finding);
     if (call.remedy) addRemedy(finding, *call.remedy);
     if (isProbe(call)) markAsProbe(finding);
   }

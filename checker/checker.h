@@ -20,8 +20,9 @@ class Checker {
   Checker(Tally& tally, SiteNamer nameSite);
 
   /// For a call that takes a shortcut, in place of the steps below.
-  void count(const Function& function, uint32_t thread);
+  void count(const Function& function, uint32_t thread, uint64_t boundedPointers = 0);
   [[nodiscard]] ObjectStore& objects() { return objects_; }
+  [[nodiscard]] History& history() { return history_; }
 
   /// Looks up the call's objects and derives what its pointers stand for.
   void bind(Call& call);

@@ -37,8 +37,8 @@ Binding::Binding(Api api, int major, Module origin, bool linked)
       linkedMajor_(major),
       origin_(std::move(origin)),
       linked_(linked),
-      callerIsLibrary_(linked && origin_.isInnerCallerOf(api)),
-      real_(apiTable().size()) {}
+      real_(apiTable().size()),
+      targets_(apiTable().size()) {}
 
 Binding& Binding::of(Api api, Route route, void* returnAddress) {
   if (route.linkedMajor == 0)
@@ -101,6 +101,21 @@ void* Binding::real(const Function& function) {
   errno = savedErrno;
   known.store(found, std::memory_order_release);
   return found;
+}
+
+const Target* Binding::target(const Function& function, Route route) {
+  LastTarget& known = targets_[function.id];
+  if (const Target* found = known.load(std::memory_order_acquire)) return found;
+  if (void* found = real(function))
+    known = new Target{linked_ ? origin_.begin : 0,
+                       linked_ ? origin_.end : UINT64_MAX,
+                       &function,
+                       this,
+                       found,
+                       wrapperOf(function.id).forward,
+                       route,
+                       linked_ && origin_.isInnerCallerOf(api_)};
+  return known;
 }
 
 int64_t Binding::call(const Function& function, const Word* arguments) {

@@ -11,6 +11,23 @@
 
 namespace cudnncheck {
 
+class Binding;
+
+/// All that it takes to pass on a call of one function from one caller, in one cache line.
+struct alignas(64) Target {
+  uint64_t callerBegin, callerEnd;
+  const Function* function;
+  Binding* library;
+  void* real;
+  Forward forward;
+  Route route;
+  bool callerIsLibrary;  // they import some public functions, of their own and of each other
+
+  [[nodiscard]] bool serves(Route taken, void* returnAddress) const {
+    return taken == route && toWord(returnAddress) >= callerBegin && toWord(returnAddress) < callerEnd;
+  }
+};
+
 /// The real functions behind one caller, or behind one library that was opened with dlopen. Never destroyed, and free
 /// of locks, because calls may come from under the loader's.
 class Binding {
@@ -21,10 +38,10 @@ class Binding {
 
   /// Null if this library lacks it.
   void* real(const Function& function);
+  /// Likewise.
+  const Target* target(const Function& function, Route route);
   int64_t version() noexcept;
   Library describeLibrary();
-  /// The libraries import some public functions, of their own and of each other.
-  [[nodiscard]] bool callerIsLibrary() const { return callerIsLibrary_; }
   [[nodiscard]] bool hasErrorText() const { return api_ == Api::Cudnn && major_ >= 9; }
 
   /// Calls cuDNN for our own purposes. Fails with -1 if the function is missing.
@@ -48,8 +65,8 @@ class Binding {
   int linkedMajor_;
   Module origin_;  // the caller, or the library itself
   bool linked_;
-  bool callerIsLibrary_;
   std::vector<std::atomic<void*>> real_;
+  std::vector<LastTarget> targets_;
   std::atomic<int64_t> version_{0};
   Binding* next_ = nullptr;
 };

@@ -58,6 +58,7 @@ bool Driver::load() {
 }
 
 int32_t Driver::currentDevice() const {
+  if (pageableAccess_.size() == 1) return 0;
   CUdevice device = -1;
   return contextDevice_(&device) == CUDA_SUCCESS ? device : -1;
 }

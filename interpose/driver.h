@@ -14,7 +14,7 @@ class Driver {
   /// Null until the program has loaded and initialised the driver itself.
   static const Driver* get();
 
-  /// -1 if this thread has no context.
+  /// -1 if there are several, and this thread has no context.
   [[nodiscard]] int32_t currentDevice() const;
   [[nodiscard]] int32_t deviceOf(uint64_t stream) const;
   [[nodiscard]] bool readsHostMemory(int32_t device) const;

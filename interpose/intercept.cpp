@@ -4,6 +4,7 @@
 
 #include <cerrno>
 
+#include "checker/model/occupancy.h"
 #include "interpose/last_error.h"
 #include "interpose/session.h"
 #include "interpose/shortcuts.h"
@@ -69,16 +70,14 @@ class CheckedCall {
   alignas(Argument) std::array<std::byte, maxParams * sizeof(Argument)> storage_;  // only the used part is constructed
 };
 
-struct Target {
-  Binding* library = nullptr;
-  void* real = nullptr;
-};
-
-[[gnu::noinline]] Target findTarget(const Function& function, Route route, void* returnAddress) noexcept try {
-  Binding& library = Binding::of(function.api, route, returnAddress);
-  return {&library, library.real(function)};
+[[gnu::cold, gnu::noinline]] const Target* findTarget(uint16_t id, Route route, void* returnAddress) noexcept try {
+  const int savedErrno = errno;
+  const Function& function = apiTable()[id];
+  const Target* target = Binding::of(function.api, route, returnAddress).target(function, route);
+  errno = savedErrno;
+  return target;
 } catch (...) {
-  return {};
+  return nullptr;
 }
 
 /// Without us, the loader would have ended the program in just this way.
@@ -89,8 +88,9 @@ struct Target {
 }
 
 /// `result` is given if a shortcut has already made the call, and it failed.
-[[gnu::noinline]] Word checkInFull(const Function& row, Target target, const Word* arguments, void* returnAddress,
+[[gnu::noinline]] Word checkInFull(const Target& target, const Word* arguments, void* returnAddress,
                                    std::optional<Word> result) {
+  const Function& row = *target.function;
   target.library
       ->version();  // the first call starts cuDNN up; what that does to errno, the program's call would have done
   int savedErrno = errno;
@@ -99,7 +99,7 @@ struct Target {
   errno = savedErrno;
   if (!result)
     result = checked->isSkipped() ? badParamStatus(row.api, target.library->version())
-                                  : wrapperOf(row.id).forward(target.real, arguments);
+                                  : target.forward(target.real, arguments);
   savedErrno = errno;
   checked->finish(*result);
   checked->~CheckedCall();
@@ -107,17 +107,29 @@ struct Target {
   return *result;
 }
 
-Word check(const Function& row, Target target, const Word* arguments, void* returnAddress) {
-  Session* session = row.shortcut == Shortcut::None ? nullptr : startedSession();
-  Checker* checker = session ? session->checkerForShortcuts(*target.library) : nullptr;
+Precedents::Match findPrecedent(Session& session, const Function& row, const Word* arguments, Site site) noexcept try {
+  return session.precedents().match(row, arguments, {threadNumber, site, &row});
+} catch (...) {
+  return {};
+}
+
+Word check(const Target& target, const Word* arguments, void* returnAddress) {
+  const Function& row = *target.function;
   const auto site = reinterpret_cast<Site>(returnAddress);
-  if (!checker || !isPlainlyRight(row, arguments, site, checker->objects()))
-    return checkInFull(row, target, arguments, returnAddress, std::nullopt);
-  const Word result = wrapperOf(row.id).forward(target.real, arguments);
-  if (result != 0 && row.result == CType::Int32 && row.shortcut != Shortcut::Destroy)
-    return checkInFull(row, target, arguments, returnAddress, result);
-  recordPlainCall(row, arguments, site, checker->objects());
-  checker->count(row, threadNumber);
+  Session* session = row.shortcut == Shortcut::None ? nullptr : startedSession();
+  if (!session || !session->allowsShortcuts(*target.library))
+    return checkInFull(target, arguments, returnAddress, std::nullopt);
+  const auto precedent =
+      row.shortcut == Shortcut::Precedent ? findPrecedent(*session, row, arguments, site) : Precedents::Match{};
+  if (!precedent.entered && !isPlainlyRight(row, arguments, site, session->checker()))
+    return checkInFull(target, arguments, returnAddress, std::nullopt);
+
+  const Word result = target.forward(target.real, arguments);
+  if (precedent.entered) leave(*precedent.entered, threadNumber);
+  const bool failed = result != 0 && row.result == CType::Int32 && row.shortcut != Shortcut::Destroy;
+  if (failed || !recordPlainCall(row, arguments, site, session->checker()))
+    return checkInFull(target, arguments, returnAddress, result);
+  session->checker().count(row, threadNumber, precedent.pointers);
   return result;
 }
 
@@ -127,16 +139,17 @@ void passCallsOfThisThreadOn() { insideCall = true; }
 
 // Nothing with a destructor is alive while cuDNN runs. This library has its own copy of the unwinder, which could not
 // take part if the program's unwound through here, as it does when a thread is cancelled.
-Word intercept(uint16_t function, Route route, const Word* arguments, void* returnAddress) {
-  const int savedErrno = errno;
-  const Function& row = apiTable()[function];
-  const Target target = findTarget(row, route, returnAddress);
-  if (!target.real) failAsTheLoaderWould(row);
-  errno = savedErrno;
-  if (insideCall || target.library->callerIsLibrary()) return wrapperOf(function).forward(target.real, arguments);
+Word intercept(uint16_t function, Route route, const Word* arguments, void* returnAddress, LastTarget& last) {
+  const Target* target = last.load(std::memory_order_acquire);
+  if (!target || !target->serves(route, returnAddress)) {
+    target = findTarget(function, route, returnAddress);
+    if (!insideCall) last = target;  // the library's own calls would push the program's out
+  }
+  if (!target) failAsTheLoaderWould(apiTable()[function]);
+  if (insideCall || target->callerIsLibrary) return target->forward(target->real, arguments);
   insideCall = true;
   if (threadNumber == 0) threadNumber = ++threadsSeen;
-  const Word result = check(row, target, arguments, returnAddress);
+  const Word result = check(*target, arguments, returnAddress);
   insideCall = false;
   return result;
 }

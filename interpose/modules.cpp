@@ -47,16 +47,22 @@ Module describe(const dl_phdr_info& info) {
 
 }  // namespace
 
-int Module::majorOf(Api api) const {
+std::string_view Module::soname() const {
   const char* strings = dynamicTable<char>(*this, DT_STRTAB);
-  for (const auto* entry = dynamic; strings && entry->d_tag != DT_NULL; ++entry) {
-    if (entry->d_tag != DT_SONAME) continue;
-    const std::string_view soname = strings + entry->d_un.d_val;
-    const size_t suffix = soname.find(".so.");
-    if (soname.starts_with(api == Api::Cudnn ? "libcudnn" : "libcublas") && suffix != std::string_view::npos)
-      return static_cast<int>(std::strtol(soname.data() + suffix + 4, nullptr, 10));
-  }
-  return 0;
+  for (const auto* entry = dynamic; strings && entry->d_tag != DT_NULL; ++entry)
+    if (entry->d_tag == DT_SONAME) return strings + entry->d_un.d_val;
+  return {};
+}
+
+int Module::majorOf(Api api) const {
+  const std::string_view name = soname();
+  const size_t suffix = name.find(".so.");
+  if (!name.starts_with(api == Api::Cudnn ? "libcudnn" : "libcublas") || suffix == std::string_view::npos) return 0;
+  return static_cast<int>(std::strtol(name.data() + suffix + 4, nullptr, 10));
+}
+
+bool Module::isInnerCallerOf(Api api) const {
+  return majorOf(api) != 0 || majorOf(Api::Cudnn) != 0 || soname().starts_with("libcusolver");
 }
 
 std::vector<std::string_view> Module::exportedFunctions() const {

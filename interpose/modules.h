@@ -18,10 +18,11 @@ struct Module {
   uint64_t end = 0;
   const ElfW(Dyn) * dynamic = nullptr;
 
+  [[nodiscard]] std::string_view soname() const;
   /// The N of a soname like libcudnn_ops.so.N or libcublasLt.so.N; 0 if it is no part of that library.
   [[nodiscard]] int majorOf(Api api) const;
-  /// Whether calls to that library from here are not the program's own. cuDNN calls both.
-  [[nodiscard]] bool isInnerCallerOf(Api api) const { return majorOf(api) != 0 || majorOf(Api::Cudnn) != 0; }
+  /// Whether calls to that library from here are not the program's own. cuDNN and cuSOLVER call cuBLAS.
+  [[nodiscard]] bool isInnerCallerOf(Api api) const;
   [[nodiscard]] std::vector<std::string_view> exportedFunctions() const;
   /// Looks in the module and its dependencies.
   [[nodiscard]] void* find(const char* symbol) const;

@@ -52,7 +52,7 @@ void forgetSessionInChild() {
 void finishSession(int status, void* /*data*/) noexcept {
   int wanted = 0;
   try {
-    if (Session* running = session) wanted = running->finish();
+    if (Session* running = session) wanted = running->finish(status);
   } catch (...) {
     return;  // out of memory at exit: the findings are already printed
   }

@@ -3,6 +3,7 @@
 #include <csignal>
 #include <cstdlib>
 
+#include "checker/rules/failures.h"
 #include "interpose/facts.h"
 #include "reports/text.h"
 
@@ -47,6 +48,7 @@ void Session::after(Call& call, Binding& library) {
   gatherResults(call, library);
   if (call.failed() && checker_.isUnexplained(call)) investigate(call, library);
   check(call, &Recorder::returned, [&] { return checker_.after(call); });
+  if (call.function->shortcut == Shortcut::Precedent && !call.failed() && !call.drewFinding) precedents_.add(call);
   if (!call.function->runsNetwork) return;
   if (const auto map = ledger_.addNetwork(call, nameSite_)) {
     files_.save(ledger_, false);
@@ -71,6 +73,7 @@ void Session::check(Call& call, Record record, const Step& step) {
     (recorder_.*record)(call);
   }
   std::vector<Finding> findings = step();
+  call.drewFinding |= !findings.empty();
   if (findings.empty() || !publish(call, findings)) return;
   lock = {};
   stopIfAsked();
@@ -80,7 +83,8 @@ bool Session::keep(Finding& finding, const std::function<Stack()>& takeStack) {
   const bool printed = finding.severity != Severity::Note || options_.notes;
   // Reading a framework's symbols takes long, and is not worth it for a note that is only counted.
   if (!ledger_.add(
-          finding, printed || files_.isOn() || recorder_.isOn() ? takeStack : [] { return Stack{}; }))
+          finding,
+          printed || isRefusedQuery(finding) || files_.isOn() || recorder_.isOn() ? takeStack : [] { return Stack{}; }))
     return false;
   if (printed) printToStderr(findingText(finding, wantsColour(options_.colour)));
   return true;
@@ -104,7 +108,9 @@ void Session::stopIfAsked() {
   std::abort();
 }
 
-int Session::finish() {
+int Session::finish(int programStatus) {
+  if (programStatus != 0 && !options_.notes && !files_.isCollected())
+    printToStderr(lastRefusalText(ledger_.report(), wantsColour(options_.colour)));
   {
     const auto lock = recorder_.lock();
     recorder_.end();

@@ -4,6 +4,7 @@
 #include "checker/ledger.h"
 #include "interpose/binding.h"
 #include "interpose/fix_search.h"
+#include "interpose/precedents.h"
 #include "interpose/recorder.h"
 #include "interpose/report_files.h"
 
@@ -14,10 +15,11 @@ class Session {
  public:
   Session(const Options& options, const std::string& resultsFolder);
 
-  /// Null if every call has to take the full path.
-  [[nodiscard]] Checker* checkerForShortcuts(const Binding& library) {
-    return !recorder_.isOn() && library.announcedTo.load(std::memory_order_relaxed) == this ? &checker_ : nullptr;
+  [[nodiscard]] bool allowsShortcuts(const Binding& library) const {
+    return !recorder_.isOn() && library.announcedTo.load(std::memory_order_relaxed) == this;
   }
+  [[nodiscard]] Checker& checker() { return checker_; }
+  [[nodiscard]] Precedents& precedents() { return precedents_; }
 
   /// Sets `call.skipped` if it must not be forwarded.
   void before(Call& call, Binding& library);
@@ -25,7 +27,7 @@ class Session {
   /// Says, once, what could not be checked.
   void addCaveat(const std::string& caveat);
   /// When the process ends in good order. Returns the exit status that the options ask for, or 0.
-  int finish();
+  int finish(int programStatus);
 
  private:
   [[gnu::cold]] void announce(Binding& library);
@@ -44,6 +46,7 @@ class Session {
   ReportFiles files_;
   Recorder recorder_;
   Checker checker_;
+  Precedents precedents_{checker_};
   Ledger ledger_;
   FixSearch fixes_;
 };

@@ -2,14 +2,14 @@
 // fire, these two stand in for the whole path through the checker.
 #pragma once
 
-#include "checker/model/object_store.h"
+#include "checker/checker.h"
 #include "interpose/wrapper.h"
 
 namespace cudnncheck {
 
 /// Before forwarding. It records a destruction, which cannot wait.
-bool isPlainlyRight(const Function& function, const Word* arguments, Site site, ObjectStore& objects) noexcept;
-/// After such a call has succeeded.
-void recordPlainCall(const Function& function, const Word* arguments, Site site, ObjectStore& objects) noexcept;
+bool isPlainlyRight(const Function& function, const Word* arguments, Site site, Checker& checker) noexcept;
+/// After such a call has succeeded. False if it has to go through the full path after all.
+bool recordPlainCall(const Function& function, const Word* arguments, Site site, Checker& checker) noexcept;
 
 }  // namespace cudnncheck

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <bit>
 #include <cstddef>
 #include <cstdint>
@@ -17,12 +18,19 @@ using Word = uint64_t;
 struct Route {
   uint8_t linkedMajor = 0;  // by a symbol of that major version of its library, or if 0:
   uint8_t lookUpSlot = 0;   // by dlsym on the library in that slot
+
+  bool operator==(const Route&) const = default;
 };
 
 inline constexpr size_t lookUpSlots = 3;
 
+struct Target;
+/// Where a function's last call went. The next one nearly always comes the same way.
+using LastTarget = std::atomic<const Target*>;
+using Forward = Word (*)(void* real, const Word* arguments);
+
 struct Wrapper {
-  Word (*forward)(void* real, const Word* arguments) = nullptr;
+  Forward forward = nullptr;
   std::array<void*, lookUpSlots> lookedUp{};
 };
 
@@ -32,7 +40,7 @@ Wrapper wrapperOf(uint16_t function);
 /// For a thread of our own.
 void passCallsOfThisThreadOn();
 
-Word intercept(uint16_t function, Route route, const Word* arguments, void* returnAddress);
+Word intercept(uint16_t function, Route route, const Word* arguments, void* returnAddress, LastTarget& last);
 
 template <class T>
 Word toWord(T value) {
@@ -60,8 +68,9 @@ struct Wrap;
 template <uint16_t function, class Result, class... Arguments>
 struct Wrap<function, Result(Arguments...)> {
   static Result enter(Route route, void* returnAddress, Arguments... arguments) {
+    static constinit LastTarget last{nullptr};
     const std::array<Word, sizeof...(Arguments)> words{toWord(arguments)...};
-    return fromWord<Result>(intercept(function, route, words.data(), returnAddress));
+    return fromWord<Result>(intercept(function, route, words.data(), returnAddress, last));
   }
 
   template <uint8_t slot>

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "checker/model/describe.h"
+#include "checker/rules/failures.h"
 
 namespace cudnncheck {
 namespace {
@@ -72,6 +73,13 @@ std::string findingText(const Finding& finding, bool colour) {
 }
 
 std::string noticeText(std::string_view message) { return fmt::format("cudnncheck: {}\n", printable(message)); }
+
+std::string lastRefusalText(const Report& report, bool colour) {
+  const auto last = std::find_if(report.findings.rbegin(), report.findings.rend(), isRefusedQuery);
+  if (last == report.findings.rend() || report.count(Severity::Error) != 0) return {};
+  return noticeText("The program failed, perhaps because of this. With the option notes, a fix is searched for.") +
+         findingText(*last, colour);
+}
 
 std::string summaryText(const Report& report, bool colour) {
   std::string text;

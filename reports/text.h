@@ -13,6 +13,8 @@ std::string positionText(const Frame& frame);
 std::string findingText(const Finding& finding, bool colour);
 /// The closing lines: the counts, and what went unchecked.
 std::string summaryText(const Report& report, bool colour);
+/// For a program that failed with no error found: the last query that cuDNN refused, which may be why.
+std::string lastRefusalText(const Report& report, bool colour);
 /// A line from cudnncheck itself, not about a call.
 std::string noticeText(std::string_view message);
 

@@ -105,6 +105,7 @@ int runCommand(const Options& options, const std::vector<std::string>& program) 
   if (report.counts.calls == 0)
     report.caveats.insert(
         "No cuDNN or cuBLAS call was seen, so nothing was checked. A statically linked cuDNN cannot be seen.");
+  if (ending.status != 0 && !options.notes) std::cerr << lastRefusalText(report, wantsColour(options.colour));
   std::cerr << summaryText(report, wantsColour(options.colour));
   writeOutputs(options, report);
   return ending.status != 0 ? ending.status : exitStatusOf(options, report);

@@ -158,23 +158,22 @@ enum class Purpose : uint8_t {
 enum class Pass : uint8_t { Forward, Inference, Backward, BackwardWeights };
 
 /// How a call can be seen to be right without the rules. See interpose/shortcuts.h.
-enum class Shortcut : uint8_t { None, ValuesOnly, Create, Destroy, SetTensor, SetStream };
+enum class Shortcut : uint8_t { None, ValuesOnly, Create, Destroy, SetTensor, SetStream, SizeQuery, Precedent };
 
 using ParamGroup = std::vector<std::reference_wrapper<const Param>>;
 
 inline constexpr size_t maxParams = 36;
 
-struct Function {
+/// What a shortcut reads comes first, to share a cache line.
+struct alignas(64) Function {
   std::string_view name;
   Purpose purpose = Purpose::Manage;
-  std::vector<Param> params;
   CType result = CType::Int32;  // Int32 is a status
-  Update update = nullptr;      // applies a successful call to the object that it creates, sets or amends
-  int64_t since = 0;            // the first cuDNN version that has it
   bool onlyInCudnn8 = false;
   DataType elementType = DataType::Untyped;  // where the name gives it, as in cublasSgemm
+  std::vector<Param> params;
 
-  // Resolved when the table is built.
+  // From here to `update`, resolved when the table is built.
   uint16_t id = 0;
   Api api = Api::Cudnn;
   Pass pass = Pass::Forward;  // as its name says
@@ -183,11 +182,15 @@ struct Function {
   Shortcut shortcut = Shortcut::None;
   ObjectKind shortcutKind{};  // of the object that is created or destroyed
   const Param* handle = nullptr;
+  std::array<Role, maxParams> roles{};  // side by side, for a shortcut
   std::vector<std::pair<uint32_t, uint8_t>> indexByHash;
   ParamGroup objects;     // the object parameters, and any other that cuDNN fills like one
   ParamGroup deviceData;  // these spare each check a walk over all parameters
   ParamGroup scalars;
   ParamGroup outcomes;  // the results, and the objects that the call creates or changes
+
+  Update update = nullptr;  // applies a successful call to the object that it creates, sets or amends
+  int64_t since = 0;        // the first cuDNN version that has it
 
   [[nodiscard]] const Param* find(uint32_t hash) const {
     for (const auto& [candidate, index] : indexByHash)

@@ -35,6 +35,7 @@ void indexNames(Function& function) {
   for (size_t index = 0; index < function.params.size(); ++index) {
     Param& param = function.params[index];
     param.index = static_cast<uint8_t>(index);
+    function.roles[index] = param.role;
     for (const Name name : {param.name, param.alias}) {
       if (!name) continue;
       if (function.find(name)) badRow(function, "two parameters are called", name.text);
@@ -75,11 +76,17 @@ Shortcut shortcutFor(const Function& function) {
                    [](const Param& param) { return param.role == Role::Object || param.pointsToMemory(); }))
     return Shortcut::ValuesOnly;
   if (function.name == "cudnnSetTensorNdDescriptor") return Shortcut::SetTensor;
+  if (function.purpose == Purpose::BackendRun || function.has("savedMean")) return Shortcut::Precedent;
   if (function.name == "cudnnSetStream") return Shortcut::SetStream;
   const Param& first = function.params.front();
   if (function.params.size() != 1 || function.update || function.handle) return Shortcut::None;
   if (first.role == Role::NewObject) return Shortcut::Create;
   return first.use == ObjectUse::Destroy ? Shortcut::Destroy : Shortcut::None;
+}
+
+bool takesOnlyDescriptors(const Function& query) {
+  const auto isMemory = [](const Param& param) { return param.pointsToMemory(); };
+  return !query.runsNetwork && std::count_if(query.params.begin(), query.params.end(), isMemory) == 1;
 }
 
 struct Table {
@@ -105,6 +112,7 @@ struct Table {
       Param& size = function.params[function.param(entry.size).index];
       size.query = byName.at(entry.query);
       size.answer = &size.query->param(entry.answer);
+      if (takesOnlyDescriptors(*size.query)) functions[size.query->id].shortcut = Shortcut::SizeQuery;
     }
   }
 };

@@ -88,6 +88,7 @@ struct Call {
   const History* history = nullptr;
   ObjectRef dropout;  // the descriptor whose states the call uses
   HandleUser rival;   // another thread that is using the handle
+  bool drewFinding = false;
   bool drewError = false;
   bool refusalIsExplained = false;  // by such an error, should the call fail
 

@@ -1,6 +1,7 @@
 #include "checker/model/history.h"
 
 #include "checker/api/table.h"
+#include "checker/model/hash.h"
 #include "checker/model/rnn.h"
 
 namespace cudnncheck {
@@ -21,22 +22,12 @@ typename Map::mapped_type foundIn(const Map& map, const typename Map::key_type& 
   return found == map.end() ? typename Map::mapped_type{} : found->second;
 }
 
-uint64_t mixed(uint64_t hash, int64_t value) {
-  return std::rotl(hash ^ static_cast<uint64_t>(value), 23) * 0x9E3779B97F4A7C15U;
-}
-
-uint64_t mixed(uint64_t hash, const Dims& values) {
-  for (const int64_t value : values) hash = mixed(hash, value);
-  return hash;
-}
-
 uint64_t sizeKey(const Param& answer, int64_t bytes) { return mixed(reinterpret_cast<uint64_t>(&answer), bytes); }
 
 uint64_t convolutionKey(const Call& call) {
   auto hash = static_cast<uint64_t>(call.function->pass);
   for (const Name name : {Name("xDesc"), Name("wDesc"), Name("yDesc")})
-    if (const Tensor* t = call.tensor(name))
-      hash = mixed(mixed(mixed(hash, t->dims), t->strides), static_cast<int64_t>(t->type));
+    if (const Tensor* t = call.tensor(name)) hash = mixed(hash, *t);
   if (const auto* c = call.get<Convolution>("convDesc"))
     for (const Dims& values :
          {c->padding, c->strides, c->dilation, {c->mode, c->groups, static_cast<int64_t>(c->computeType)}})
@@ -144,6 +135,11 @@ std::optional<NormPass> History::normPass(uint64_t mean) const {
   return found == normPasses_.end() ? std::nullopt : std::optional(found->second);
 }
 
+void History::setNormPass(uint64_t mean, const NormPass& pass) {
+  const std::lock_guard lock(lock_);
+  slotIn(normPasses_, mean) = pass;
+}
+
 Trail History::trail(uint64_t address) const {
   const std::lock_guard lock(lock_);
   return address == 0 ? Trail{} : foundIn(trails_, address);
@@ -152,6 +148,12 @@ Trail History::trail(uint64_t address) const {
 PastCall History::queryThatGave(const Param& size, int64_t bytes) const {
   const std::lock_guard lock(lock_);
   return foundIn(sizes_, sizeKey(*size.answer, bytes));
+}
+
+bool History::hasAnswer(const Param& answer, int64_t bytes, Site site) const {
+  const std::lock_guard lock(lock_);
+  const auto found = sizes_.find(sizeKey(answer, bytes));
+  return found != sizes_.end() && found->second->site == site;
 }
 
 PastCall History::algorithmSearch(const Call& call) const {

@@ -21,6 +21,8 @@ struct NormPass {
   double epsilon = 0;
   DataType type{};
   Dims dims;
+
+  bool operator==(const NormPass&) const = default;
 };
 
 /// The latest forward pass that wrote an output or a reserve space.
@@ -47,9 +49,11 @@ class History {
 
   /// By the address of the mean that it saved, or in inference was given.
   [[nodiscard]] std::optional<NormPass> normPass(uint64_t mean) const;
+  void setNormPass(uint64_t mean, const NormPass& pass);
   [[nodiscard]] Trail trail(uint64_t address) const;
   /// The latest call of the size argument's query that gave this very size.
   [[nodiscard]] PastCall queryThatGave(const Param& size, int64_t bytes) const;
+  [[nodiscard]] bool hasAnswer(const Param& answer, int64_t bytes, Site site) const;
   /// The search for this convolution's very descriptors, or else the latest one that put its algorithm first.
   [[nodiscard]] PastCall algorithmSearch(const Call& call) const;
   [[nodiscard]] std::vector<WeightQuery> weightQueries() const;

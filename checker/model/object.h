@@ -29,7 +29,8 @@ struct Occupancy {
 struct Handle {
   int32_t device = -1;
   uint64_t stream = 0;
-  std::shared_ptr<Occupancy> occupancy;
+  Occupancy* occupancy =
+      nullptr;  // null for cuBLAS. Never freed: a thread may be inside while another destroys the handle
   bool scalarsOnDevice = false;  // cuBLAS's pointer mode
 };
 

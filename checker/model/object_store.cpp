@@ -2,11 +2,14 @@
 
 #include <mutex>
 
+#include "checker/model/hash.h"
 #include "checker/model/rnn.h"
 #include "checker/model/updates.h"
 
 namespace cudnncheck {
 namespace {
+
+constinit std::atomic<uint64_t> handleChanges{1};
 
 bool livesAs(const Object& object, ObjectKind kind) {
   return object.kind == kind && object.state != ObjectState::Destroyed;
@@ -24,6 +27,7 @@ bool isHeldOnlyBy(long holders, const std::shared_ptr<Object>& object) {
 Object& ObjectStore::Shard::edit(Entry& entry, long holders) const {
   if (!isHeldOnlyBy(holders, entry.object)) entry.object = std::make_shared<Object>(*entry.object);
   entry.lastChange = created;
+  if (entry.object->kind == ObjectKind::Handle) ++handleChanges;
   return *entry.object;
 }
 
@@ -91,6 +95,24 @@ std::vector<ObjectRef> ObjectStore::living() {
 bool ObjectStore::isAlive(uint64_t address, ObjectKind kind) {
   return ifAlive(address, kind, [](Shard& /*shard*/, Entry& /*entry*/) { return true; });
 }
+
+bool ObjectStore::isSet(uint64_t address, ObjectKind kind) {
+  return ifAlive(address, kind, [](Shard& /*shard*/, Entry& entry) { return entry.object->state == ObjectState::Set; });
+}
+
+uint64_t ObjectStore::fingerprint(uint64_t address) {
+  Shard& shard = shards_[shardIndex(address)];
+  const std::lock_guard lock(shard.lock);
+  const auto found = shard.entries.find(address);
+  if (found == shard.entries.end()) return 0;
+  const Object& object = *found->second.object;
+  const uint64_t kind = mixed(0, object.kind);
+  if (const auto* tensor = object.get<Tensor>()) return mixed(kind, *tensor);
+  if (const auto* activation = object.get<Activation>()) return mixed(kind, activation->mode);
+  return object.get<Handle>() ? mixed(kind, object.serial) : 0;
+}
+
+uint64_t ObjectStore::handleEpoch() { return handleChanges; }
 
 bool ObjectStore::hasStream(uint64_t handle, uint64_t stream) {
   return ifAlive(handle, ObjectKind::Handle, [&](Shard& /*shard*/, Entry& entry) {

@@ -22,6 +22,11 @@ class ObjectStore {
 
   // For calls that take a shortcut, and so have no Call.
   [[nodiscard]] bool isAlive(uint64_t address, ObjectKind kind);
+  [[nodiscard]] bool isSet(uint64_t address, ObjectKind kind);
+  /// Equal for tensors, activations or handles that the rules cannot tell apart. 0 for anything else.
+  [[nodiscard]] uint64_t fingerprint(uint64_t address);
+  /// Changes whenever any handle does.
+  [[nodiscard]] static uint64_t handleEpoch();
   [[nodiscard]] bool hasStream(uint64_t handle, uint64_t stream);
   void createBlank(uint64_t address, ObjectKind kind, Site site);
   void setTensor(uint64_t address, Site site, const Tensor& tensor);

@@ -9,7 +9,7 @@ Occupancy* occupancyOf(const Call& call) {
   const Handle* handle = occupiesHandle(*call.function) ? call.get<Handle>(call.params().front()) : nullptr;
   const bool keepsStream =
       handle && call.function->shortcut == Shortcut::SetStream && call.arguments[1].bits == handle->stream;
-  return handle && !keepsStream ? handle->occupancy.get() : nullptr;
+  return handle && !keepsStream ? handle->occupancy : nullptr;
 }
 
 }  // namespace
@@ -21,21 +21,26 @@ bool occupiesHandle(const Function& function) {
   return function.launchesWork() || first.use == ObjectUse::Amend || first.use == ObjectUse::Destroy;
 }
 
+bool tryToEnter(Occupancy& occupancy, const HandleUser& user, HandleUser* rival) {
+  const std::lock_guard lock(occupancy.lock);
+  const bool isFree = occupancy.user.thread == 0 || occupancy.user.thread == user.thread;
+  if (isFree) occupancy.user = user;
+  if (!isFree && rival) *rival = occupancy.user;
+  return isFree;
+}
+
+void leave(Occupancy& occupancy, uint32_t thread) {
+  const std::lock_guard lock(occupancy.lock);
+  if (occupancy.user.thread == thread) occupancy.user = {};
+}
+
 void enterHandle(Call& call) {
-  Occupancy* occupancy = occupancyOf(call);
-  if (!occupancy) return;
-  const std::lock_guard lock(occupancy->lock);
-  if (occupancy->user.thread == 0)
-    occupancy->user = {call.thread, call.site, call.function};
-  else if (occupancy->user.thread != call.thread)
-    call.rival = occupancy->user;
+  if (Occupancy* occupancy = occupancyOf(call))
+    tryToEnter(*occupancy, {call.thread, call.site, call.function}, &call.rival);
 }
 
 void leaveHandle(const Call& call) {
-  Occupancy* occupancy = occupancyOf(call);
-  if (!occupancy) return;
-  const std::lock_guard lock(occupancy->lock);
-  if (occupancy->user.thread == call.thread) occupancy->user = {};
+  if (Occupancy* occupancy = occupancyOf(call)) leave(*occupancy, call.thread);
 }
 
 }  // namespace cudnncheck

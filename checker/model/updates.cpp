@@ -1,5 +1,8 @@
 #include "checker/model/updates.h"
 
+#include <deque>
+#include <mutex>
+
 namespace cudnncheck {
 
 void fillObject(std::span<const int64_t> values, Object& object) {
@@ -24,6 +27,13 @@ namespace {
 
 Dims pair(const Call& call, Name first, Name second) { return {call.integer(first), call.integer(second)}; }
 
+Occupancy& occupancyForNewHandle() {
+  static auto* const all = new std::deque<Occupancy>;  // kept reachable, for leak checkers
+  static SpinLock lock;
+  const std::lock_guard guard(lock);
+  return all->emplace_back();
+}
+
 void setConvolution(const Call& call, Object& object, const Dims& padding, const Dims& strides, const Dims& dilation) {
   auto& convolution = object.edit<Convolution>();  // groups and math type survive
   convolution.padding = padding;
@@ -41,7 +51,7 @@ void setPooling(const Call& call, Object& object, const Dims& window, const Dims
 }  // namespace
 
 void createHandle(const Call& call, Object& object) {
-  object.contents = Handle{call.device, 0, std::make_shared<Occupancy>()};
+  object.contents = Handle{call.device, 0, call.function->api == Api::Cudnn ? &occupancyForNewHandle() : nullptr};
 }
 
 void stream(const Call& call, Object& object) { object.edit<Handle>().stream = call["streamId"].bits; }

@@ -22,7 +22,8 @@ constexpr Rule queryRefused{
     "query-refused", Severity::Note, "A query was answered with NOT_SUPPORTED",
     "Programs ask about algorithms and configurations in order to find one that works, so this is normal. It matters "
     "only if the program then stops, or uses that configuration all the same. The same goes for cuBLAS's products, "
-    "whose algorithms can only be tried. A fix is searched for only when notes are printed.",
+    "whose algorithms can only be tried. If the program fails and there is no error, the last of these notes is "
+    "printed. A fix is searched for only when all notes are.",
     "cuDNN API reference: cudnnGetConvolutionForwardWorkspaceSize"};
 
 void showSettings(const Call& call, Findings& out) {
@@ -61,6 +62,8 @@ void reportFailure(const Call& call, Findings& out) {
 
 bool isCatchAll(const Finding& finding) { return finding.rule == callFailed.id; }
 
+bool isRefusedQuery(const Finding& finding) { return finding.rule == queryRefused.id; }
+
 bool fitsRemedy(const Finding& finding, const Remedy* remedy) {
   return !remedy || !remedy->isFound() ||
          std::any_of(remedy->edits.begin(), remedy->edits.end(), [&](const Edit& edit) {
@@ -78,9 +81,9 @@ void addRemedy(Finding& finding, const Remedy& remedy) {
                                             remedy.complete ? "" : ", and then time ran out"));
     return;
   }
-  finding.fix =
-      remedy.changes.size() == 1 ? remedy.changes.front() : fmt::format("{}, both", fmt::join(remedy.changes, " and "));
-  if (!remedy.needs.empty()) finding.fix += "; that needs " + joinedWithAnd(remedy.needs);
+  finding.fix = remedy.changes.size() == 1 ? remedy.changes.front()
+                                           : fmt::format("{}: both are needed", fmt::join(remedy.changes, ", and "));
+  if (!remedy.needs.empty()) finding.fix += ", with " + joinedWithAnd(remedy.needs);
   finding.fix += fmt::format(". Confirmed by {} on {}.", remedy.library, remedy.gpu);
   finding.confirmed = remedy;
 }

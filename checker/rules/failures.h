@@ -5,6 +5,7 @@
 namespace cudnncheck {
 
 bool isCatchAll(const Finding& finding);
+bool isRefusedQuery(const Finding& finding);
 /// A suspicion is dropped if cuDNN accepted a change that leaves every blamed argument as it is.
 bool fitsRemedy(const Finding& finding, const Remedy* remedy);
 void addRemedy(Finding& finding, const Remedy& remedy);

@@ -68,7 +68,7 @@ bool checkTypes(const Call& call, Findings& out) {
         .fix("make {} {}.", call.param(name), typeName(widened(x->type)));
     return true;
   }
-  return false;
+  return agreement.stridesDiffer("statisticsDesc", "paramDesc");
 }
 
 bool isUnpaired(const Call& call, Name first, Name second, Findings& out) {
@@ -115,6 +115,8 @@ void checkFusion(const Call& call, Findings& out) {
   if (needs.empty()) return;
   out.add(fusionRequirements, "{} needs {}{}.", ops, joinedWithAnd(needs), needs.size() == 2 ? ", both" : "")
       .fix("use {}, or do not fuse.", joinedWithAnd(needs));
+  const auto dropsFusion = [&](const Edit& edit) { return edit.argument == call.param("ops").name.text; };
+  if (call.remedy && std::any_of(call.remedy->edits.begin(), call.remedy->edits.end(), dropsFusion)) out.blame("ops");
   for (const Name name : guilty) out.blame(name).show(name);
 }
 

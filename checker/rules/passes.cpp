@@ -107,11 +107,16 @@ bool continues(const Call& call, const PastCall& forward, std::initializer_list<
          });
 }
 
+/// An RNN may go back with another algorithm than it went forward with, and PyTorch's do.
+std::string whatMatters(const Call& call, Name name) {
+  const auto* rnn = call.get<Rnn>(name);
+  return rnn ? describeNetwork(*rnn) : describeSetting(call, call.param(name));
+}
+
 bool differsIn(const Call& call, const Call& forward, std::initializer_list<Name> names, Findings& out) {
   for (const Name name : names) {
     if (!call.has(name) || !forward.has(name)) continue;
-    const std::string now = describeSetting(call, call.param(name)),
-                      then = describeSetting(forward, forward.param(name));
+    const std::string now = whatMatters(call, name), then = whatMatters(forward, name);
     if (now == then) continue;
     out.add(backwardDiffers, "{} is not as it was in the forward pass.", call.param(name))
         .blame(name)

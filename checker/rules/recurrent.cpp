@@ -64,10 +64,18 @@ bool sequencesMisfit(const Call& call, const Param& param, const RnnData& data, 
 bool stateMisfits(const Call& call, const Param& param, const Rnn& rnn, Findings& out) {
   Agreement agreement(call, out);
   const auto* x = call.get<RnnData>("xDesc");
-  const Tensor* state = agreement.tensor(param.name);
+  const Tensor* state = call.get<Tensor>(param);
   if (!x || !state) return false;
   const bool isCell = param.name.text.starts_with('c') || param.name.text.starts_with("dc");
   const Dims wanted{rnn.layers * rnn.directions(), x->batch, isCell ? rnn.hiddenSize : rnn.projectionSize};
+  if (!call[param].used) {
+    if (state->dims == wanted && state->isPacked(Format::Nchw)) return false;
+    out.add(shapeMismatch, "Only an LSTM has cell states, but cuDNN checks a {} that it is given.", param)
+        .blame(param)
+        .show(param)
+        .fix("pass NULL, or describe it as {}, fully packed.", listed(wanted));
+    return true;
+  }
   if (std::equal(wanted.begin(), wanted.end(), state->dims.begin()))
     return agreement.isNotPacked(param.name, Format::Nchw);
   const bool projected = !isCell && rnn.projectionSize != rnn.hiddenSize;

@@ -91,6 +91,8 @@ void checkTransformScales(const Call& call, Findings& out) {
       .fix("pass alpha 1 and beta 0, and scale in a call of its own.");
 }
 
+bool checkRank(const Call& call, Findings& out) { return Agreement(call, out).rankOutside("yDesc", 2, 5); }
+
 bool adds(const Function& f) { return f.has("A") && f.has("cDesc") && !f.has("reduceTensorDesc"); }
 bool reduces(const Function& f) { return f.has("reduceTensorDesc") && f.has("aDesc"); }
 
@@ -102,6 +104,8 @@ RuleSet tensorOperationRules() {
            {Stage::Refused, firstOf<checkReductionShapes>, reduces},
            {Stage::Refused, firstOf<checkTransformShapes>,
             [](const Function& f) { return f.name.starts_with("cudnnTransform"); }},
+           {Stage::Refused, firstOf<checkRank>,
+            [](const Function& f) { return f.name == "cudnnSetTensor" || f.name == "cudnnScaleTensor"; }},
            {Stage::Refused, checkTransformScales, [](const Function& f) { return f.has("transDesc"); }},
            {Stage::Suspected, firstOf<checkAdditionTypes>, adds},
            {Stage::Suspected, firstOf<checkComputeType>, [](const Function& f) { return adds(f) || reduces(f); }},

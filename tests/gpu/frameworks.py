@@ -60,6 +60,11 @@ def torch_medley():
         grid = functional.affine_grid(torch.randn(size, 2, 3, device="cuda"), [size, 8, 3, 5], align_corners=True)
         results += [x.grad, images.grad.clone(), functional.grid_sample(images, grid, align_corners=True)]
         results[-1].sum().backward()
+    for dtype in (torch.float, torch.half):  # at this size it goes forward and back with different algorithms
+        wide = torch.nn.LSTM(160, 160).to("cuda", dtype)
+        wide(torch.randn(24, 8, 160, device="cuda", dtype=dtype))[0].sum().backward()
+    square = torch.randn(96, 96, device="cuda")
+    results += [torch.linalg.solve(square, square.t()), torch.linalg.qr(square)[1], torch.linalg.svdvals(square)]
     logits = torch.randn(12, 2, 6, device="cuda").log_softmax(2)
     results.append(functional.ctc_loss(logits, torch.tensor([1, 2, 3, 4, 5], dtype=torch.int), [12, 12], [3, 2]))
     digest(t.detach().cpu().numpy() for t in results)

@@ -5,7 +5,6 @@ What comes before the slash in a name is the one rule that the story must draw, 
 
 import ctypes as c
 import ctypes.util
-import struct
 import sys
 
 from gpu.differential.draws import descriptor
@@ -42,7 +41,7 @@ class Stage:
             "yDesc": floats(batch, 8, 16 // stride, 16 // stride),
             "convDesc": descriptor("Convolution", "SetConvolutionNdDescriptor", amendments, **settings),
             "algo": "CONVOLUTION_FWD_ALGO_" + algo,
-            "workSpaceSizeInBytes": Size("GetConvolutionForwardWorkspaceSize"),
+            "workSpaceSizeInBytes": 64 * MEGABYTE,
         }
 
     def stale_workspace(self):
@@ -50,8 +49,12 @@ class Stage:
         self.call("ConvolutionForward", self.convolution(4, algo="FFT") | {"workSpaceSizeInBytes": size})
 
     def algorithm_reused(self):
-        self.call("FindConvolutionForwardAlgorithm", self.convolution() | {"requestedAlgoCount": 8})
-        self.call("ConvolutionForward", self.convolution(3) | {"algo": struct.unpack_from("i", self.caller.results)[0]})
+        results = (c.c_int * 96)()
+        self.call(
+            "FindConvolutionForwardAlgorithm",
+            self.convolution() | {"requestedAlgoCount": 8, "perfResults": c.addressof(results)},
+        )
+        self.call("ConvolutionForward", self.convolution(3) | {"algo": results[0]})
 
     def batch_norm(self, forward="ForwardTraining", factor=0.1, swapped=False, **backward):
         shared = self.buffers("x", "bnScale") | {"mode": "BATCHNORM_SPATIAL", "epsilon": 1e-5}

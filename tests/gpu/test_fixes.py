@@ -13,7 +13,7 @@ class Fixes(Case):
         self.assertEqual(done.stdout, self.plain(built("gpu_fixes")).stdout)
         self.assertIn("1 node captured, memory untouched, CUDA error 0", done.stdout)
         finding = self.fused(report)
-        self.assertRegex(finding["fix"], "NHWC and .*SPATIAL_PERSISTENT.*, both.*Confirmed by cuDNN 9.* on NVIDIA")
+        self.assertRegex(finding["fix"], "NHWC, and .*SPATIAL_PERSISTENT.*: both.*Confirmed by cuDNN 9.* on NVIDIA")
         self.assertEqual(finding["count"], 3)
         self.assertEqual(self.replayed("traces")["findings"], report["findings"])
 

@@ -10,6 +10,7 @@ class MemoryKinds(Case):
     def run_case(self, name):
         stem = name.replace("/", ".")
         flags = ("--json", f"{stem}.json", "--trace", stem)
+        self.cudnncheck("run", "--json", f"{stem}.untraced.json", built("gpu_memory"), name)  # with the shortcuts
         return self.cudnncheck("run", *flags, built("gpu_memory"), name), self.read_report(f"{stem}.json"), stem
 
     def test_each_case_draws_its_rule_and_its_trace_the_same(self):
@@ -20,5 +21,7 @@ class MemoryKinds(Case):
                     rule = name.split("/")[0]
                     self.assertEqual(rules(report), [] if rule == "clean" else [rule], done.stderr)
                     self.assertEqual(self.replayed(trace)["findings"], report["findings"])
+                    untraced = self.read_report(f"{trace}.untraced.json")
+                    self.assertEqual((rules(untraced), untraced["summary"]), (rules(report), report["summary"]))
                     if rule == "clean":
                         self.assertEqual((done.returncode, done.stdout), (0, ""))

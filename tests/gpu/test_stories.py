@@ -16,6 +16,13 @@ class Stories(Case):
         )
         return done, self.read_report(f"{stem}.json"), self.replayed(stem, report=f"{stem}.again.json")
 
+    def test_a_refused_query_is_shown_if_the_program_then_fails(self):
+        source = "from gpu.stories import *; s = Stage()\n"
+        source += "s.call('GetConvolutionForwardWorkspaceSize', s.convolution(stride=2, algo='FFT')); sys.exit({})"
+        self.assertNotIn("needs stride 1", self.preloaded(sys.executable, "-c", source.format(0)).stderr)
+        self.assertIn("needs stride 1", self.preloaded(sys.executable, "-c", source.format(1)).stderr)
+        self.assertIn("needs stride 1", self.checked(sys.executable, "-c", source.format(1))[0].stderr)
+
     def test_each_draws_its_rule_and_its_trace_the_same(self):
         with ThreadPoolExecutor(8) as pool:
             for name, (done, report, replayed) in zip(STORIES, pool.map(self.run_story, STORIES), strict=True):

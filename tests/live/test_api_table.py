@@ -3,28 +3,21 @@
 import os
 import re
 
+from support.api_table import exports, table
 from support.cudnn_headers import Headers
-from support.harness import CUDNN, PRELOAD, Case, built
+from support.harness import CUDNN, PRELOAD, Case
 
 HEADERS = Headers(os.environ["CUDNN_INCLUDE_DIR"])
 
 
 class ApiTable(Case):
-    def table(self):
-        rows = [line.split("\t") for line in self.plain(built("print_api_table")).stdout.splitlines()]
-        return {name: [parameter.split(":") for parameter in parameters] for name, *parameters in rows}
-
-    def exports(self, library):
-        symbols = [line.split() for line in self.plain("nm", "-D", "--defined-only", library).stdout.splitlines()]
-        return {name.split("@")[0] for _, kind, name in symbols if kind != "A"}
-
     def test_every_export_of_cudnn_has_a_row(self):
-        self.assertGreater(len(self.exports(CUDNN)), 200)
-        self.assertEqual(self.exports(CUDNN) - set(self.table()), set())
+        self.assertGreater(len(exports(CUDNN)), 200)
+        self.assertEqual(exports(CUDNN) - set(table()), set())
 
     def test_the_preload_exports_what_it_wraps_and_nothing_else(self):
-        self.assertLessEqual(set(HEADERS.functions), self.exports(PRELOAD))
-        self.assertEqual(self.exports(PRELOAD) - set(self.table()), {"dlsym"})
+        self.assertLessEqual(set(HEADERS.functions), exports(PRELOAD))
+        self.assertEqual(exports(PRELOAD) - set(table()), {"dlsym"})
 
     def test_the_preload_needs_only_glibc(self):
         needed = set(re.findall(r"NEEDED.*\[(\w+)", self.plain("readelf", "-d", PRELOAD).stdout))
@@ -32,12 +25,11 @@ class ApiTable(Case):
         self.assertLessEqual(needed, {"libc", "libm", "libdl", "libpthread", "ld"})
 
     def test_parameters_have_the_headers_names_and_types(self):
-        table = self.table()
         kinds = {}
         for function, signature in HEADERS.functions.items():
             with self.subTest(function):
-                self.assertEqual([p[0] for p in table[function]], [p.name for p in signature.parameters])
-                for (name, role, writes, detail), declared in zip(table[function], signature.parameters, strict=True):
+                self.assertEqual([p[0] for p in table()[function]], [p.name for p in signature.parameters])
+                for (name, role, writes, detail), declared in zip(table()[function], signature.parameters, strict=True):
                     bare = declared.type.removesuffix("*")
                     if bare in HEADERS.enums:
                         self.assertEqual(detail, bare, name)

@@ -13,10 +13,14 @@ class RuleCoverage(Case):
 
     def test_every_rule_is_explained_once(self):
         self.assertEqual(len({rule["id"] for rule in self.rules}), len(self.rules))
-        self.assertEqual([rule["id"] for rule in self.rules if not all(rule.values())], [])
+        self.assertEqual([rule["id"] for rule in self.rules if "" in rule.values()], [])
 
     def test_every_rule_has_both_tests(self):
         sources = "".join(path.read_text() for path in (TESTS / "unit").glob("*.cpp"))
         for macro in ("FIRES", "QUIET"):
             tested = set(re.findall(macro + r'\(\s*"([\w-]+)"', sources))
             self.assertEqual(tested, {rule["id"] for rule in self.rules}, macro)
+
+    def test_the_manual_is_up_to_date(self):
+        written = (TESTS.parent / "docs/rules.md").read_text()
+        self.assertEqual(written, self.cudnncheck("rules", "--markdown").stdout, "run `make docs`")

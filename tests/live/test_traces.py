@@ -1,8 +1,10 @@
 """`cudnncheck report` on traces that were recorded on a GPU."""
 
 import json
+import lzma
 
-from support.harness import TESTS, Case, rules
+from gpu.differential.verdict import Verdict
+from support.harness import TESTS, Case, all_rules, rules
 
 RECORDINGS = TESTS / "data/format-1"
 SAMPLE = RECORDINGS / "convolution.faulty.trace"
@@ -16,6 +18,34 @@ class Recordings(Case):
             with self.subTest(trace.name):
                 rule = trace.name.split(".")[0]
                 self.assertEqual(rules(self.replayed(trace)), [] if rule == "clean" else [rule])
+
+    def test_each_story_draws_its_rule(self):
+        traces = sorted((RECORDINGS / "stories").glob("*.trace"))
+        self.assertGreater(len(traces), 30)
+        for trace in traces:
+            with self.subTest(trace.name):
+                rule = trace.name.split(".")[0]
+                self.assertEqual(all_rules(self.replayed(trace)), [] if rule == "clean" else [rule])
+
+    def test_a_sample_of_the_differential_test(self):
+        (self.folder / "t.trace").write_bytes(lzma.decompress((RECORDINGS / "differential.trace.xz").read_bytes()))
+        verdict = Verdict([self.folder / "t.trace"])
+        self.assertGreater(min(verdict.counts["accepted"], verdict.counts["refused"], 3 * len(verdict.fixes)), 300)
+        self.assertGreaterEqual(verdict.share_explained, 0.98, verdict.unexplained)
+        self.assertEqual(verdict.false_alarms, [])
+
+    def test_a_confirmed_fix_needs_no_gpu_to_be_read(self):
+        finding = next(f for f in self.replayed(RECORDINGS / "fused_batch_norm.trace")["findings"] if f["confirmed"])
+        changed = {edit["name"] for edit in finding["confirmed"]["edits"]}
+        self.assertEqual(changed, {"CUDNN_TENSOR_NHWC", "CUDNN_BATCHNORM_SPATIAL_PERSISTENT"})
+        self.assertRegex(finding["fix"], "both are needed. Confirmed by cuDNN 9.19.0 on NVIDIA")
+
+    def test_the_log_and_the_report_map_an_rnns_weights(self):
+        (weights,) = self.replayed("--log", "log", RECORDINGS / "stories/clean.rnn.trace")["rnn_weights"]
+        self.assertEqual((weights["bias_mode"], len(weights["pieces"])), ("CUDNN_RNN_DOUBLE_BIAS", 32))
+        log = (self.folder / "log").read_text()
+        self.assertIn(f"weightSpaceSize = {weights['bytes']}\n    Weights of the LSTM", log)
+        self.assertEqual(log.count(weights["formula"]), 1)
 
     def test_correct_programs_are_clean(self):
         traces = [*RECORDINGS.glob("*.fixed.trace"), *RECORDINGS.glob("*.valid*.trace")]

@@ -104,6 +104,28 @@ void scaleBy(Scalar value) {
   check(cudnnScaleTensor(handle, tensorOf(bytes).get(), allocated(device), factor.data()));
 }
 
+/// A training loop, whose calls have precedents by the time that `spoil` changes something.
+struct BatchNormLoop {
+  Owned<cudnnTensorStruct> data = tensorOf(bytes), parameters = tensorOf(bytes);
+  void *x = allocated(device), *y = allocated(device), *dx = allocated(device);
+  float* small = static_cast<float*>(allocated(device));
+  double forwardEpsilon = 1e-5;
+
+  explicit BatchNormLoop(void (*spoil)(BatchNormLoop&)) {
+    check(cudnnDeriveBNTensorDescriptor(parameters.get(), data.get(), CUDNN_BATCHNORM_SPATIAL));
+    const float alpha = 1, beta = 0;
+    for (int step = 0; step < 5; ++step) {
+      if (step == 4) check(cudaDeviceSynchronize()), spoil(*this);
+      check(cudnnBatchNormalizationForwardTraining(handle, CUDNN_BATCHNORM_SPATIAL, &alpha, &beta, data.get(), x,
+                                                   data.get(), y, parameters.get(), small, small + 8, 0.1, nullptr,
+                                                   nullptr, forwardEpsilon, small + 16, small + 24));
+      check(cudnnBatchNormalizationBackward(handle, CUDNN_BATCHNORM_SPATIAL, &alpha, &beta, &alpha, &beta, data.get(),
+                                            x, data.get(), y, data.get(), dx, parameters.get(), small, small + 32,
+                                            small + 40, 1e-5, small + 16, small + 24));
+    }
+  }
+};
+
 }  // namespace
 
 // What comes before a slash is the rule that the case must draw.
@@ -120,6 +142,12 @@ int main(int argc, char** argv) {
       {"clean/handle-each", [] { twoThreads(false); }},
       {"clean/handle-passed-on", [] { fill(allocated(device)), std::thread([] { fill(allocated(device)); }).join(); }},
       {"clean/interleaved", [] { transformWithin(16, 32); }},
+      {"clean/loop", [] { BatchNormLoop([](BatchNormLoop& /*loop*/) {}); }},
+      {"freed-memory/in-loop", [] { BatchNormLoop([](BatchNormLoop& loop) { freed(loop.dx); }); }},
+      {"buffer-too-small/in-loop",
+       [] { BatchNormLoop([](BatchNormLoop& loop) { freed(loop.dx), loop.dx = allocated(device, bytes - 4); }); }},
+      {"backward-differs-from-forward/in-loop",
+       [] { BatchNormLoop([](BatchNormLoop& loop) { loop.forwardEpsilon = 1e-3; }); }},
       {"clean/tiny-alpha", [] { scaleBy(1e-30F); }},
       {"buffer-too-small/device", [] { fill(allocated(device, bytes - 4)); }},
       {"buffer-too-small/pinned", [] { fill(allocated(pinned, bytes / 4)); }},

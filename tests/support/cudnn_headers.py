@@ -4,6 +4,9 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
+PARTS = ("graph", "ops", "cnn", "adv")
+PARTS += tuple(f"{part}_{use}" for part in PARTS[1:] for use in ("infer", "train"))  # cuDNN 8
+
 
 class Parameter(NamedTuple):
     name: str
@@ -24,7 +27,7 @@ def parse_parameter(text):
 
 class Headers:
     def __init__(self, folder):
-        text = "".join(Path(folder, f"cudnn_{part}.h").read_text() for part in ("graph", "ops", "cnn", "adv"))
+        text = "".join(path.read_text() for part in PARTS if (path := Path(folder, f"cudnn_{part}.h")).exists())
         text = re.sub(r"/\*.*?\*/|//[^\n]*|CUDNN_DEPRECATED(_ENUM)?\b", "", text, flags=re.DOTALL)
         text = " ".join(re.sub(r"^#.*$", "", text, flags=re.MULTILINE).split())
         self.functions = {}

@@ -28,7 +28,7 @@ TEST_CASE("a probe may fail") {
   QUIET("call-failed", s.call("cudnnGetConvolutionForwardWorkspaceSize", query, notSupported));
   FIRES("query-refused", "", s.call("cudnnGetConvolutionForwardWorkspaceSize", query, notSupported));
   QUIET("query-refused", s.call("cudnnGetConvolutionForwardWorkspaceSize", query));
-  FIRES("call-failed", "", s.call("cudnnGetConvolutionForwardWorkspaceSize", query, badParam));
+  CHECK(has(s.call("cudnnGetConvolutionForwardWorkspaceSize", query, badParam), "algorithm-limits"));
   QUIET("query-refused", s.call("cudnnBackendFinalize", {1}, badParam));
   FIRES("call-failed", "", s.call("cudnnBackendExecute", {s.handle, 1, 2}, badParam));
 }

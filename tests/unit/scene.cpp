@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <utility>
+
 #include "checker/api/table.h"
 #include "checker/rules/catalog.h"
 #include "reports/text.h"
@@ -53,7 +55,7 @@ std::unique_ptr<Scene::Begun> Scene::begin(std::string_view function, const std:
     throw std::logic_error(fmt::format("wrong name or number of arguments: {}", function));
   call.arguments = begun->arguments;
   call.thread = thread;
-  call.site = ++lastSite_;
+  call.site = site != 0 ? site : ++lastSite_;
   call.version = version;
   call.device = currentDevice;
   call.deviceReadsHostMemory = pageableAccess;
@@ -65,12 +67,45 @@ std::unique_ptr<Scene::Begun> Scene::begin(std::string_view function, const std:
 Found Scene::finish(Begun& begun, int32_t status) {
   begun.call.result = status;
   begun.call.reason = reason;
+  if (status != 0) begun.call.remedy = std::exchange(remedy, nullptr);
   for (const Finding& finding : checker_.after(begun.call)) begun.found.push_back(finding);
   return begun.found;
 }
 
 Found Scene::call(std::string_view function, const std::vector<Given>& arguments, int32_t status) {
   return finish(*begin(function, arguments), status);
+}
+
+Named operator|(const Named& base, Named changes) {
+  changes.insert(base.begin(), base.end());
+  return changes;
+}
+
+std::vector<Given> Scene::inOrder(std::string_view function, const Named& arguments) {
+  std::vector<Given> ordered;
+  for (const Param& param : findFunction(function)->params) {
+    auto given = arguments.find(std::string(param.name.text));
+    if (given == arguments.end()) given = arguments.find(std::string(param.alias.text));
+    if (given != arguments.end())
+      ordered.push_back(given->second);
+    else if (param.role == Role::Scale)
+      ordered.emplace_back(param.zeroIsUsual ? zero : one);
+    else if (param.pointsToMemory())
+      ordered.emplace_back(param.isHostPointer() ? result() : device());
+    else
+      ordered.emplace_back(param.isHandle() ? handle : 0);
+  }
+  return ordered;
+}
+
+Found Scene::run(std::string_view function, const Named& arguments, int32_t status) {
+  return call(function, inOrder(function, arguments), status);
+}
+
+CallCopy Scene::bound(std::string_view function, const Named& arguments) {
+  const auto begun = begin(function, inOrder(function, arguments));
+  finish(*begun);
+  return CallCopy(begun->call);
 }
 
 uint64_t Scene::create(std::string_view function) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstring>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -26,6 +27,8 @@ Argument device(int64_t bytes = int64_t{1} << 30);
 Argument offset(Argument base, int64_t bytes);
 Argument somewhere(Place place);
 Argument ints(std::vector<int64_t> values);
+/// A size argument, and what its query says after a refusal.
+inline Argument sizeNeeding(uint64_t given, int64_t needed) { return {.bits = given, .values = {needed}}; }
 /// A host result, and what cuDNN writes there.
 inline Argument result(std::vector<int64_t> values = {}) { return ints(std::move(values)); }
 
@@ -43,6 +46,10 @@ inline constexpr int32_t badParam = 2000, notSupported = 3000;
 
 using Found = std::vector<Finding>;
 
+/// Arguments by name or alias. Of two with one name, the right-hand one counts.
+using Named = std::map<std::string, Given>;
+Named operator|(const Named& base, Named changes);
+
 class Scene {
  public:
   explicit Scene(int64_t cudnnVersion = 91900);
@@ -56,6 +63,11 @@ class Scene {
   Found finish(Begun& begun, int32_t status = 0);
   /// The findings before and after it.
   Found call(std::string_view function, const std::vector<Given>& arguments, int32_t status = 0);
+  /// The same, where what is left out is the handle, alpha 1, beta 0, a large buffer, or else 0.
+  Found run(std::string_view function, const Named& arguments, int32_t status = 0);
+  /// Such a call, to be looked at and not checked.
+  CallCopy bound(std::string_view function, const Named& arguments);
+  Found end() { return checker_.finish(); }
 
   uint64_t create(std::string_view function);
   /// Creates a descriptor of that kind ("Tensor") and sets it.
@@ -74,10 +86,14 @@ class Scene {
   int32_t currentDevice = 0;
   bool pageableAccess = false;
   std::string reason;
+  std::shared_ptr<const Remedy> remedy;  // what the search will find for the next failure
+  Site site = 0;                         // of every call, unless 0
   const Argument one = scalar(1.F), zero = scalar(0.F);
   uint64_t handle = 0;
 
  private:
+  std::vector<Given> inOrder(std::string_view function, const Named& arguments);
+
   Tally tally_{};
   Checker checker_;
   Site lastSite_ = 0;

@@ -27,7 +27,9 @@ class Verdict:
                 self.false_alarms += [(seed, f["rule"]) for f in findings if f["rule"] not in silent]
             elif not any(map(is_specific, findings)):
                 self.unexplained.append(seed)
-            self.fixes |= {seed: f["confirmed"]["edits"] for f in findings if f["confirmed"]}
+            for finding in findings:
+                if finding["confirmed"]:
+                    self.fixes[seed] = finding["confirmed"]["edits"]
 
     @property
     def share_explained(self):

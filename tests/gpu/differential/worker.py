@@ -14,9 +14,9 @@ from gpu.differential.values import Call, Descriptor, DeviceInts, Size, Tensor
 from support.cudnn_binding import Cudnn, Driver
 
 BUFFER, SPACE = 8 << 20, 256 << 20
-COUNTS = {"arrayLength": "padA", "seqLengthArraySize": "seqLengthArray"}
+COUNTS = {"padA": "arrayLength", "seqLengthArray": "seqLengthArraySize"}
+COUNTS |= dict.fromkeys(("dimA", "windowDimA", "padBeforeA"), "nbDims")
 SCALED = ("dyDesc", "xDesc", "aDesc", "srcDesc", "yDesc")
-RANKS = ("dimA", "windowDimA", "padBeforeA")
 
 
 class RefusedError(Exception):
@@ -49,8 +49,7 @@ class Caller:
         made = self.cudnn.create(f"Create{value.kind}Descriptor")
         if isinstance(value, Descriptor):
             fields = dict(value.fields)
-            fields |= {count: len(fields[array]) for count, array in COUNTS.items() if array in fields}
-            fields |= {"nbDims": len(fields[array]) for array in RANKS if array in fields}
+            fields |= {count: len(fields[array]) for array, count in COUNTS.items() if array in fields}
             for setter in (value.setter, *value.amendments):
                 self.set(setter, made, *(self.argument(p, fields) for p in self.cudnn.parameters(setter)[1:]))
         elif value.kind == "Filter":
@@ -112,6 +111,12 @@ def main():
     caller = Caller(cudnn, driver)
     for seed, edits in json.load(sys.stdin):
         call, mutations = draw(cudnn.headers, seed)
+        if edits:  # a fix has to work with the sizes that the refused call had
+            caller.made = {}
+            taken = {parameter.name for parameter in cudnn.parameters(call.function)}
+            call.arguments |= {
+                n: caller.size(size, call.arguments) for n, size in call.named(Size).items() if n in taken
+            }
         for edit in edits:
             call.correct(edit)
         for earlier in call.before:

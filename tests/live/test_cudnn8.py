@@ -1,0 +1,114 @@
+"""The same binary against the real cuDNN 8, which CUDNN8_ROOT names. Only what needs no GPU."""
+
+import os
+import re
+import unittest
+from pathlib import Path
+
+from live.test_descriptors import REFUSED
+from support.api_table import exports, table
+from support.cudnn_headers import Headers
+from support.harness import BUILD, CUDNN, PRELOAD, TESTS, Case, built, python, rules, serious
+
+ROOT = Path(os.environ.get("CUDNN8_ROOT", "/nonexistent"))
+LIBRARY = ROOT / "lib/libcudnn.so.8"
+WITH_8 = {"CUDNN_INCLUDE_DIR": ROOT / "include", "CUDNN_LIBRARY": LIBRARY}
+
+OLD_RNN = """
+rnn = cudnn.create("CreateRNNDescriptor")
+handle = c.create_string_buffer(4096)  # these functions only test it for NULL
+dropout = cudnn.create("CreateDropoutDescriptor")
+def describe():
+    cudnn.call("SetRNNDescriptor_v6", handle, rnn, 16, 2, dropout, 0, "BIDIRECTIONAL", "LSTM", 0, "DATA_FLOAT")
+x = cudnn.descriptor("Tensor", "SetTensorNdDescriptor", "DATA_FLOAT", 3, [4, 8, 1], [8, 1, 1])
+def size():
+    answer = c.c_size_t()
+    cudnn.call("GetRNNParamsSize", handle, rnn, x, c.byref(answer), "DATA_FLOAT")
+    print(answer.value)
+describe()
+size()
+cudnn.call("SetRNNBiasMode", rnn, "RNN_NO_BIAS")
+size()
+describe()
+cudnn.call("SetRNNProjectionLayers", handle, rnn, 4, 0)
+size()
+"""
+
+
+@unittest.skipUnless(LIBRARY.exists(), "needs CUDNN8_ROOT")
+class Cudnn8(Case):
+    def compile(self, *arguments):
+        folders = [ROOT / "include", TESTS.parent, *os.environ["CUDA_INCLUDE_DIRS"].split(":")]
+        done = self.plain(
+            os.environ["CXX"], "-std=c++20", "-w", "-g", *(f"-I{folder}" for folder in folders), *arguments
+        )
+        self.assertEqual(done.returncode, 0, done.stderr)
+
+    def plugin(self):
+        self.compile(
+            "-shared", "-fPIC", TESTS / "programs/plugin.cpp", LIBRARY, f"-Wl,-rpath,{LIBRARY.parent}", "-o", "p8.so"
+        )
+        return self.folder / "p8.so"
+
+    def test_every_function_has_a_row_with_the_headers_signature(self):
+        headers = Headers(ROOT / "include")
+        self.assertEqual(exports(LIBRARY) - set(table()), set())
+        self.assertLessEqual(set(headers.functions), exports(PRELOAD))
+        self.assertEqual(len(exports(LIBRARY) - exports(CUDNN)), 55)
+        for function, signature in headers.functions.items():
+            if function not in exports(CUDNN):
+                self.assertEqual([p[0] for p in table()[function]], [p.name for p in signature.parameters])
+        self.compile("-fsyntax-only", BUILD / "interpose/signature_check.cpp")
+
+    def test_its_statuses_are_known_by_name(self):
+        listed = re.findall(
+            r'of cuDNN 8", "(\w+)", (\d+)', (TESTS.parent / "checker/api/other_enum_members.inc").read_text()
+        )
+        self.assertEqual({name: int(value) for name, value in listed}, Headers(ROOT / "include").enums["cudnnStatus_t"])
+
+    def test_linked_and_by_dlsym(self):
+        for way, library in (("plugin", self.plugin()), ("dlsym", LIBRARY)):
+            with self.subTest(way):
+                done, report = self.checked(built("loader"), way, library)
+                self.assertEqual(done.stdout, self.plain(built("loader"), way, library).stdout)
+                self.assertIn("status 3\n", done.stdout)
+                self.assertEqual(rules(report), ["invalid-value"])
+                self.assertIn("cuDNN returned CUDNN_STATUS_BAD_PARAM.", report["findings"][0]["details"])
+                self.assertEqual([library["version"] // 1000 for library in report["summary"]["libraries"]], [8])
+
+    def test_a_skipped_call_gets_its_status_number(self):
+        source = "print(cudnn.status('SetTensor4dDescriptor', None, 0, 0, 1, 1, 1, 1))"
+        self.assertEqual(self.preloaded(*python(source), options="on_error=skip", **WITH_8).stdout, "3\n")
+
+    def test_dlsym_finds_only_what_each_version_has(self):
+        for library in (LIBRARY, CUDNN):
+            command = (built("loader"), "look-up", library, "cudnnGetLastErrorString", "cudnnRNNForwardTraining")
+            self.assertEqual(self.preloaded(*command).stdout, self.plain(*command).stdout)
+
+    def test_8_and_9_in_one_process_each_get_their_own_calls(self):
+        paths = [str(self.plugin()), str(built("libplugin.so"))]
+        for order in (paths, paths[::-1]):
+            for scope in ("RTLD_LOCAL", "RTLD_GLOBAL"):
+                source = f"import ctypes as c\nplugins = [c.CDLL(path, c.{scope}) for path in {order}]\n"
+                source += "print([(p.describeEmptyBatch(), p.cudnnGetVersion() // 1000) for p in plugins * 2])"
+                command = (python("")[0], "-c", source)
+                done = self.preloaded(*command)
+                self.assertEqual((done.returncode, done.stdout), (0, self.plain(*command).stdout), done.stderr)
+                self.assertRegex(done.stdout, r"\(3, 8\).*\(2000, 9\d\)")
+
+    def test_a_refused_value_is_named(self):
+        for kind, setter, values, guilty in REFUSED:
+            source = f"print(cudnn.status('{setter}', cudnn.create('Create{kind}Descriptor'), {values}))"
+            if setter.endswith("_v9"):
+                continue
+            with self.subTest(source):
+                done, report = self.checked(*python(source), **WITH_8)
+                expected = [] if done.stdout == "0\n" else [("invalid-value", guilty)]
+                self.assertEqual([(f["rule"], f["arguments"][0]) for f in serious(report)], expected)
+
+    def test_the_older_rnn_descriptor_gives_the_sizes_of_the_map(self):
+        done, report = self.checked(*python(OLD_RNN), flags=("--log", "log"), **WITH_8)
+        self.assertEqual(rules(report), [], done.stderr)
+        self.assertEqual([m["bytes"] for m in report["rnn_weights"]], [int(size) for size in done.stdout.split()])
+        self.assertEqual(len(report["rnn_weights"]), 3)
+        self.assertIn("to which cudnnSetRNNDescriptor_v6 returns", (self.folder / "log").read_text())

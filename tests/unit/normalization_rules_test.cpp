@@ -1,0 +1,109 @@
+#include "checker/model/neighbours.h"
+#include "tests/unit/scene.h"
+
+namespace cudnncheck::test {
+namespace {
+
+constexpr const char* training = "cudnnBatchNormalizationForwardTrainingEx";
+constexpr const char* inference = "cudnnBatchNormalizationForwardInference";
+constexpr const char* backward = "cudnnBatchNormalizationBackwardEx";
+
+Named layer(Scene& s, Format format = Format::Nhwc, BatchNormMode mode = BatchNormMode::SpatialPersistent) {
+  const auto data = s.tensor({4, 8, 2, 2}, DataType::Half, format);
+  return {{"xDesc", data},
+          {"yDesc", data},
+          {"dyDesc", data},
+          {"dxDesc", data},
+          {"paramDesc", s.tensor({1, 8, 1, 1})},
+          {"mode", mode},
+          {"epsilon", 1e-5},
+          {"activationDesc", s.activation()},
+          {"scale", device()},
+          {"savedMean", device()},
+          {"savedInvVariance", device()}};
+}
+
+}  // namespace
+
+TEST_CASE("the parameters of a normalization") {
+  Scene s;
+  const Named good = layer(s);
+  FIRES("normalization-parameters", "bnScaleBiasMeanVarDesc",
+        s.run(inference, good | Named{{"paramDesc", s.tensor({1, 8, 1, 1}, DataType::Half)}}, badParam));
+  SAYS("describe it as [1, 8, 2, 2]", s.run(inference, good | Named{{"mode", BatchNormMode::PerActivation}}, badParam));
+  QUIET("normalization-parameters", s.run(inference, good));
+  const auto flat = s.tensor({4, 8, 2});
+  FIRES("unsupported-rank", "xDesc", s.run(inference, good | Named{{"xDesc", flat}, {"yDesc", flat}}, badParam));
+  QUIET("unsupported-rank", s.run(training, good));
+  FIRES("unpaired-null", "resultSaveMean", s.run(training, good | Named{{"savedMean", nullptr}}, badParam));
+  FIRES("unpaired-null", "resultRunningMean", s.run(training, good | Named{{"resultRunningMean", nullptr}}));
+  QUIET("unpaired-null", s.run(training, good | Named{{"savedMean", nullptr}, {"savedInvVariance", nullptr}}));
+}
+
+TEST_CASE("what a fused normalization needs") {
+  Scene s;
+  const Named fused{{"ops", FusedOps::Activation}};
+  const Named asPosted = layer(s, Format::Nchw, BatchNormMode::Spatial) | fused;
+  FIRES("fused-normalization", "xDesc", s.run(training, asPosted, notSupported));
+  SAYS("NHWC tensors and CUDNN_BATCHNORM_SPATIAL_PERSISTENT, both", s.run(training, asPosted, notSupported));
+  QUIET("fused-normalization", s.run(training, layer(s) | fused));
+  const Named withTanh = layer(s) | fused | Named{{"activationDesc", s.activation(ActivationMode::Tanh)}};
+  FIRES("unsupported-activation", "activationDesc", s.run(training, withTanh, notSupported));
+  QUIET("unsupported-activation", s.run(training, layer(s) | fused));
+
+  const std::vector<Candidate> candidates = neighboursOf(s.bound(training, asPosted));
+  const auto position = [&](std::vector<Change::Kind> kinds) {
+    return std::find_if(candidates.begin(), candidates.end(),
+                        [&](const Candidate& candidate) {
+                          return std::equal(kinds.begin(), kinds.end(), candidate.begin(), candidate.end(),
+                                            [](auto kind, const Change& change) { return change.kind == kind; });
+                        }) -
+           candidates.begin();
+  };
+  CHECK(position({Change::Layout, Change::Mode}) < position({Change::Fusion}));
+}
+
+TEST_CASE("a mistake that cuDNN cannot see does not hide one that it refuses") {
+  Scene s;
+  const Named both = layer(s, Format::Nchw) | Named{{"ops", FusedOps::Activation}, {"y", device(16)}};
+  CHECK(summary(s.run(training, both, notSupported)) == "buffer-too-small(yData) fused-normalization(xDesc,yDesc)");
+}
+
+TEST_CASE("a normalization's backward call against its forward pass") {
+  Scene s;
+  const Named good = layer(s);
+  s.run(training, good);
+  QUIET("backward-differs-from-forward", s.run(backward, good | Named{{"mode", BatchNormMode::Spatial}}));
+  FIRES("backward-differs-from-forward", "mode", s.run(backward, good | Named{{"mode", BatchNormMode::PerActivation}}));
+  FIRES("backward-differs-from-forward", "bnOps", s.run(backward, good | Named{{"ops", FusedOps::Activation}}));
+  FIRES("backward-differs-from-forward", "epsilon", s.run(backward, good | Named{{"epsilon", 1e-3}}));
+  const Named otherInput{{"xDesc", s.tensor({4, 3, 2, 2}, DataType::Half)}};
+  SAYS("The forward pass is cudnnBatchNormalizationForwardTrainingEx at call", s.run(backward, good | otherInput));
+  QUIET("backward-differs-from-forward", s.run(backward, good | Named{{"epsilon", 1e-3}, {"scale", device()}}));
+  const Named swapped{{"savedMean", good.at("savedInvVariance")}, {"savedInvVariance", good.at("savedMean")}};
+  FIRES("saved-statistics-swapped", "savedMean", s.run(backward, good | swapped));
+  QUIET("saved-statistics-swapped", s.run(backward, good));
+}
+
+TEST_CASE("running statistics are no saved ones") {
+  Scene s;
+  const Named good = layer(s);
+  const Named running{{"estimatedMean", good.at("savedMean")}, {"estimatedVariance", good.at("savedInvVariance")}};
+  s.run(inference, good | running);
+  FIRES("backward-after-inference", "savedInvVariance", s.run(backward, good));
+  s.run(training, good);
+  s.run(inference, good | running);
+  QUIET("backward-after-inference", s.run(backward, good));
+}
+
+TEST_CASE("advice on batch norm") {
+  Scene s;
+  FIRES("factor-like-momentum", "exponentialAverageFactor",
+        s.run(training, layer(s) | Named{{"exponentialAverageFactor", 0.99}}));
+  QUIET("factor-like-momentum", s.run(training, layer(s) | Named{{"exponentialAverageFactor", 1.0}}));
+  FIRES("fast-path-missed", "xDesc", s.run(training, layer(s, Format::Nchw)));
+  QUIET("fast-path-missed", s.run(training, layer(s, Format::Nchw, BatchNormMode::Spatial)));
+  QUIET("fast-path-missed", s.run(training, layer(s)));
+}
+
+}  // namespace cudnncheck::test
