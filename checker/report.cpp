@@ -47,6 +47,8 @@ void Report::merge(const Report& other) {
     else
       same->count += finding.count;
   }
+  std::stable_partition(findings.begin(), findings.end(),
+                        [](const Finding& f) { return f.severity != Severity::Note; });
 }
 
 }  // namespace cudnncheck

@@ -37,7 +37,7 @@ struct Report {
   std::vector<WeightMap> networks;  // of each different RNN in use
 
   [[nodiscard]] size_t count(Severity severity) const;
-  /// Adds another process's report. Findings of one rule, function and source position become one.
+  /// Adds another process's report. Findings of one rule, function and source position become one. Notes go last.
   void merge(const Report& other);
 };
 

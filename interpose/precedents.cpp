@@ -5,7 +5,6 @@
 #include "checker/model/extent.h"
 #include "checker/model/hash.h"
 #include "checker/model/occupancy.h"
-#include "interpose/driver.h"
 #include "interpose/host_memory.h"
 
 namespace cudnncheck {
@@ -28,6 +27,7 @@ uint64_t Precedents::keyOf(const Function& function, const Word* arguments, Site
     Word word = arguments[index];
     switch (function.roles[index]) {
       case Role::Opaque: continue;
+      case Role::DeviceData: word = word != 0 ? 1 : 0; break;
       case Role::Object:
         if (word != 0 && (word = checker_.objects().fingerprint(word)) == 0) return 0;
         break;
@@ -42,54 +42,73 @@ uint64_t Precedents::keyOf(const Function& function, const Word* arguments, Site
   return key;
 }
 
+/// Stricter than the rules: each is aligned for any load, lies whole in device memory, and meets no output.
+bool Precedents::areSound(std::span<const Buffer> buffers, const Word* arguments, const Driver& driver,
+                          int32_t device) {
+  constexpr Word widestLoad = 16;
+  std::array<std::pair<Word, Word>, mostBuffers> allocations;
+  for (size_t index = 0; index < buffers.size(); ++index) {
+    const Word begin = arguments[buffers[index].argument], end = begin + static_cast<Word>(buffers[index].bytes);
+    auto& allocation = allocations[index];
+    for (size_t earlier = 0; earlier < index; ++earlier) {
+      const Buffer& other = buffers[earlier];
+      const bool meet =
+          begin < arguments[other.argument] + static_cast<Word>(other.bytes) && arguments[other.argument] < end;
+      if (meet && (other.isWritten != 0 || buffers[index].isWritten != 0)) return false;
+      if (begin >= allocations[earlier].first && begin < allocations[earlier].second) allocation = allocations[earlier];
+    }
+    if (allocation.second == 0) {
+      const auto memory = driver.locate(begin, 0, device);
+      if (!memory || memory->place != Place::Device || !memory->reachable || memory->room < 0) return false;
+      allocation = {begin - static_cast<Word>(memory->offset), begin + static_cast<Word>(memory->room)};
+    }
+    if (begin % widestLoad != 0 || end > allocation.second) return false;
+  }
+  return true;
+}
+
 Precedents::Match Precedents::match(const Function& function, const Word* arguments, const HandleUser& user) {
   const Driver* driver = Driver::get();
   const int32_t device = driver ? driver->currentDevice() : -1;
   const uint64_t key = driver ? keyOf(function, arguments, user.site, device) : 0;
   Entry& entry = entries_[slotOf(key, capacity)];
   const std::lock_guard lock(entry.lock);
-  const Precedent& known = entry.precedent;
-  if (key == 0 || known.key != key) return {};
-  for (const Allocation& allocation : std::span(known.allocations).first(known.allocationCount)) {
-    const auto now = driver->locate(allocation.address, 0, device);
-    if (!now || now->allocation != allocation.id || now->room != allocation.room || !now->reachable) return {};
+  Precedent& known = entry.precedent;
+  if (key == 0 || known.key != key ||
+      !areSound(std::span(known.buffers).first(known.bufferCount), arguments, *driver, device))
+    return {};
+  if (known.mean != 0) {
+    known.pass.scale = arguments[known.scale];
+    known.pass.variance = arguments[known.variance];
+    if (!function.isBackward())
+      checker_.history().setNormPass(arguments[known.mean], known.pass);
+    else if (checker_.history().normPass(arguments[known.mean]) != known.pass)
+      return {};
   }
-  if (known.mean != 0 && function.isBackward() && checker_.history().normPass(known.mean) != known.pass) return {};
-  if (!tryToEnter(*known.occupancy, user)) return {};
-  if (known.mean != 0 && !function.isBackward()) checker_.history().setNormPass(known.mean, known.pass);
-  return {known.occupancy, known.pointers};
+  return tryToEnter(*known.occupancy, user) ? Match{known.occupancy, known.bufferCount} : Match{};
 }
 
-bool Precedents::describeMemory(const Call& call, Precedent& precedent) {
-  for (const Param& param : call.function->deviceData) {
-    const Argument& argument = call[param];
-    if (!argument.used || argument.bits == 0 || argument.bytes == 0) continue;
-    if (argument.memory.place != Place::Device || argument.memory.room < 0) return false;
-    ++precedent.pointers;
-    const auto known = std::span(precedent.allocations).first(precedent.allocationCount);
-    const auto holdsIt = [&](const Allocation& allocation) {
-      return allocation.id == argument.memory.allocation &&
-             allocation.address + static_cast<uint64_t>(allocation.room) ==
-                 argument.bits + static_cast<uint64_t>(argument.memory.room);
-    };
-    if (std::any_of(known.begin(), known.end(), holdsIt)) continue;
-    if (known.size() == mostAllocations) return false;
-    precedent.allocations[precedent.allocationCount++] = {argument.bits, argument.memory.allocation,
-                                                          argument.memory.room};
-  }
+bool Precedents::linkPasses(const Call& call, Precedent& precedent) {
+  if (!call.has("savedMean") || call["savedMean"].bits == 0) return true;
+  const auto pass = checker_.history().normPass(call["savedMean"].bits);
+  if (!pass || pass->scale != call["scale"].bits || pass->variance != call["savedInvVariance"].bits) return false;
+  precedent.pass = *pass;
+  precedent.mean = call.param("savedMean").index;
+  precedent.variance = call.param("savedInvVariance").index;
+  precedent.scale = call.param("scale").index;
   return true;
 }
 
 void Precedents::add(const Call& call) {
   const auto* handle = call.get<Handle>("handle");
   Precedent precedent;
-  if (!handle || !hasPlainScalars(call) || !describeMemory(call, precedent)) return;
+  if (!handle || !hasPlainScalars(call) || !linkPasses(call, precedent)) return;
   precedent.occupancy = handle->occupancy;
-  precedent.mean = call.has("savedMean") ? call["savedMean"].bits : 0;
-  if (precedent.mean != 0) {
-    const auto pass = checker_.history().normPass(precedent.mean);
-    if (!pass) return;
-    precedent.pass = *pass;
+  for (const Param& param : call.function->deviceData) {
+    const Argument& argument = call[param];
+    if (!argument.used || argument.bits == 0 || argument.bytes == 0) continue;
+    if (argument.bytes < 0 || argument.memory.room < argument.bytes || precedent.bufferCount == mostBuffers) return;
+    precedent.buffers[precedent.bufferCount++] = {argument.bytes, param.index, param.writes() ? 1U : 0U};
   }
   std::array<Word, maxParams> words{};
   for (const Param& param : call.params()) words[param.index] = call[param].bits;

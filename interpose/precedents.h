@@ -1,8 +1,9 @@
-// Calls that the rules have passed. A training loop makes the same ones in every step, and if all that the rules could
-// see is as it was, so is their answer. Thread-safe.
+// Calls that the rules have passed. A training loop makes the same ones in every step, with other buffers. If the
+// settings are as they were, and the buffers are plainly sound, the rules would pass the call again. Thread-safe.
 #pragma once
 
 #include "checker/checker.h"
+#include "interpose/driver.h"
 #include "interpose/wrapper.h"
 
 namespace cudnncheck {
@@ -23,20 +24,21 @@ class Precedents {
   void add(const Call& call);
 
  private:
-  static constexpr size_t capacity = 2048;
-  static constexpr size_t mostAllocations = 12;
+  static constexpr size_t capacity = 512;
+  static constexpr size_t mostBuffers = 14;
 
-  struct Allocation {
-    uint64_t address = 0, id = 0;
-    int64_t room = 0;
+  struct Buffer {
+    int64_t bytes : 55;
+    uint64_t argument : 8;
+    uint64_t isWritten : 1;
   };
   struct Precedent {
     uint64_t key = 0;
     Occupancy* occupancy = nullptr;
-    uint64_t mean = 0;  // of a normalization, if it saves or is given one
-    uint8_t pointers = 0, allocationCount = 0;
+    uint8_t bufferCount = 0;
+    uint8_t mean = 0, variance = 0, scale = 0;  // the arguments that link the passes of a normalization; 0 if none do
+    std::array<Buffer, mostBuffers> buffers;
     NormPass pass;
-    std::array<Allocation, mostAllocations> allocations;
   };
   struct Entry {
     SpinLock lock;
@@ -45,7 +47,8 @@ class Precedents {
 
   /// 0 for a call that can have no precedent.
   uint64_t keyOf(const Function& function, const Word* arguments, Site site, int32_t device);
-  static bool describeMemory(const Call& call, Precedent& precedent);
+  static bool areSound(std::span<const Buffer> buffers, const Word* arguments, const Driver& driver, int32_t device);
+  bool linkPasses(const Call& call, Precedent& precedent);
 
   Checker& checker_;
   std::vector<Entry> entries_;  // by key

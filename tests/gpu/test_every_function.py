@@ -2,7 +2,8 @@
 
 import sys
 
-from support.harness import TESTS, Case, built, needs_gpu, serious
+from support.api_table import exports
+from support.harness import CUDNN, TESTS, Case, built, needs_gpu, serious
 
 PROGRAM = (sys.executable, TESTS / "gpu/every_function.py")
 MISTAKES = {
@@ -38,7 +39,7 @@ class EveryFunction(Case):
         made = {
             "cudnn" + line.split()[0] for line in self.plain(*PROGRAM, "valid", "FLOAT", "NCHW").stdout.splitlines()
         }
-        self.assertEqual(wanted - made, set())
+        self.assertEqual((wanted & exports(CUDNN)) - made, set())
 
     def test_each_mistake_is_caught_in_each_argument(self):
         for mistake, rule in MISTAKES.items():

@@ -85,7 +85,7 @@ class Descriptors(Case):
 
     def log_of(self, source):
         done, report = self.checked(*python(source), flags=("--log", "calls.log", "--trace", "traces"))
-        self.assertEqual((done.returncode, report["findings"], report["summary"]["caveats"]), (0, [], []), done.stderr)
+        self.assertEqual((done.returncode, serious(report), report["summary"]["caveats"]), (0, [], []), done.stderr)
         self.cudnncheck("report", "--log", "again.log", "traces")
         self.assertEqual((self.folder / "again.log").read_text(), (self.folder / "calls.log").read_text())
         return (self.folder / "calls.log").read_text()

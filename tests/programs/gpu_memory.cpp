@@ -148,6 +148,12 @@ int main(int argc, char** argv) {
        [] { BatchNormLoop([](BatchNormLoop& loop) { freed(loop.dx), loop.dx = allocated(device, bytes - 4); }); }},
       {"backward-differs-from-forward/in-loop",
        [] { BatchNormLoop([](BatchNormLoop& loop) { loop.forwardEpsilon = 1e-3; }); }},
+      {"overlapping-arguments/in-loop",
+       [] {
+         BatchNormLoop([](BatchNormLoop& loop) {
+           loop.y = allocated(device, 2 * bytes), loop.dx = static_cast<char*>(loop.y) + 16;
+         });
+       }},
       {"clean/tiny-alpha", [] { scaleBy(1e-30F); }},
       {"buffer-too-small/device", [] { fill(allocated(device, bytes - 4)); }},
       {"buffer-too-small/pinned", [] { fill(allocated(pinned, bytes / 4)); }},
