@@ -15,6 +15,13 @@ bool livesAs(const Object& object, ObjectKind kind) {
   return object.kind == kind && object.state != ObjectState::Destroyed;
 }
 
+/// cuDNN accepts no such thing, but a damaged trace may say that it did, and rules divide by these.
+bool isImpossible(const Object& object) {
+  if (const auto* convolution = std::get_if<Convolution>(&object.contents)) return convolution->groups < 1;
+  const auto* tensor = std::get_if<Tensor>(&object.contents);
+  return tensor && (tensor->rank() < 2 || *std::min_element(tensor->dims.begin(), tensor->dims.end()) < 1);
+}
+
 /// Whether no more than these hold it, so that it can be changed in place.
 bool isHeldOnlyBy(long holders, const std::shared_ptr<Object>& object) {
   const bool alone = object && object.use_count() <= holders;
@@ -172,6 +179,7 @@ void ObjectStore::change(const Call& call, const Param& param) {
       fillObject(call[param].values, object);
     else if (call.function->update)
       call.function->update(call, object);
+    if (isImpossible(object)) object.contents = {};
     if (param.use == ObjectUse::Amend) return true;
     if (!call.failed()) object.state = ObjectState::Set;
     object.setAt = call.site;

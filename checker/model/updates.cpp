@@ -1,8 +1,5 @@
 #include "checker/model/updates.h"
 
-#include <deque>
-#include <mutex>
-
 namespace cudnncheck {
 
 void fillObject(std::span<const int64_t> values, Object& object) {
@@ -27,11 +24,16 @@ namespace {
 
 Dims pair(const Call& call, Name first, Name second) { return {call.integer(first), call.integer(second)}; }
 
+/// They stay reachable for leak checkers' sake, and with no lock that a fork could catch held.
 Occupancy& occupancyForNewHandle() {
-  static auto* const all = new std::deque<Occupancy>;  // kept reachable, for leak checkers
-  static SpinLock lock;
-  const std::lock_guard guard(lock);
-  return all->emplace_back();
+  struct Kept {
+    Occupancy occupancy;
+    Kept* next = nullptr;
+  };
+  static constinit std::atomic<Kept*> latest{nullptr};
+  auto* added = new Kept;
+  added->next = latest.exchange(added);
+  return added->occupancy;
 }
 
 void setConvolution(const Call& call, Object& object, const Dims& padding, const Dims& strides, const Dims& dilation) {

@@ -5,6 +5,22 @@
 namespace cudnncheck {
 namespace {
 
+constexpr Rule reversedTransform{"transform-negative-stride",
+                                 Severity::Error,
+                                 "cudnnTransformTensorEx is given a negative stride",
+                                 "cudnnTransformTensor takes negative strides. The Ex form returns SUCCESS for them "
+                                 "too, and then its kernel faults.",
+                                 "cuDNN developer guide: Tensor Descriptor; tests/gpu/test_differential.py",
+                                 Reaction::MayAccept};
+
+void checkTransformStrides(const Call& call, Findings& out) {
+  const auto runsBackwards = [&](Name name) {
+    return call.tensor(name) && call.tensor(name)->hasNegativeStride() && !call.tensor(name)->spanBytes();
+  };
+  if ((runsBackwards("xDesc") || runsBackwards("yDesc")) && Agreement(call, out).anyStrideIsNegative())
+    out.relabel(reversedTransform).fix("copy it with cudnnTransformTensor first.");
+}
+
 bool checkAdditionShapes(const Call& call, Findings& out) {
   Agreement agreement(call, out);
   if (call.has("bDesc"))
@@ -99,8 +115,9 @@ bool reduces(const Function& f) { return f.has("reduceTensorDesc") && f.has("aDe
 }  // namespace
 
 RuleSet tensorOperationRules() {
-  return {{},
-          {{Stage::Refused, firstOf<checkAdditionShapes>, adds},
+  return {{&reversedTransform},
+          {{Stage::Before, checkTransformStrides, [](const Function& f) { return f.name == "cudnnTransformTensorEx"; }},
+           {Stage::Refused, firstOf<checkAdditionShapes>, adds},
            {Stage::Refused, firstOf<checkReductionShapes>, reduces},
            {Stage::Refused, firstOf<checkTransformShapes>,
             [](const Function& f) { return f.name.starts_with("cudnnTransform"); }},

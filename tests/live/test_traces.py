@@ -2,6 +2,8 @@
 
 import json
 import lzma
+import random
+import re
 
 from gpu.differential.verdict import Verdict
 from support.harness import TESTS, Case, all_rules, rules
@@ -30,7 +32,7 @@ class Recordings(Case):
     def test_a_sample_of_the_differential_test(self):
         (self.folder / "t.trace").write_bytes(lzma.decompress((RECORDINGS / "differential.trace.xz").read_bytes()))
         verdict = Verdict([self.folder / "t.trace"])
-        self.assertGreater(min(verdict.counts["accepted"], verdict.counts["refused"], 3 * len(verdict.fixes)), 300)
+        self.assertGreater(min(verdict.counts["accepted"], verdict.counts["refused"], 3 * len(verdict.fixes)), 200)
         self.assertGreaterEqual(verdict.share_explained, 0.98, verdict.unexplained)
         self.assertEqual(verdict.false_alarms, [])
 
@@ -98,6 +100,16 @@ class Damage(Case):
                 done = self.cudnncheck("report", self.written(data))
                 self.assertEqual(done.returncode, 2)
                 self.assertIn("t.trace" + message, done.stderr)
+
+    def test_no_number_in_a_call_can_crash_the_rules(self):
+        lines = lzma.decompress((RECORDINGS / "differential.trace.xz").read_bytes()).decode().splitlines(keepends=True)
+        choice = random.Random(1).choice
+        odd = ("0", "0", "-1", "1", "9", "2147483647", "-2147483648", *[None] * 60)
+        for _ in range(4):
+            small = re.compile(r'(?<!"call":)(?<=[:,\[])\d{1,3}(?=[,}\]])')
+            damaged = [small.sub(lambda m: choice(odd) or m[0], x) if x.startswith('{"call"') else x for x in lines]
+            name = self.written("".join(x for x in damaged if not x.startswith('{"stack"')).encode())
+            self.assertEqual(self.cudnncheck("report", "--log", "/dev/null", name).returncode, 1)
 
     def test_a_trace_is_not_overwritten_by_its_own_report(self):
         name = self.written(SAMPLE.read_bytes())

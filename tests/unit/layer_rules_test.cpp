@@ -76,6 +76,16 @@ TEST_CASE("broadcasts and reductions") {
        s.run("cudnnReduceTensor", {{"reduceTensorDesc", sum}, {"aDesc", whole}, {"cDesc", whole}}, badParam));
 }
 
+TEST_CASE("only the plain transform takes negative strides") {
+  Scene s;
+  const Named reversed{{"xDesc", s.strided({2, 1, 1, 4}, {-4, 4, 4, 1})},
+                       {"yDesc", s.tensor({2, 1, 1, 4})},
+                       {"transDesc", s.descriptor("TensorTransform", "cudnnSetTensorTransformDescriptor",
+                                                  {4, 0, nullptr, nullptr, nullptr, 0})}};
+  FIRES("transform-negative-stride", "srcDesc", s.run("cudnnTransformTensorEx", reversed));
+  QUIET("transform-negative-stride", s.run("cudnnTransformTensor", reversed));
+}
+
 TEST_CASE("the types and targets of a CTC loss") {
   Scene s;
   const auto probabilities = s.strided({20, 2, 10}, {20, 10, 1});

@@ -112,20 +112,20 @@ bool mentions(const Found& found, std::string_view words);
 // tests/live/test_rule_coverage.py looks for both of these for every rule.
 #define FIRES(rule, argument, ...)            \
   do {                                        \
-    const Found foundHere = __VA_ARGS__;      \
+    const Found& foundHere = __VA_ARGS__;     \
     INFO(text(foundHere));                    \
     CHECK(blames(foundHere, rule, argument)); \
   } while (false)
 /// Neither that rule nor any error or warning.
-#define QUIET(rule, ...)                 \
-  do {                                   \
-    const Found foundHere = __VA_ARGS__; \
-    INFO(text(foundHere));               \
-    CHECK(isQuiet(foundHere, rule));     \
+#define QUIET(rule, ...)                  \
+  do {                                    \
+    const Found& foundHere = __VA_ARGS__; \
+    INFO(text(foundHere));                \
+    CHECK(isQuiet(foundHere, rule));      \
   } while (false)
-#define SAYS(words, ...)                 \
-  do {                                   \
-    const Found foundHere = __VA_ARGS__; \
-    INFO(text(foundHere));               \
-    CHECK(mentions(foundHere, words));   \
+#define SAYS(words, ...)                  \
+  do {                                    \
+    const Found& foundHere = __VA_ARGS__; \
+    INFO(text(foundHere));                \
+    CHECK(mentions(foundHere, words));    \
   } while (false)
