@@ -1,5 +1,6 @@
 // What cuDNN 8 has and 9 has dropped: mostly the older RNN interface.
 #include "checker/api/rows.h"
+#include "checker/model/rnn.h"
 #include "checker/model/updates.h"
 
 namespace cudnncheck::rows {
@@ -14,6 +15,13 @@ Function joined(Function function, std::initializer_list<Group> groups) {
 }
 
 Spec rnn() { return object("rnnDesc", ObjectKind::Rnn); }
+
+/// cuDNN touches no more, though programs are known to give the filter as many elements as the weights have bytes.
+std::optional<Tensor> weightsOfNetwork(const Call& call) {
+  const auto network = rnnOf(call);
+  if (!network) return std::nullopt;
+  return Tensor::dense(network->type, {plus(matrixElements(*network), biasElements(*network))});
+}
 
 Spec perStep(Name name) {
   Spec spec = hostInts(name, "seqLength");
@@ -106,8 +114,8 @@ Rows computingCalls() {
   const Group dhy = hidden("dhyDesc", in("dhy")), dcy = cell("dcyDesc", in("dcy"));
   const Group dhx = hidden("dhxDesc", out("dhx").inPlace({"hx", "dhy"}));
   const Group dcx = cell("dcxDesc", out("dcx").inPlace({"cx", "dcy"}));
-  const Group w{filter("wDesc"), in("w").of("wDesc").as("weightSpace")};
-  const Group dw{filter("dwDesc").as("wDesc"), inOut("dw")};
+  const Group w{filter("wDesc"), in("w").shaped(weightsOfNetwork).as("weightSpace")};
+  const Group dw{filter("dwDesc").as("wDesc"), inOut("dw").shaped(weightsOfNetwork)};
   const Spec workSize = byteCount("workSpaceSizeInBytes");
   const Group work{space("workSpace", "workSpaceSizeInBytes"), workSize};
   const Group searchWork{space("workspace", "workSpaceSizeInBytes").optional(), workSize};

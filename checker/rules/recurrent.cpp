@@ -163,7 +163,9 @@ bool isStillRelied(const Call& call, const WeightQuery& query, const Rnn& rnn) {
   if (query.descriptor != call["rnnDesc"].object->serial) return false;
   const Argument& weights = call["weightSpace"];
   if (query.isOffset) return query.value == 0 || query.value == weights.bits;
-  return static_cast<int64_t>(query.value) == weights.bytes && weightBytes(query.rnn) != weightBytes(rnn);
+  const Tensor* filter = call.tensor("wDesc");
+  const int64_t declared = filter ? filter->spanBytes().value_or(-1) : weights.bytes;
+  return static_cast<int64_t>(query.value) == declared && weightBytes(query.rnn) != weightBytes(rnn);
 }
 
 void checkWeightQueries(const Call& call, Findings& out) {

@@ -105,9 +105,16 @@ TEST_CASE("cuDNN 8's descriptors for each time step") {
   };
   QUIET("buffer-too-small", infer({{"x", device(4 * 8 * 4)}}, 0));
   FIRES("buffer-too-small", "x", infer({{"x", device(4 * 8 * 4 - 1)}}, 0));
+  const Named countedInBytes{{"wDesc", s.filter({1248 * 4, 1, 1})}, {"w", device(1248 * 4)}};
+  QUIET("buffer-too-small", infer(countedInBytes, 0));
+  FIRES("buffer-too-small", "w", infer({{"w", device(1247 * 4)}}, 0));
   SAYS("xDesc[1] has a larger batch", infer({{"xDesc", steps({1, 3}, 8)}}, badParamOf8));
   SAYS("the network has 1248 weights", infer({{"wDesc", s.filter({3 * 16 * (8 + 16), 1, 1})}}, badParamOf8));
   SAYS("CUDNN_STATUS_BAD_PARAM", infer({}, badParamOf8));
+  s.run("cudnnGetRNNParamsSize",
+        {{"rnnDesc", rnn}, {"xDesc", s.tensor({3, 8, 1})}, {"sizeInBytes", result({1248 * 4})}});
+  s.call("cudnnSetRNNBiasMode", {rnn, RnnBias::None});
+  FIRES("rnn-weights-stale", "rnnDesc", infer({}, 0));
   const Argument stale = steps({3, 1}, 8);
   s.call("cudnnDestroyTensorDescriptor", {stale.values[1]});
   FIRES("used-after-destroy", "xDesc", infer({{"xDesc", stale}}, 0));
