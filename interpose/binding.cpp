@@ -131,7 +131,7 @@ int64_t Binding::askVersion() {
     call("cublasGetProperty", property, &part);
     version = version * 100 + part;
   }
-  return version;
+  return version != 0 ? version : -1;  // a copy linked into another library may lack the function
 }
 
 int64_t Binding::version() noexcept try {

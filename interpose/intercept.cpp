@@ -87,12 +87,12 @@ class CheckedCall {
   _exit(127);
 }
 
-/// `result` is given if a shortcut has already made the call, and it failed.
+/// `result` is given if a shortcut has already made the call, and cannot finish it.
 [[gnu::noinline]] Word checkInFull(const Target& target, const Word* arguments, void* returnAddress,
                                    std::optional<Word> result) {
   const Function& row = *target.function;
-  target.library
-      ->version();  // the first call starts cuDNN up; what that does to errno, the program's call would have done
+  // The first call starts cuDNN up; what that does to errno, the program's call would have done.
+  target.library->version();
   int savedErrno = errno;
   alignas(CheckedCall) std::array<std::byte, sizeof(CheckedCall)> storage;
   auto* checked = new (storage.data()) CheckedCall(row, *target.library, arguments, returnAddress);

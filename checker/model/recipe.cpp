@@ -128,12 +128,6 @@ Recipe recipeFor(const Object& object) {
   return std::visit([](const auto& contents) { return steps(contents); }, object.contents);
 }
 
-std::optional<int64_t> settingOf(const Object& object, std::string_view setting) {
-  for (const CallCopy& step : recipeFor(object))
-    if (const Param* param = step.function->find(Name::hashOf(setting))) return step[*param].integer();
-  return std::nullopt;
-}
-
 void applyEdit(const Edit& edit, Call& call) {
   Argument& argument = call[*call.function->find(Name::hashOf(edit.argument))];
   if (edit.setting == "value" || edit.setting == "buffer") {

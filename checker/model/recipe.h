@@ -10,9 +10,6 @@ namespace cudnncheck {
 /// Empty if the contents are unknown. References to dropout descriptors are left out.
 std::vector<CallCopy> recipeFor(const Object& object);
 
-/// The value of one parameter of those setters, if there is one.
-std::optional<int64_t> settingOf(const Object& object, std::string_view setting);
-
 void applyEdit(const Edit& edit, Call& call);
 
 }  // namespace cudnncheck
