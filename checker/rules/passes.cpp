@@ -171,21 +171,22 @@ void checkDropout(const Call& call, Findings& out) {
 }
 
 /// What a layer computes, without the choices that only change how.
-std::array<int64_t, 2> operationOf(const Call& call) {
-  if (const auto* activation = call.get<Activation>("activationDesc")) return {static_cast<int64_t>(activation->mode)};
-  if (const auto* lrn = call.get<Lrn>("normDesc")) return {lrn->window};
+std::array<double, 4> operationOf(const Call& call) {
+  const auto numbers = [](auto... values) { return std::array<double, 4>{static_cast<double>(values)...}; };
+  if (const auto* activation = call.get<Activation>("activationDesc")) return numbers(activation->mode);
+  if (const auto* lrn = call.get<Lrn>("normDesc")) return numbers(lrn->window, lrn->alpha, lrn->beta, lrn->k);
   if (const auto* pooling = call.get<Pooling>("poolingDesc"))
-    return {pooling->window.product(), pooling->strides.product()};
+    return numbers(pooling->mode == PoolingMode::Max || pooling->mode == PoolingMode::MaxDeterministic,
+                   pooling->window.product(), pooling->strides.product());
   constexpr int64_t logSoftmax = 2;
   const Tensor* y = call.tensor("yDesc");
-  const bool modesAgree = y && y->dims.product() == y->dims[0] * y->dims[1];
-  return call.has("algo")
-             ? std::array<int64_t, 2>{call.integer("algo") == logSoftmax, modesAgree ? 0 : call.integer("mode")}
-             : std::array<int64_t, 2>{};
+  const bool modesAgree = y && y->dims.product() == times(y->dims[0], y->dims[1]);
+  return call.has("algo") ? numbers(call.integer("algo") == logSoftmax, modesAgree ? 0 : call.integer("mode"))
+                          : numbers();
 }
 
 void checkLayer(const Call& call, Findings& out) {
-  const PastCall forward = call["y"].used ? call.history->trail(call["y"].bits).forward : nullptr;
+  const PastCall forward = call.history->trail(call["y"].bits).forward;
   if (!continues(call, forward, {"x"}) || operationOf(call) == operationOf(*forward)) return;
   const Tensor *now = call.tensor("yDesc"), *then = forward->tensor("yDesc");
   if (now && then && now->dims == then->dims &&

@@ -1,5 +1,6 @@
 """The same binary against the real cuDNN 8, which CUDNN8_ROOT names. Only what needs no GPU."""
 
+import json
 import os
 import re
 import unittest
@@ -26,12 +27,42 @@ def size():
     cudnn.call("GetRNNParamsSize", handle, rnn, x, c.byref(answer), "DATA_FLOAT")
     print(answer.value)
 describe()
+"""
+
+SIZES = """
 size()
 cudnn.call("SetRNNBiasMode", rnn, "RNN_NO_BIAS")
 size()
 describe()
 cudnn.call("SetRNNProjectionLayers", handle, rnn, 4, 0)
 size()
+"""
+
+STEPS = """
+def workspace(batches):
+    steps = [cudnn.descriptor("Tensor", "SetTensorNdDescriptor", 0, 3, [b, 8, 1], [8, 1, 1]) for b in batches]
+    array = (c.c_void_p * len(steps))(*steps)
+    print(cudnn.status("GetRNNWorkspaceSize", handle, rnn, len(steps), array, c.byref(c.c_size_t())))
+workspace([4, 4, 1])
+workspace([1, 4, 4])
+"""
+
+OFFSETS = """
+import itertools, json
+found, piece = [], cudnn.create("CreateFilterDescriptor")
+for cell, bias, both_ways, projection, skips in itertools.product(range(4), range(4), (0, 1), (8, 3), (0, 1)):
+    if projection < 8 and cell != 2:
+        continue
+    cudnn.call("SetRNNDescriptor_v6", handle, rnn, 8, 3, dropout, skips, both_ways, cell, 0, 0)
+    cudnn.call("SetRNNBiasMode", rnn, bias)
+    cudnn.call("SetRNNProjectionLayers", handle, rnn, projection, 0)
+    w = cudnn.descriptor("Filter", "SetFilterNdDescriptor", 0, 0, 3, [1 << 20, 1, 1])
+    found.append([])
+    for layer, index, kind in itertools.product(range(3 + 3 * both_ways), range(9), ("Matrix", "Bias")):
+        at = c.c_void_p()
+        cudnn.status(f"GetRNNLinLayer{kind}Params", handle, rnn, layer, x, w, 1 << 32, index, piece, c.byref(at))
+        found[-1] += [[layer, index, at.value - (1 << 32)]] if at.value else []
+print(json.dumps([sorted(pieces) for pieces in found]))
 """
 
 
@@ -107,8 +138,24 @@ class Cudnn8(Case):
                 self.assertEqual([(f["rule"], f["arguments"][0]) for f in serious(report)], expected)
 
     def test_the_older_rnn_descriptor_gives_the_sizes_of_the_map(self):
-        done, report = self.checked(*python(OLD_RNN), flags=("--log", "log"), **WITH_8)
+        done, report = self.checked(*python(OLD_RNN + SIZES), flags=("--log", "log"), **WITH_8)
         self.assertEqual(rules(report), [], done.stderr)
         self.assertEqual([m["bytes"] for m in report["rnn_weights"]], [int(size) for size in done.stdout.split()])
         self.assertEqual(len(report["rnn_weights"]), 3)
         self.assertIn("to which cudnnSetRNNDescriptor_v6 returns", (self.folder / "log").read_text())
+
+    def test_the_map_has_its_offsets(self):
+        done, report = self.checked(*python(OLD_RNN + OFFSETS), **WITH_8)
+        ours = [
+            sorted([p["pseudo_layer"], p["lin_layer_id"], p["offset"]] for p in m["pieces"])
+            for m in report["rnn_weights"]
+        ]
+        self.assertEqual(len(ours), 80)
+        self.assertEqual(ours, json.loads(done.stdout))
+
+    def test_descriptors_for_each_step_are_read_and_traced(self):
+        done, report = self.checked(*python(OLD_RNN + STEPS), flags=("--log", "log", "--trace", "traces"), **WITH_8)
+        self.assertEqual(done.stdout, "0\n3\n", done.stderr)
+        self.assertIn("3 steps, batch 4, vector 8, lengths [3, 2, 2, 2]", (self.folder / "log").read_text())
+        self.assertEqual([f["message"][:26] for f in serious(report)], ["xDesc[1] has a larger batc"])
+        self.assertEqual(self.replayed("traces")["findings"], report["findings"])

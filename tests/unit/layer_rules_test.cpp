@@ -50,6 +50,15 @@ TEST_CASE("a layer's backward call against its forward pass") {
   FIRES("backward-differs-from-forward", "activationDesc", s.run("cudnnActivationBackward", tanh));
   QUIET("backward-differs-from-forward", s.run("cudnnActivationBackward", tanh | Named{{"x", device()}}));
   QUIET("backward-differs-from-forward", s.run("cudnnSoftmaxBackward", shared));
+
+  const auto pooling = [&](PoolingMode mode) {
+    return shared |
+           Named{{"poolingDesc", s.descriptor("Pooling", "cudnnSetPooling2dDescriptor", {mode, 0, 1, 1, 0, 0, 1, 1})}};
+  };
+  s.run("cudnnPoolingForward", pooling(PoolingMode::Max));
+  QUIET("backward-differs-from-forward", s.run("cudnnPoolingBackward", pooling(PoolingMode::MaxDeterministic)));
+  FIRES("backward-differs-from-forward", "poolingDesc",
+        s.run("cudnnPoolingBackward", pooling(PoolingMode::AverageWithPadding)));
 }
 
 TEST_CASE("dropout states must outlive their use") {
