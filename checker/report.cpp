@@ -11,7 +11,8 @@ bool isSameMistake(const Finding& a, const Finding& b) {
   if (a.stack.empty() || b.stack.empty()) return a.message == b.message;
   const Frame& first = a.stack.front();
   const Frame& second = b.stack.front();
-  return first.module == second.module && first.offset == second.offset;
+  return std::tie(first.module, first.offset, first.file, first.line) ==
+         std::tie(second.module, second.offset, second.file, second.line);
 }
 
 }  // namespace

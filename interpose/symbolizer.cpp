@@ -9,6 +9,7 @@
 #include <memory>
 
 #include "interpose/modules.h"
+#include "interpose/python_frames.h"
 
 namespace cudnncheck {
 namespace {
@@ -91,10 +92,11 @@ Stack Symbolizer::stackFrom(Site site) {
   std::vector<Site> addresses = returnAddresses();
   addresses.erase(addresses.begin(), std::find(addresses.begin(), addresses.end(), site));
   if (addresses.empty()) addresses.push_back(site);
-  Stack stack;
+  Stack stack = pythonFrames();
+  const size_t deepest = stack.size() + deepestStack;
   for (const Site address : addresses) {
     for (const Frame& frame : framesAt(address)) stack.push_back(frame);
-    if (stack.size() >= deepestStack || stack.back().function == "main") break;
+    if (stack.size() >= deepest || stack.back().function == "main") break;
   }
   return stack;
 }

@@ -16,7 +16,7 @@ class Symbolizer {
  public:
   /// More than one where calls were inlined, innermost first.
   Stack framesAt(Site site);
-  /// This thread's stack, from the frame that `site` returns into.
+  /// This thread's stack, from the frame that `site` returns into, after its Python frames if it has any.
   Stack stackFrom(Site site);
 
  private:
