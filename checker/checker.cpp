@@ -130,11 +130,10 @@ bool Checker::needsExplaining(const Call& call) const {
 }
 
 void Checker::findCause(const Call& call, Stage stage, Findings& out) const {
-  const auto checks = checksFor(call, stage);
-  for (auto check = checks.begin(); check != checks.end() && out.all().empty(); ++check) {
-    if (!objectsToArguments(call) && (stage == Stage::Refused || check + 1 != checks.end())) continue;
-    (*check)(call, out);
-    if (stage == Stage::Suspected && check + 1 != checks.end())
+  for (const CheckFunction check : checksFor(call, stage)) {
+    if (!out.all().empty()) return;
+    check(call, out);
+    if (stage == Stage::Suspected)
       std::erase_if(out.all(), [&](const Finding& finding) { return !fitsRemedy(finding, call.remedy.get()); });
   }
 }
@@ -147,8 +146,11 @@ bool Checker::isUnexplained(const Call& call) const {
 }
 
 void Checker::explainFailure(const Call& call, Findings& out) const {
-  findCause(call, Stage::Refused, out);
-  findCause(call, Stage::Suspected, out);
+  if (objectsToArguments(call)) {
+    findCause(call, Stage::Refused, out);
+    findCause(call, Stage::Suspected, out);
+  }
+  if (out.all().empty()) reportFailure(call, out);
   // An error that cuDNN cannot see may yet have reached it, as a scalar of the wrong type does.
   if (call.drewError) std::erase_if(out.all(), isCatchAll);
   for (Finding& finding : out.all()) {

@@ -50,7 +50,6 @@ enum class RnnCell : int32_t { Relu, Tanh, Lstm, Gru };
 enum class RnnBias : int32_t { None, Input, Double, Recurrent };
 enum class RnnLayout : int32_t { SequenceMajor, Packed, BatchMajor };
 enum class BatchNormMode : int32_t { PerActivation, Spatial, SpatialPersistent };  // cudnnNormMode_t has the first two
-enum class MathType : int32_t { Default, TensorOp, AllowConversion, Fma };
 enum class ForwardMode : int32_t { Inference, Training };
 
 /// The size of one element, or of one vector of a vector type; 0 if unknown or less than a byte.

@@ -20,7 +20,7 @@ Spec rnn() { return object("rnnDesc", ObjectKind::Rnn); }
 std::optional<Tensor> weightsOfNetwork(const Call& call) {
   const auto network = rnnOf(call);
   if (!network) return std::nullopt;
-  return Tensor::dense(network->type, {plus(matrixElements(*network), biasElements(*network))});
+  return Tensor::dense(network->type, {weightElements(*network)});
 }
 
 Spec perStep(Name name) {

@@ -132,9 +132,9 @@ int64_t biasElements(const Rnn& rnn) {
   return times(times(rnn.layers, rnn.hiddenSize), rnn.directions() * gateCount(rnn.cell) * biasesPerGate(rnn.bias));
 }
 
-int64_t weightBytes(const Rnn& rnn) {
-  return times(plus(matrixElements(rnn), biasElements(rnn)), elementBytes(rnn.type));
-}
+int64_t weightElements(const Rnn& rnn) { return plus(matrixElements(rnn), biasElements(rnn)); }
+
+int64_t weightBytes(const Rnn& rnn) { return times(weightElements(rnn), elementBytes(rnn.type)); }
 
 bool haveSameWeights(const Rnn& a, const Rnn& b) {
   const auto key = [](const Rnn& r) {
@@ -149,7 +149,7 @@ WeightMap mapWeights(const Rnn& rnn) {
           .biasMode = enumName("cudnnRNNBiasMode_t", static_cast<int64_t>(rnn.bias)),
           .biasRemark = biasRemark(rnn),
           .formula = formula(rnn),
-          .elements = plus(matrixElements(rnn), biasElements(rnn)),
+          .elements = weightElements(rnn),
           .bytes = weightBytes(rnn),
           .pieces = rnn.layers <= mostMappedLayers ? PieceList(rnn).build() : std::vector<WeightPiece>{}};
 }

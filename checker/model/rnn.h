@@ -16,6 +16,7 @@ int64_t gateCount(RnnCell cell);
 int64_t biasesPerGate(RnnBias bias);
 int64_t matrixElements(const Rnn& rnn);
 int64_t biasElements(const Rnn& rnn);
+int64_t weightElements(const Rnn& rnn);
 int64_t weightBytes(const Rnn& rnn);
 /// Whether both put the same weights in the same places.
 bool haveSameWeights(const Rnn& a, const Rnn& b);

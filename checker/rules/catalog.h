@@ -11,7 +11,7 @@ enum class Stage : uint8_t {
   Before,     // before the call is forwarded
   Accepted,   // after it succeeded
   Refused,    // after it was refused, in the catalog's order, until one finds a certain cause
-  Suspected,  // the same for likely causes, once a fix has been searched for; the last check takes every failure
+  Suspected,  // the same for likely causes, once a fix has been searched for
 };
 
 inline constexpr size_t stageCount = static_cast<size_t>(Stage::Suspected) + 1;

@@ -34,6 +34,8 @@ void showSettings(const Call& call, Findings& out) {
   }
 }
 
+}  // namespace
+
 void reportFailure(const Call& call, Findings& out) {
   if (call.remedy && call.remedy->isFound()) {
     out.add(unsupportedConfiguration, "cuDNN returned {} for this configuration.", call.statusName());
@@ -57,8 +59,6 @@ void reportFailure(const Call& call, Findings& out) {
       out.fix("check the driver, the free GPU memory, and that all {} libraries are of one version.", call.library());
   }
 }
-
-}  // namespace
 
 bool isCatchAll(const Finding& finding) { return finding.rule == callFailed.id; }
 
@@ -94,8 +94,6 @@ void markAsProbe(Finding& finding) {
   finding.severity = queryRefused.severity;
 }
 
-RuleSet failureRules() {
-  return {{&unsupportedConfiguration, &callFailed, &queryRefused}, {{Stage::Suspected, reportFailure}}};
-}
+RuleSet failureRules() { return {{&unsupportedConfiguration, &callFailed, &queryRefused}, {}}; }
 
 }  // namespace cudnncheck

@@ -4,6 +4,8 @@
 
 namespace cudnncheck {
 
+/// For a failure that no check has explained.
+void reportFailure(const Call& call, Findings& out);
 bool isCatchAll(const Finding& finding);
 bool isRefusedQuery(const Finding& finding);
 /// A suspicion is dropped if cuDNN accepted a change that leaves every blamed argument as it is.

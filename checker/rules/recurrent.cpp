@@ -101,7 +101,7 @@ bool skippedInputMisfits(const Rnn& rnn, Findings& out) {
 /// cuDNN 8's older functions describe the weights as a filter.
 bool weightFilterMisfits(const Call& call, const Rnn& rnn, Findings& out) {
   const Tensor* w = call.tensor("wDesc");
-  const int64_t elements = plus(matrixElements(rnn), biasElements(rnn));
+  const int64_t elements = weightElements(rnn);
   if (!w || w->dims.product() >= elements) return false;
   out.add(shapeMismatch, "{} has {}, but the network has {} weights.", call.param("wDesc"),
           counted(w->dims.product(), "element"), elements)

@@ -36,7 +36,7 @@ void sayWhereItCameFrom(const Call& call, const Param& size, Findings& out) {
     out.detail("That is {} times as much: was it counted in elements, not bytes?", needed / given);
   }
   if (const auto rnn = size.name.text == "weightSpaceSize" ? rnnOf(call) : std::nullopt)
-    out.detail("The weights are {} elements: {}", mapWeights(*rnn).elements, mapWeights(*rnn).formula);
+    out.detail("The weights are {} elements: {}", weightElements(*rnn), mapWeights(*rnn).formula);
 }
 
 void checkSpaces(const Call& call, Findings& out) {
