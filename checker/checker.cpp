@@ -6,9 +6,9 @@
 #include "checker/api/table.h"
 #include "checker/model/extent.h"
 #include "checker/model/hash.h"
-#include "checker/model/occupancy.h"
 #include "checker/model/updates.h"
 #include "checker/rules/failures.h"
+#include "checker/rules/graph/graph_findings.h"
 #include "checker/rules/leaks.h"
 
 namespace cudnncheck {
@@ -16,16 +16,17 @@ namespace {
 
 /// A setter does nothing but check its arguments, whatever status it then chooses.
 bool objectsToArguments(const Call& call) {
-  return call.isRefused() || (call.function->purpose == Purpose::Manage && !call.function->handle &&
-                              call.function->update != updates::createHandle);
+  return call.isRefused() || call.function->purpose == Purpose::BackendBuild ||
+         (call.function->purpose == Purpose::Manage && !call.function->handle &&
+          call.function->update != updates::createHandle);
 }
 
 /// A query and the call after it, or a forward and a backward call, are refused for one and the same mistake.
 uint64_t causeOfRefusal(const Call& call, const Finding& finding) {
   std::set<uint64_t> blamed;
   for (const std::string& name : finding.arguments) {
-    const Param& param = *call.function->find(Name::hashOf(name));
-    if (const ObjectRef& object = call[param].object; object && !param.listsSteps())
+    const Param* param = call.function->isBackend() ? nullptr : call.function->find(Name::hashOf(name));
+    if (const ObjectRef object = param ? call[*param].object : nullptr; object && !param->listsSteps())
       blamed.insert(mixed(object->serial, std::hash<std::string>{}(describe(*object))));
   }
   return std::accumulate(blamed.begin(), blamed.end(), uint64_t{0}, mixed<uint64_t>);
@@ -33,20 +34,26 @@ uint64_t causeOfRefusal(const Call& call, const Finding& finding) {
 
 Counts pointerCounts(const Call& call) {
   Counts counts;
-  for (const Param& param : call.function->deviceData) {
-    const Argument& argument = call[param];
-    if (!argument.used || argument.bits == 0 || argument.bytes == 0) continue;
+  const auto add = [&](const Argument& argument) {
+    if (!argument.used || argument.bits == 0 || argument.bytes == 0) return;
     ++counts.pointers;
-    if (argument.memory.room >= 0) ++counts.boundedPointers;
-  }
+    counts.boundedPointers += argument.memory.room >= 0 && (argument.bytes > 0 || !call.function->isBackend()) ? 1 : 0;
+    counts.exactPointers += argument.bytes > 0 && argument.memory.boundsExactly(argument.bytes) ? 1 : 0;
+  };
+  for (const Param& param : call.function->deviceData) add(call[param]);
+  if (call.function->step != Step::Run) return counts;
+  for (const Operand& operand : call.operands)
+    if (!operand.tensor || !operand.tensor->isByValue) add(operand);
+  counts.loadedPlanRuns = planOf(call) && planOf(call)->isLoaded ? 1 : 0;
+  counts.unknownPlanRuns = call.graph && call.graph->isUnderstood ? 0 : 1;
   return counts;
 }
 
 }  // namespace
 
 bool isProbe(const Call& call) {
+  if (const Backend* plan = planOf(call); isSearchStep(call) || (plan && plan->isOnTrial)) return true;
   switch (call.function->purpose) {
-    case Purpose::BackendProbe: return true;
     case Purpose::Manage: return false;
     case Purpose::Compute: return call.function->api == Api::Cublas && call.outcome() == Outcome::NotSupported;
     default: return call.outcome() == Outcome::NotSupported;
@@ -64,8 +71,11 @@ Checker::Checker(Tally& tally, SiteNamer nameSite) : tally_(tally), nameSite_(st
   }
 }
 
-void Checker::count(const Function& function, uint32_t thread, uint64_t boundedPointers) {
-  tally_.add(thread, {1, function.isBackend() ? 1U : 0U, boundedPointers, boundedPointers});
+void Checker::count(const Function& function, uint32_t thread, Counts pointers) {
+  pointers.calls = 1;
+  pointers.backendCalls = function.isBackend() ? 1 : 0;
+  tally_.add(thread, pointers);
+  if (function.launchesWork()) searches_.noteWork();
 }
 
 ObjectRef Checker::dropoutOf(const Call& call) {
@@ -91,6 +101,10 @@ void Checker::bind(Call& call) {
   }
   if (plans_[call.function->id].usesDropout) call.dropout = dropoutOf(call);
   deriveExtents(call);
+  if (call.function->step == Step::Run) bindPack(call);
+  if (call.function->purpose != Purpose::BackendBuild) return;
+  bindDescriptor(call);
+  for (Operand& operand : call.operands) operand.object = objects_.find(operand.bits);
 }
 
 std::span<const Checker::CheckFunction> Checker::checksFor(const Call& call, Stage stage) const {
@@ -103,9 +117,8 @@ bool Checker::lacksHandle(const Call& call) const {
 }
 
 std::vector<Finding> Checker::before(Call& call) {
-  count(*call.function, call.thread);
-  tally_.add(call.thread, pointerCounts(call));
-  enterHandle(call);
+  count(*call.function, call.thread, pointerCounts(call));
+  enterObjects(call, planOccupancies_);
   Findings out(call, &nameSite_, &advised_);
   if (!lacksHandle(call))
     for (const CheckFunction check : checksFor(call, Stage::Before)) check(call, out);
@@ -121,7 +134,7 @@ std::vector<Finding> Checker::before(Call& call) {
 bool Checker::needsExplaining(const Call& call) const {
   if (call.skipped || call.refusalIsExplained || lacksHandle(call)) return false;
   if ((call.drewError || kernelMayHaveFaulted_) && !objectsToArguments(call)) return false;
-  if (isProbe(call) && call.function->isBackend()) return false;
+  if (call.function->isBackend() && (followsEarlierMistake(call) || isWarmUp(call))) return false;
   return std::none_of(call.params().begin(), call.params().end(), [&](const Param& param) {
     const ObjectRef& object = call[param].object;
     return object && object->state == ObjectState::Spoiled && param.use != ObjectUse::Set &&
@@ -139,7 +152,7 @@ void Checker::findCause(const Call& call, Stage stage, Findings& out) const {
 }
 
 bool Checker::isUnexplained(const Call& call) const {
-  if (!call.isRefused() || !needsExplaining(call)) return false;
+  if (!call.isRefused() || call.function->isBackend() || !needsExplaining(call)) return false;
   Findings out(call);
   findCause(call, Stage::Refused, out);
   return out.all().empty();
@@ -150,7 +163,9 @@ void Checker::explainFailure(const Call& call, Findings& out) const {
     findCause(call, Stage::Refused, out);
     findCause(call, Stage::Suspected, out);
   }
-  if (out.all().empty()) reportFailure(call, out);
+  // In the graph API, a certain cause is a mistake even in a call that may fail.
+  const bool isExpected = isProbe(call) && !(call.function->isBackend() && !out.all().empty());
+  if (out.all().empty() && !isSearchStep(call)) reportFailure(call, out);
   // An error that cuDNN cannot see may yet have reached it, as a scalar of the wrong type does.
   if (call.drewError) std::erase_if(out.all(), isCatchAll);
   for (Finding& finding : out.all()) {
@@ -158,15 +173,16 @@ void Checker::explainFailure(const Call& call, Findings& out) const {
       finding.details.push_back(fmt::format("cuDNN's reason for {}: {}", call.statusName(), call.reason));
     else if (finding.message.find(call.statusName()) == std::string::npos)
       finding.details.push_back(fmt::format("{} returned {}.", call.library(), call.statusName()));
-    if (finding.cause == 0 && !isProbe(call)) finding.cause = causeOfRefusal(call, finding);
+    if (finding.cause == 0 && !isExpected) finding.cause = causeOfRefusal(call, finding);
     if (call.remedy) addRemedy(finding, *call.remedy);
-    if (isProbe(call)) markAsProbe(finding);
+    if (isExpected) markAsProbe(finding);
   }
 }
 
 std::vector<Finding> Checker::after(const Call& call) {
-  leaveHandle(call);
-  objects_.recordReturn(call);
+  leaveObjects(call, planOccupancies_);
+  const bool isBackend = call.function->isBackend();  // whose rules look at a descriptor as it was before the call
+  if (!isBackend) objects_.recordReturn(call);
   Findings out(call, &nameSite_, &advised_);
   if (!call.failed()) {
     if (!call.refusalIsExplained)
@@ -179,9 +195,17 @@ std::vector<Finding> Checker::after(const Call& call) {
       handleCreationFailed_[static_cast<size_t>(call.function->api)] = true;
   }
   if (const History::Recording recording = plans_[call.function->id].recording) (history_.*recording)(call);
+  if (isBackend && (out.all().empty() || !call.failed())) searches_.record(call);
+  if (isBackend) objects_.recordReturn(call);
   return std::move(out.all());
 }
 
-std::vector<Finding> Checker::finish() { return noteLeaks(objects_.living()); }
+std::vector<Finding> Checker::provisional() const { return reportFailedSearches(searches_.failed(), std::nullopt); }
+
+std::vector<Finding> Checker::finish(int exitStatus) {
+  std::vector<Finding> findings = reportFailedSearches(searches_.failed(), exitStatus);
+  for (Finding& leak : noteLeaks(objects_.living())) findings.push_back(std::move(leak));
+  return findings;
+}
 
 }  // namespace cudnncheck

@@ -4,8 +4,10 @@
 #include <vector>
 
 #include "checker/model/describe.h"
+#include "checker/model/graph/searches.h"
 #include "checker/model/history.h"
 #include "checker/model/object_store.h"
+#include "checker/model/occupancy.h"
 #include "checker/rules/catalog.h"
 #include "checker/tally.h"
 
@@ -20,9 +22,10 @@ class Checker {
   Checker(Tally& tally, SiteNamer nameSite);
 
   /// For a call that takes a shortcut, in place of the steps below.
-  void count(const Function& function, uint32_t thread, uint64_t boundedPointers = 0);
+  void count(const Function& function, uint32_t thread, Counts pointers = {});
   [[nodiscard]] ObjectStore& objects() { return objects_; }
   [[nodiscard]] History& history() { return history_; }
+  [[nodiscard]] PlanOccupancies& planOccupancies() { return planOccupancies_; }
 
   /// Looks up the call's objects and derives what its pointers stand for.
   void bind(Call& call);
@@ -32,8 +35,11 @@ class Checker {
   [[nodiscard]] bool isUnexplained(const Call& call) const;
   /// Needs the result.
   std::vector<Finding> after(const Call& call);
+  /// What `finish` would say of the graphs without a plan, as notes. It changes together with the revision.
+  [[nodiscard]] std::vector<Finding> provisional() const;
+  [[nodiscard]] uint64_t provisionalRevision() const { return searches_.revision(); }
   /// When the process ends.
-  std::vector<Finding> finish();
+  std::vector<Finding> finish(int exitStatus);
 
  private:
   using CheckFunction = void (*)(const Call&, Findings&);
@@ -52,9 +58,11 @@ class Checker {
   [[gnu::cold]] void explainFailure(const Call& call, Findings& out) const;
 
   Tally& tally_;
+  PlanSearches searches_;
   SiteNamer nameSite_;
   ObjectStore objects_;
   History history_;
+  PlanOccupancies planOccupancies_;
   AdvisedSites advised_{};
   std::vector<Plan> plans_;  // by function
   std::atomic<bool> kernelMayHaveFaulted_{false};

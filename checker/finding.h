@@ -52,7 +52,8 @@ struct Finding {
   std::optional<Remedy> confirmed;
 
   uint64_t site = 0;
-  uint64_t cause = 0;  // findings of one rule with one cause are one mistake, wherever they show; 0 if there is none
+  uint64_t planSite = 0;  // a wrapper runs all plans from one site, so they are told apart by where they were built
+  uint64_t cause = 0;     // findings of one rule with one cause are one mistake, wherever they show; 0 if there is none
 };
 
 }  // namespace cudnncheck

@@ -20,7 +20,7 @@ bool Ledger::countRepeat(const Finding& finding, const SiteKey& key) {
 }
 
 bool Ledger::add(Finding& finding, const std::function<Stack()>& takeStack) {
-  const SiteKey key{finding.rule, finding.function, finding.arguments, finding.site};
+  const SiteKey key{finding.rule, finding.function, finding.arguments, finding.site, finding.planSite};
   std::unique_lock lock(mutex_);
   if (countRepeat(finding, key)) return false;
   lock.unlock();
@@ -36,6 +36,11 @@ bool Ledger::add(Finding& finding, const std::function<Stack()>& takeStack) {
 void Ledger::setStack(size_t finding, const Stack& stack) {
   const std::lock_guard lock(mutex_);
   report_.findings.at(finding).stack = stack;
+}
+
+void Ledger::setProvisional(std::vector<Finding> findings) {
+  const std::lock_guard lock(mutex_);
+  provisional_ = std::move(findings);
 }
 
 bool Ledger::addLibrary(const Library& library) {
@@ -76,6 +81,7 @@ Report Ledger::report() const {
   const std::lock_guard lock(mutex_);
   Report report = report_;
   tally_.copyTo(report);
+  report.findings.insert(report.findings.end(), provisional_.begin(), provisional_.end());
   return report;
 }
 

@@ -18,6 +18,8 @@ class Ledger {
   /// Keeps a new mistake, with the stack that `takeStack` gives, and returns true. A repeat is only counted.
   bool add(Finding& finding, const std::function<Stack()>& takeStack);
   void setStack(size_t finding, const Stack& stack);
+  /// Findings that hold only if the process ends now, in place of the earlier ones. A crash leaves no time for them.
+  void setProvisional(std::vector<Finding> findings);
   /// These return whether it was news.
   bool addLibrary(const Library& library);
   bool addCaveat(const std::string& caveat);
@@ -28,7 +30,7 @@ class Ledger {
   [[nodiscard]] Report report() const;
 
  private:
-  using SiteKey = std::tuple<std::string, std::string, std::vector<std::string>, uint64_t>;
+  using SiteKey = std::tuple<std::string, std::string, std::vector<std::string>, uint64_t, uint64_t>;
   using CauseKey = std::pair<std::string, uint64_t>;
 
   bool countRepeat(const Finding& finding, const SiteKey& key);
@@ -36,6 +38,7 @@ class Ledger {
   mutable std::mutex mutex_;
   Tally& tally_;
   Report report_;
+  std::vector<Finding> provisional_;
   std::vector<Rnn> networks_;
   std::map<SiteKey, size_t> bySite_;
   std::map<CauseKey, size_t> byCause_;

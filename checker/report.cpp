@@ -22,6 +22,9 @@ Counts& Counts::operator+=(const Counts& other) {
   backendCalls += other.backendCalls;
   pointers += other.pointers;
   boundedPointers += other.boundedPointers;
+  exactPointers += other.exactPointers;
+  loadedPlanRuns += other.loadedPlanRuns;
+  unknownPlanRuns += other.unknownPlanRuns;
   return *this;
 }
 

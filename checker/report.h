@@ -15,6 +15,9 @@ struct Counts {
   uint64_t backendCalls = 0;     // of `calls`
   uint64_t pointers = 0;         // to device memory
   uint64_t boundedPointers = 0;  // of `pointers`: the end of the allocation was known
+  uint64_t exactPointers = 0;    // of those: the allocation was the buffer's own
+  uint64_t loadedPlanRuns = 0;   // of plans that were loaded from their serialised form
+  uint64_t unknownPlanRuns = 0;  // of plans whose tensors were not all known
 
   Counts& operator+=(const Counts& other);
 };

@@ -19,6 +19,9 @@ class Tally {
     bump(shard.backendCalls, counts.backendCalls);
     bump(shard.pointers, counts.pointers);
     bump(shard.boundedPointers, counts.boundedPointers);
+    bump(shard.exactPointers, counts.exactPointers);
+    bump(shard.loadedPlanRuns, counts.loadedPlanRuns);
+    bump(shard.unknownPlanRuns, counts.unknownPlanRuns);
   }
   void addRepeat(size_t finding) { bump(repeats_[finding], 1); }
 
@@ -26,7 +29,8 @@ class Tally {
   void copyTo(Report& report) const {
     report.counts = {};
     for (const Shard& shard : shards_)
-      report.counts += {shard.calls, shard.backendCalls, shard.pointers, shard.boundedPointers};
+      report.counts += {shard.calls,         shard.backendCalls,   shard.pointers,       shard.boundedPointers,
+                        shard.exactPointers, shard.loadedPlanRuns, shard.unknownPlanRuns};
     for (size_t index = 0; index < std::min(report.findings.size(), maxFindings); ++index)
       report.findings[index].count = 1 + repeats_[index];
   }
@@ -34,7 +38,7 @@ class Tally {
  private:
   using Counter = std::atomic<uint64_t>;
   struct alignas(64) Shard {
-    Counter calls, backendCalls, pointers, boundedPointers;
+    Counter calls, backendCalls, pointers, boundedPointers, exactPointers, loadedPlanRuns, unknownPlanRuns;
   };
 
   static void bump(Counter& counter, uint64_t amount) {

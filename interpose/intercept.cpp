@@ -126,10 +126,11 @@ Word check(const Target& target, const Word* arguments, void* returnAddress) {
 
   const Word result = target.forward(target.real, arguments);
   if (precedent.entered) leave(*precedent.entered, threadNumber);
+  if (precedent.enteredPlan) leave(*precedent.enteredPlan, threadNumber);
   const bool failed = result != 0 && row.result == CType::Int32 && row.shortcut != Shortcut::Destroy;
   if (failed || !recordPlainCall(row, arguments, site, session->checker()))
     return checkInFull(target, arguments, returnAddress, result);
-  session->checker().count(row, threadNumber, precedent.pointers);
+  session->checker().count(row, threadNumber, precedent.counts);
   return result;
 }
 

@@ -3,8 +3,10 @@
 #include <mutex>
 
 #include "checker/model/extent.h"
+#include "checker/model/graph/execution.h"
 #include "checker/model/hash.h"
 #include "checker/model/occupancy.h"
+#include "interpose/declared_blocks.h"
 #include "interpose/host_memory.h"
 
 namespace cudnncheck {
@@ -43,9 +45,9 @@ uint64_t Precedents::keyOf(const Function& function, const Word* arguments, Site
 }
 
 /// Stricter than the rules: each is aligned for any load, lies whole in device memory, and meets no output.
-bool Precedents::areSound(std::span<const Buffer> buffers, const Word* arguments, const Driver& driver,
-                          int32_t device) {
-  constexpr Word widestLoad = 16;
+std::optional<Counts> Precedents::countIfSound(std::span<const Buffer> buffers, const Word* arguments,
+                                               const Driver& driver, int32_t device) {
+  Counts counts{.pointers = buffers.size(), .boundedPointers = buffers.size()};
   std::array<std::pair<Word, Word>, mostBuffers> allocations;
   for (size_t index = 0; index < buffers.size(); ++index) {
     const Word begin = arguments[buffers[index].argument], end = begin + static_cast<Word>(buffers[index].bytes);
@@ -54,29 +56,47 @@ bool Precedents::areSound(std::span<const Buffer> buffers, const Word* arguments
       const Buffer& other = buffers[earlier];
       const bool meet =
           begin < arguments[other.argument] + static_cast<Word>(other.bytes) && arguments[other.argument] < end;
-      if (meet && (other.isWritten != 0 || buffers[index].isWritten != 0)) return false;
+      if (meet && (other.isWritten != 0 || buffers[index].isWritten != 0)) return std::nullopt;
       if (begin >= allocations[earlier].first && begin < allocations[earlier].second) allocation = allocations[earlier];
     }
     if (allocation.second == 0) {
       const auto memory = driver.locate(begin, 0, device);
-      if (!memory || memory->place != Place::Device || !memory->reachable || memory->room < 0) return false;
+      if (!memory || memory->place != Place::Device || !memory->reachable || memory->room < 0) return std::nullopt;
       allocation = {begin - static_cast<Word>(memory->offset), begin + static_cast<Word>(memory->room)};
     }
-    if (begin % widestLoad != 0 || end > allocation.second) return false;
+    if (std::countr_zero(begin) < buffers[index].alignmentBits || end > allocation.second) return std::nullopt;
+    const Memory memory{.offset = static_cast<int64_t>(begin - allocation.first),
+                        .room = static_cast<int64_t>(allocation.second - begin)};
+    counts.exactPointers += memory.boundsExactly(buffers[index].bytes) ? 1 : 0;
   }
+  return counts;
+}
+
+bool Precedents::readPack(Word address, std::span<Word> pointers) {
+  const ObjectRef object = checker_.objects().find(address);
+  const Backend* pack = backendOf(object);
+  if (!pack || pack->list(Attribute::PackPointers).size() >= pointers.size()) return false;
+  const auto given = pack->list(Attribute::PackPointers);
+  *std::copy(given.begin(), given.end(), pointers.begin()) =
+      static_cast<Word>(pack->number(Attribute::PackWorkspace, 0));
   return true;
 }
 
 Precedents::Match Precedents::match(const Function& function, const Word* arguments, const HandleUser& user) {
-  const Driver* driver = Driver::get();
+  const Driver* driver = hasDeclaredBlocks() ? nullptr : Driver::get();
   const int32_t device = driver ? driver->currentDevice() : -1;
   const uint64_t key = driver ? keyOf(function, arguments, user.site, device) : 0;
+  std::array<Word, mostBuffers> packed{};
+  const bool runsPlan = function.step == Step::Run;
+  if (key == 0 || (runsPlan && !readPack(arguments[2], packed))) return {};
   Entry& entry = entries_[slotOf(key, capacity)];
   const std::lock_guard lock(entry.lock);
   Precedent& known = entry.precedent;
-  if (key == 0 || known.key != key ||
-      !areSound(std::span(known.buffers).first(known.bufferCount), arguments, *driver, device))
-    return {};
+  if (known.key != key) return {};
+  auto counts = countIfSound(std::span(known.buffers).first(known.bufferCount), runsPlan ? packed.data() : arguments,
+                             *driver, device);
+  if (!counts) return {};
+  counts->loadedPlanRuns = known.planIsLoaded ? 1 : 0;
   if (known.mean != 0) {
     known.pass.scale = arguments[known.scale];
     known.pass.variance = arguments[known.variance];
@@ -85,7 +105,37 @@ Precedents::Match Precedents::match(const Function& function, const Word* argume
     else if (checker_.history().normPass(arguments[known.mean]) != known.pass)
       return {};
   }
-  return tryToEnter(*known.occupancy, user) ? Match{known.occupancy, known.bufferCount} : Match{};
+  if (!tryToEnter(*known.occupancy, user)) return {};
+  Occupancy* plan = runsPlan ? &checker_.planOccupancies().of(known.plan) : nullptr;
+  if (!plan || tryToEnter(*plan, {user.thread, user.site, user.function, known.plan}))
+    return {known.occupancy, plan, *counts};
+  leave(*known.occupancy, user.thread);
+  return {};
+}
+
+bool Precedents::addBuffer(const Argument& argument, size_t index, bool isWritten, uint64_t alignment,
+                           Precedent& precedent) {
+  constexpr uint64_t widestLoad = 16;
+  if (argument.bytes < 0 || argument.memory.room < argument.bytes || precedent.bufferCount == mostBuffers) return false;
+  const auto alignmentBits = static_cast<uint64_t>(std::countr_zero(std::max(alignment, widestLoad)));
+  precedent.buffers[precedent.bufferCount++] = {argument.bytes, index, alignmentBits, isWritten ? 1U : 0U};
+  return true;
+}
+
+bool Precedents::addOperands(const Call& call, Precedent& precedent) {
+  if (call.operands.empty() || call.capturing || !call.graph || !call.graph->isUnderstood) return false;
+  precedent.plan = call["executionPlan"].object->serial;
+  precedent.planIsLoaded = planOf(call)->isLoaded;
+  const auto tensors = std::span(call.operands).first(call.operands.size() - 1);
+  for (size_t index = 0; index < tensors.size(); ++index) {
+    const GraphTensor* tensor = tensors[index].tensor;
+    const auto isSame = [&](const Operand& other) { return other.tensor == tensor; };
+    if (!tensor || tensor->isVirtual || tensor->isByValue ||
+        std::count_if(tensors.begin(), tensors.end(), isSame) != 1 ||
+        !addBuffer(tensors[index], index, tensor->isWritten, tensor->pointerAlignment(), precedent))
+      return false;
+  }
+  return !call.operands.back().used || addBuffer(call.operands.back(), tensors.size(), true, 1, precedent);
 }
 
 bool Precedents::linkPasses(const Call& call, Precedent& precedent) {
@@ -107,9 +157,9 @@ void Precedents::add(const Call& call) {
   for (const Param& param : call.function->deviceData) {
     const Argument& argument = call[param];
     if (!argument.used || argument.bits == 0 || argument.bytes == 0) continue;
-    if (argument.bytes < 0 || argument.memory.room < argument.bytes || precedent.bufferCount == mostBuffers) return;
-    precedent.buffers[precedent.bufferCount++] = {argument.bytes, param.index, param.writes() ? 1U : 0U};
+    if (!addBuffer(argument, param.index, param.writes(), 1, precedent)) return;
   }
+  if (call.function->step == Step::Run && !addOperands(call, precedent)) return;
   std::array<Word, maxParams> words{};
   for (const Param& param : call.params()) words[param.index] = call[param].bits;
   precedent.key = keyOf(*call.function, words.data(), call.site, call.device);

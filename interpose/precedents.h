@@ -13,7 +13,8 @@ class Precedents {
   /// What is left to do once a call that has a precedent has returned.
   struct Match {
     Occupancy* entered = nullptr;  // null if there is no precedent
-    uint8_t pointers = 0;
+    Occupancy* enteredPlan = nullptr;
+    Counts counts;
   };
 
   explicit Precedents(Checker& checker) : checker_(checker), entries_(capacity) {}
@@ -28,13 +29,16 @@ class Precedents {
   static constexpr size_t mostBuffers = 14;
 
   struct Buffer {
-    int64_t bytes : 55;
-    uint64_t argument : 8;
+    int64_t bytes : 49;
+    uint64_t argument : 8;  // or the place in a variant pack, which the workspace follows
+    uint64_t alignmentBits : 6;
     uint64_t isWritten : 1;
   };
   struct Precedent {
     uint64_t key = 0;
     Occupancy* occupancy = nullptr;
+    uint64_t plan = 0;  // its serial
+    bool planIsLoaded = false;
     uint8_t bufferCount = 0;
     uint8_t mean = 0, variance = 0, scale = 0;  // the arguments that link the passes of a normalization; 0 if none do
     std::array<Buffer, mostBuffers> buffers;
@@ -47,7 +51,13 @@ class Precedents {
 
   /// 0 for a call that can have no precedent.
   uint64_t keyOf(const Function& function, const Word* arguments, Site site, int32_t device);
-  static bool areSound(std::span<const Buffer> buffers, const Word* arguments, const Driver& driver, int32_t device);
+  /// The counts of the pointers, unless one is in doubt.
+  static std::optional<Counts> countIfSound(std::span<const Buffer> buffers, const Word* arguments,
+                                            const Driver& driver, int32_t device);
+  static bool addBuffer(const Argument& argument, size_t index, bool isWritten, uint64_t alignment,
+                        Precedent& precedent);
+  static bool addOperands(const Call& call, Precedent& precedent);
+  bool readPack(Word address, std::span<Word> pointers);
   bool linkPasses(const Call& call, Precedent& precedent);
 
   Checker& checker_;

@@ -6,6 +6,8 @@
 #include <cstdlib>
 #include <filesystem>
 
+#include "interpose/declared_blocks.h"
+#include "interpose/exact_bounds.h"
 #include "interpose/session.h"
 #include "reports/results_folder.h"
 #include "reports/text.h"
@@ -46,6 +48,7 @@ Session* startSession() {
 /// its own if it calls cuDNN, to which inherited objects are merely unknown.
 void forgetSessionInChild() {
   session = nullptr;
+  forgetDeclaredBlocksInChild();
   new (&starting) std::mutex;
 }
 
@@ -61,7 +64,10 @@ void finishSession(int status, void* /*data*/) noexcept {
 
 // A handler that is registered this early runs after every destructor, so the summary counts their calls too.
 [[gnu::constructor]] void onLoad() {
-  surroundings();
+  if (Options options; !surroundings().options.empty()) {
+    parseOptions(surroundings().options, options);  // problems are said at the first call
+    if (options.exactBounds) askFrameworksForExactBounds();
+  }
   on_exit(finishSession, nullptr);
   pthread_atfork(nullptr, nullptr, forgetSessionInChild);
 }

@@ -36,7 +36,7 @@ void Recorder::entered(Call& call) {
 }
 
 void Recorder::returned(const Call& call) {
-  if (log_) log_->write(logReturn(call, process_));
+  if (log_) log_->write(logReturn(call, process_, nameSite_));
   if (trace_) trace_->write(trace::returned(call));
 }
 
@@ -44,8 +44,8 @@ void Recorder::weights(const WeightMap& map) {
   if (log_) log_->write(logWeights(map));
 }
 
-void Recorder::end() {
-  if (trace_) trace_->write(trace::end());
+void Recorder::end(int exitStatus) {
+  if (trace_) trace_->write(trace::end(exitStatus));
 }
 
 void Recorder::stack(const Call& call, const Stack& frames) {

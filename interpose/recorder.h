@@ -26,7 +26,7 @@ class Recorder {
   void returned(const Call& call);
   void weights(const WeightMap& map);
   /// Before the findings of `Checker::finish`.
-  void end();
+  void end(int exitStatus);
   void stack(const Call& call, const Stack& frames);
   void library(const Library& library);
   void caveat(std::string_view caveat);

@@ -6,6 +6,7 @@
 #include "interpose/facts.h"
 #include "interpose/host_memory.h"
 #include "interpose/last_error.h"
+#include "interpose/locate.h"
 #include "interpose/size_query.h"
 
 namespace cudnncheck {
@@ -13,13 +14,6 @@ namespace {
 
 using Values = std::vector<int64_t>;
 using Ints = std::array<int32_t, Dims::capacity>;
-
-int64_t readElement(uint64_t address, CType type) {
-  const uint64_t bits = peek(address, sizeOf(type));
-  if (type == CType::Int32) return static_cast<int32_t>(bits);
-  if (type == CType::Float) return std::bit_cast<int64_t>(double{std::bit_cast<float>(static_cast<uint32_t>(bits))});
-  return static_cast<int64_t>(bits);
-}
 
 /// The three cudnnConvolution...AlgoPerf_t structures are laid out alike.
 void readAlgorithm(uint64_t address, Values& values) {
@@ -93,6 +87,7 @@ void gatherResults(Call& call, Binding& library) {
     if (param.role == Role::NewObject && call.function->update == updates::createHandle)
       if (const Driver* driver = Driver::get()) call.device = driver->currentDevice();
   }
+  if (call.function->purpose == Purpose::BackendBuild) gatherGraphResults(call, library);
 }
 
 void gatherNeededSizes(Call& call, Binding& library) {

@@ -11,7 +11,7 @@ namespace cudnncheck {
 
 Session::Session(const Options& options, const std::string& resultsFolder)
     : options_(options),
-      nameSite_([this](Site site) { return positionText(symbolizer_.framesAt(site).front()); }),
+      nameSite_([this](Site site) { return positionText(symbolizer_.framesAt(site)); }),
       files_(options.json, resultsFolder),
       recorder_(options, symbolizer_, nameSite_),
       checker_(files_.tally(), nameSite_),
@@ -37,9 +37,11 @@ void Session::addCaveat(const std::string& caveat) {
 void Session::before(Call& call, Binding& library) {
   if (library.announcedTo.load(std::memory_order_relaxed) != this) announce(library);
   call.version = library.version();
+  if (call.function->step == Step::Finalize) rememberWhereBuilt(call);
   checker_.bind(call);
   gatherArgumentFacts(call);
   if (call.function->bindsTwice) checker_.bind(call);
+  if (!call.operands.empty()) gatherOperandFacts(call);
   check(call, &Recorder::entered, [&] { return checker_.before(call); });
   call.skipped = call.drewError && options_.onError == OnError::Skip;
 }
@@ -49,12 +51,33 @@ void Session::after(Call& call, Binding& library) {
   if (call.failed() && checker_.isUnexplained(call)) investigate(call, library);
   check(call, &Recorder::returned, [&] { return checker_.after(call); });
   if (call.function->shortcut == Shortcut::Precedent && !call.failed() && !call.drewFinding) precedents_.add(call);
+  if (call.function->isBackend() && files_.isOn() && checker_.provisionalRevision() != savedRevision_)
+    saveProvisional();
   if (!call.function->runsNetwork) return;
   if (const auto map = ledger_.addNetwork(call, nameSite_)) {
     files_.save(ledger_, false);
     const auto lock = recorder_.lock();
     recorder_.weights(*map);
   }
+}
+
+/// Nearly every graph is built through a wrapper, so the address that the call returns to would say nothing.
+void Session::rememberWhereBuilt(Call& call) {
+  const ObjectRef object = checker_.objects().find(call["descriptor"].bits);
+  const Backend* descriptor = backendOf(object);
+  if (!descriptor || (descriptor->kind != BackendKind::Graph && descriptor->kind != BackendKind::Plan)) return;
+  const auto caller = moduleAt(call.site);
+  call.fromLibrary = !caller || !caller->path.empty();
+  call.site = symbolizer_.rememberStack(call.site);
+}
+
+void Session::saveProvisional() {
+  const std::lock_guard lock(savingProvisional_);
+  savedRevision_ = checker_.provisionalRevision();
+  std::vector<Finding> findings = checker_.provisional();
+  for (Finding& finding : findings) finding.stack = symbolizer_.framesAt(finding.site);
+  ledger_.setProvisional(std::move(findings));
+  files_.save(ledger_, false);
 }
 
 void Session::investigate(Call& call, Binding& library) {
@@ -109,13 +132,15 @@ void Session::stopIfAsked() {
 }
 
 int Session::finish(int programStatus) {
-  if (programStatus != 0 && !options_.notes && !files_.isCollected())
-    printToStderr(lastRefusalText(ledger_.report(), wantsColour(options_.colour)));
   {
     const auto lock = recorder_.lock();
-    recorder_.end();
-    for (Finding& finding : checker_.finish()) keep(finding, [&] { return symbolizer_.framesAt(finding.site); });
+    recorder_.end(programStatus);
+    ledger_.setProvisional({});
+    for (Finding& finding : checker_.finish(programStatus))
+      keep(finding, [&] { return symbolizer_.framesAt(finding.site); });
   }
+  if (programStatus != 0 && !options_.notes && !files_.isCollected())
+    printToStderr(lastRefusalText(ledger_.report(), wantsColour(options_.colour)));
   return summarise();
 }
 

@@ -37,6 +37,8 @@ class Session {
   [[gnu::cold]] bool publish(const Call& call, std::vector<Finding>& findings);
   bool keep(Finding& finding, const std::function<Stack()>& takeStack);
   [[gnu::cold]] void investigate(Call& call, Binding& library);
+  [[gnu::cold]] void rememberWhereBuilt(Call& call);
+  [[gnu::cold]] void saveProvisional();
   void stopIfAsked();
   int summarise();
 
@@ -49,6 +51,8 @@ class Session {
   Precedents precedents_{checker_};
   Ledger ledger_;
   FixSearch fixes_;
+  std::mutex savingProvisional_;
+  std::atomic<uint64_t> savedRevision_{0};
 };
 
 /// This process's session, started if need be.

@@ -46,6 +46,33 @@ bool asksPlainly(const Function& query, const Word* arguments, ObjectStore& obje
   return isOnStack(arguments[query.outcomes.front().get().index]);
 }
 
+enum SetAttributeArgument : uint8_t { Descriptor, AttributeName, ElementType, ElementCount, Elements };
+
+bool setsPackPlainly(const Word* arguments) {
+  constexpr Word longestList = 64;
+  const auto attribute = static_cast<Attribute>(arguments[AttributeName]);
+  const auto wanted = attribute == Attribute::PackUids ? AttributeType::Int64 : AttributeType::Pointer;
+  const bool isUsual =
+      attribute == Attribute::PackUids || attribute == Attribute::PackPointers || attribute == Attribute::PackWorkspace;
+  return isUsual && static_cast<AttributeType>(arguments[ElementType]) == wanted &&
+         arguments[ElementCount] - 1 < longestList &&
+         seemsReadable(arguments[Elements], static_cast<int64_t>(arguments[ElementCount] * sizeof(Word)));
+}
+
+bool buildsPackPlainly(Step step, const Word* arguments, ObjectStore& objects) {
+  if (step == Step::Create) return seemsReadable(arguments[1], sizeof(Word));
+  return (step == Step::Finalize || setsPackPlainly(arguments)) && objects.isOpenPack(arguments[Descriptor]);
+}
+
+void recordPackStep(Step step, const Word* arguments, Site site, ObjectStore& objects) {
+  if (step == Step::Create)
+    return objects.createBackend(*fromWord<const Word*>(arguments[1]), static_cast<BackendKind>(arguments[0]), site);
+  if (step == Step::Finalize) return objects.finalizePack(arguments[Descriptor], site);
+  const auto* elements = fromWord<const int64_t*>(arguments[Elements]);
+  objects.setInPack(arguments[Descriptor],
+                    {static_cast<Attribute>(arguments[AttributeName]), {elements, elements + arguments[ElementCount]}});
+}
+
 Dims readDims(Word address, Word rank) {
   Dims dims;
   for (const int32_t value : std::span(fromWord<const int32_t*>(address), rank)) dims.append(value);
@@ -63,6 +90,7 @@ bool isPlainlyRight(const Function& function, const Word* arguments, Site site, 
     case Shortcut::SetTensor: return objects.isAlive(arguments[0], ObjectKind::Tensor) && hasReadableShape(arguments);
     case Shortcut::SetStream: return keepsItsStream(arguments[0], arguments[1], objects);
     case Shortcut::SizeQuery: return asksPlainly(function, arguments, objects);
+    case Shortcut::BuildPack: return buildsPackPlainly(function.step, arguments, objects);
     default: return false;
   }
 } catch (...) {
@@ -76,6 +104,8 @@ bool recordPlainCall(const Function& function, const Word* arguments, Site site,
   }
   if (function.shortcut == Shortcut::Create)
     checker.objects().createBlank(*fromWord<const Word*>(arguments[0]), function.shortcutKind, site);
+  else if (function.shortcut == Shortcut::BuildPack)
+    recordPackStep(function.step, arguments, site, checker.objects());
   else if (function.shortcut == Shortcut::SetTensor)
     checker.objects().setTensor(arguments[TensorDesc], site,
                                 {static_cast<DataType>(arguments[TensorType]), Format::Strided,

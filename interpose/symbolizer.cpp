@@ -7,7 +7,9 @@
 #include <algorithm>
 #include <filesystem>
 #include <memory>
+#include <numeric>
 
+#include "checker/model/hash.h"
 #include "interpose/modules.h"
 #include "interpose/python_frames.h"
 
@@ -82,19 +84,42 @@ Stack Symbolizer::resolve(Site site) {
 }
 
 Stack Symbolizer::framesAt(Site site) {
-  const std::lock_guard lock(mutex_);
+  std::unique_lock lock(mutex_);
+  if (site - 1 < stacks_.size()) {
+    RawStack raw = stacks_[site - 1];
+    lock.unlock();
+    return nameStack(std::move(raw));
+  }
   auto known = cache_.find(site);
   if (known == cache_.end()) known = cache_.emplace(site, resolve(site)).first;
   return known->second;
 }
 
-Stack Symbolizer::stackFrom(Site site) {
+Symbolizer::RawStack Symbolizer::takeStack(Site site) {
   std::vector<Site> addresses = returnAddresses();
   addresses.erase(addresses.begin(), std::find(addresses.begin(), addresses.end(), site));
+  std::erase_if(addresses, [](Site address) { return address <= mostStacks; });
   if (addresses.empty()) addresses.push_back(site);
-  Stack stack = pythonFrames();
+  return {pythonFrames(), std::move(addresses)};
+}
+
+Stack Symbolizer::stackFrom(Site site) { return site <= mostStacks ? framesAt(site) : nameStack(takeStack(site)); }
+
+Site Symbolizer::rememberStack(Site site) {
+  RawStack raw = takeStack(site);
+  uint64_t hash = std::accumulate(raw.addresses.begin(), raw.addresses.end(), uint64_t{0}, mixed<Site>);
+  for (const Frame& frame : raw.python) hash = mixed(mixed(hash, std::hash<std::string>{}(frame.file)), frame.line);
+  const std::lock_guard lock(mutex_);
+  if (const auto known = stacksByHash_.find(hash); known != stacksByHash_.end()) return known->second;
+  if (stacks_.size() == mostStacks) return site;
+  stacks_.push_back(std::move(raw));
+  return stacksByHash_[hash] = stacks_.size();
+}
+
+Stack Symbolizer::nameStack(RawStack raw) {
+  Stack stack = std::move(raw.python);
   const size_t deepest = stack.size() + deepestStack;
-  for (const Site address : addresses) {
+  for (const Site address : raw.addresses) {
     for (const Frame& frame : framesAt(address)) stack.push_back(frame);
     if (stack.size() >= deepest || stack.back().function == "main") break;
   }

@@ -18,14 +18,27 @@ class Symbolizer {
   Stack framesAt(Site site);
   /// This thread's stack, from the frame that `site` returns into, after its Python frames if it has any.
   Stack stackFrom(Site site);
+  /// A site that stands for that whole stack, which is named only when it is asked for. `site` itself if there is no
+  /// room for more.
+  Site rememberStack(Site site);
 
  private:
+  struct RawStack {
+    Stack python;
+    std::vector<Site> addresses;
+  };
+  static constexpr Site mostStacks = 4095;  // they are numbered from 1, below any address
+
+  static RawStack takeStack(Site site);
+  Stack nameStack(RawStack raw);
   Stack resolve(Site site);
 
   std::mutex mutex_;
   backtrace_state* state_ = nullptr;
   std::set<uint64_t> knownModules_;  // those that were loaded when the state was made
   std::unordered_map<Site, Stack> cache_;
+  std::vector<RawStack> stacks_;
+  std::unordered_map<uint64_t, Site> stacksByHash_;
 };
 
 std::string executablePath();

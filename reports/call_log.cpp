@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "checker/model/graph/building.h"
+#include "checker/model/graph/describe_graph.h"
 #include "reports/text.h"
 #include "reports/weight_map.h"
 
@@ -20,9 +22,33 @@ std::string outcomeText(const Call& call) {
   return call.reason.empty() ? call.statusName() : fmt::format("{} ({})", call.statusName(), printable(call.reason));
 }
 
-}  // namespace
+/// Whether it is left out unless it goes wrong.
+bool isBuildingStep(const Call& call) {
+  const Backend* target = targetOf(call);
+  const bool isMilestone = call.function->step == Step::Finalize && target && target->kind == BackendKind::Graph;
+  return call.function->purpose == Purpose::BackendBuild && !isMilestone;
+}
 
-std::string logEntry(const Call& call, int64_t process, const SiteNamer& nameSite) {
+bool finalizesPlan(const Call& call) {
+  return call.function->step == Step::Finalize && targetOf(call) && targetOf(call)->kind == BackendKind::Plan;
+}
+
+std::string graphLines(const Call& call) {
+  std::string text;
+  const auto add = [&](std::string_view line) { text += fmt::format("      {}\n", printable(line)); };
+  const bool isNew = call.function->step == Step::Finalize && call.graph &&
+                     (targetOf(call)->kind == BackendKind::Graph || targetOf(call)->isLoaded);
+  if (isNew)
+    for (const std::string& line : listGraph(*call.graph, SIZE_MAX)) add(line);
+  if (call.function->step == Step::Run)
+    for (const Operand& operand : call.operands)
+      add(fmt::format("{} = {}{}", operand.tensor ? labelOf(*operand.tensor) : nameOf(call, operand),
+                      operand.used && operand.bits != 0 ? describePointer(operand) : fmt::format("{:#x}", operand.bits),
+                      operand.used ? "" : " (ignored)"));
+  return text;
+}
+
+std::string entryText(const Call& call, int64_t process, const SiteNamer& nameSite) {
   std::string text = fmt::format("[{}:{}] {} at {}, thread {}\n", process, call.number, call.function->name,
                                  printable(nameSite(call.site)), call.thread);
   for (const Param& param : call.params()) {
@@ -33,11 +59,25 @@ std::string logEntry(const Call& call, int64_t process, const SiteNamer& nameSit
         fmt::format("    {} = {}{}{}\n", param.name.text, address, printable(describeArgument(call, param, nameSite)),
                     argument.used || argument.bits == 0 ? "" : " (ignored)");
   }
-  return text;
+  return text + graphLines(call);
 }
 
-std::string logReturn(const Call& call, int64_t process) {
-  std::string text = fmt::format("[{}:{}] -> {}", process, call.number, outcomeText(call));
+}  // namespace
+
+std::string logEntry(const Call& call, int64_t process, const SiteNamer& nameSite) {
+  return isBuildingStep(call) ? "" : entryText(call, process, nameSite);
+}
+
+std::string logReturn(const Call& call, int64_t process, const SiteNamer& nameSite) {
+  std::string text;
+  if (isBuildingStep(call)) {
+    const bool wentWrong = call.drewError || (call.failed() && !isSearchStep(call));
+    if (!wentWrong && !finalizesPlan(call)) return "";
+    text = entryText(call, process, nameSite);
+  }
+  text += fmt::format("[{}:{}] -> {}", process, call.number, outcomeText(call));
+  if (finalizesPlan(call) && !call["descriptor"].values.empty())
+    text += fmt::format("; needs {} of workspace", counted(call["descriptor"].values.front(), "byte"));
   for (const Param& param : call.params())
     if (isResult(param) && !call[param].values.empty())
       text += fmt::format("; {} = {}", param.name.text, describeResult(call, param));

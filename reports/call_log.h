@@ -1,4 +1,5 @@
 // The readable log. A call's entry is written before it is forwarded, and its last line once it has returned.
+// Of the calls that build a graph, it has those that finalize a graph or a plan, and those that go wrong.
 #pragma once
 
 #include <string>
@@ -9,7 +10,7 @@
 namespace cudnncheck {
 
 std::string logEntry(const Call& call, int64_t process, const SiteNamer& nameSite);
-std::string logReturn(const Call& call, int64_t process);
+std::string logReturn(const Call& call, int64_t process, const SiteNamer& nameSite);
 /// Follows the first call that uses the network.
 std::string logWeights(const WeightMap& map);
 

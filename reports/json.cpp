@@ -61,6 +61,9 @@ std::string reportJson(const Report& report) {
                         {"graph_api_calls", report.counts.backendCalls},
                         {"pointers", report.counts.pointers},
                         {"pointers_with_bounds", report.counts.boundedPointers},
+                        {"pointers_with_exact_bounds", report.counts.exactPointers},
+                        {"loaded_plan_runs", report.counts.loadedPlanRuns},
+                        {"unknown_plan_runs", report.counts.unknownPlanRuns},
                         {"libraries", report.libraries},
                         {"caveats", report.caveats}};
   return dump(
@@ -73,8 +76,13 @@ Report parseReport(std::string_view text) {
   const Json json = Json::parse(text);
   const Json& summary = json.at("summary");
   Report report;
-  report.counts = {summary.at("calls"), summary.at("graph_api_calls"), summary.at("pointers"),
-                   summary.at("pointers_with_bounds")};
+  report.counts = {summary.at("calls"),
+                   summary.at("graph_api_calls"),
+                   summary.at("pointers"),
+                   summary.at("pointers_with_bounds"),
+                   summary.at("pointers_with_exact_bounds"),
+                   summary.at("loaded_plan_runs"),
+                   summary.at("unknown_plan_runs")};
   summary.at("libraries").get_to(report.libraries);
   summary.at("caveats").get_to(report.caveats);
   json.at("rnn_weights").get_to(report.networks);

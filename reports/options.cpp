@@ -58,6 +58,16 @@ constexpr OptionSpec numberOption(std::string_view name, std::string_view help) 
           [](const Options& options) { return std::to_string(options.*field); }};
 }
 
+template <bool Options::*field>
+constexpr OptionSpec switchOption(std::string_view name, std::string_view help, bool shapesOutput) {
+  return {name,
+          "",
+          help,
+          shapesOutput,
+          [](Options& options, std::string_view value) { options.*field = choose(value, switchNames) % 2 == 1; },
+          [](const Options& options) { return std::string(options.*field ? "1" : "0"); }};
+}
+
 constexpr std::array specs{
     pathOption<&Options::log>("log", "FILE", "Write one readable entry for each call", true),
     pathOption<&Options::trace>("trace", "DIR", "Record each process, for `cudnncheck report`", false),
@@ -73,9 +83,9 @@ constexpr std::array specs{
     OptionSpec{"color", "auto|always|never", "Colour the findings", true,
                [](Options& o, std::string_view value) { o.colour = static_cast<Colour>(choose(value, colourNames)); },
                [](const Options& o) { return std::string(colourNames.at(static_cast<size_t>(o.colour))); }},
-    OptionSpec{"notes", "", "Print notes too; the JSON report always has them", true,
-               [](Options& o, std::string_view value) { o.notes = choose(value, switchNames) % 2 == 1; },
-               [](const Options& o) { return std::string(o.notes ? "1" : "0"); }},
+    switchOption<&Options::notes>("notes", "Print notes too; the JSON report always has them", true),
+    switchOption<&Options::exactBounds>("exact_bounds",
+                                        "Make PyTorch and JAX allocate each tensor by itself, to see overruns", false),
 };
 
 size_t editDistance(std::string_view from, std::string_view to) {

@@ -22,6 +22,7 @@ struct Options {
   int64_t exitCode = 0;  // 0: the program's own
   Colour colour = Colour::Auto;
   bool notes = false;
+  bool exactBounds = false;
   int64_t fixSeconds = 20;
 };
 

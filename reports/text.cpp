@@ -59,6 +59,19 @@ std::string positionText(const Frame& frame) {
   return frame.function.empty() ? address : fmt::format("{} ({})", frame.function, address);
 }
 
+std::string positionText(const Stack& frames) {
+  const auto isOwn = [&](const Frame& frame) {
+    const auto has = [](const std::string& text, std::string_view part) {
+      return text.find(part) != std::string::npos;
+    };
+    if (frames.front().module == "python") return frame.module == "python" && !has(frame.file, "-packages/");
+    return !has(frame.function, "cudnn_frontend::") && !has(frame.file, "include/cudnn_frontend") &&
+           !has(frame.file, "include/c++/");
+  };
+  const auto own = std::find_if(frames.begin(), frames.end(), isOwn);
+  return positionText(own == frames.end() ? frames.front() : *own);
+}
+
 std::string findingText(const Finding& finding, bool colour) {
   std::string text = fmt::format(
       "cudnncheck: {} {}{}\n  {}\n",
@@ -77,7 +90,9 @@ std::string noticeText(std::string_view message) { return fmt::format("cudnnchec
 std::string lastRefusalText(const Report& report, bool colour) {
   const auto last = std::find_if(report.findings.rbegin(), report.findings.rend(), isRefusedQuery);
   if (last == report.findings.rend() || report.count(Severity::Error) != 0) return {};
-  return noticeText("The program failed, perhaps because of this. With the option notes, a fix is searched for.") +
+  const bool searchesFix = !last->function.starts_with("cudnnBackend");
+  return noticeText(fmt::format("The program failed, perhaps because of this.{}",
+                                searchesFix ? " With the option notes, a fix is searched for." : "")) +
          findingText(*last, colour);
 }
 
@@ -102,8 +117,12 @@ std::string summaryText(const Report& report, bool colour) {
   if (counts.pointers != 0)
     facts.push_back(
         fmt::format("bounds known for {} of {}", counts.boundedPointers, amount(counts.pointers, "pointer")));
-  if (counts.backendCalls != 0)
-    facts.push_back(fmt::format("{} not checked", amount(counts.backendCalls, "graph API call")));
+  if (counts.exactPointers < counts.boundedPointers)
+    facts.back() += fmt::format(", exact for {}", counts.exactPointers);
+  if (counts.loadedPlanRuns != 0)
+    facts.push_back(fmt::format("{} of loaded plans", amount(counts.loadedPlanRuns, "run")));
+  if (counts.unknownPlanRuns != 0)
+    facts.push_back(fmt::format("tensors unknown in {}", amount(counts.unknownPlanRuns, "run")));
   const auto style = report.count(Severity::Error) != 0 ? styleOf(Severity::Error) : fmt::emphasis::bold;
   return text + fmt::format("cudnncheck: {} in {}{}\n", styled(verdict, style, colour), amount(counts.calls, "call"),
                             facts.empty() ? "" : fmt::format(" ({})", fmt::join(facts, "; ")));

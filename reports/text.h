@@ -10,10 +10,12 @@ namespace cudnncheck {
 /// "layer.cpp:22", or "name (libtorch.so+0x1f00)" without debug information.
 std::string positionText(const Frame& frame);
 
+/// The same for the first frame that is not in a wrapper: cudnn-frontend, the C++ library, or a Python package.
+std::string positionText(const Stack& frames);
 std::string findingText(const Finding& finding, bool colour);
 /// The closing lines: the counts, and what went unchecked.
 std::string summaryText(const Report& report, bool colour);
-/// For a program that failed with no error found: the last query that cuDNN refused, which may be why.
+/// For a program that failed with no error found: the last query or graph that cuDNN refused, which may be why.
 std::string lastRefusalText(const Report& report, bool colour);
 /// A line from cudnncheck itself, not about a call.
 std::string noticeText(std::string_view message);

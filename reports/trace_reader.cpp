@@ -24,8 +24,8 @@ Place parsePlace(const std::string& name) {
   throw std::runtime_error(fmt::format("unknown kind of memory '{}'", name));
 }
 
-void readArgument(const Json& json, const Param& param, Argument& argument) {
-  if (param.type == CType::Float || param.type == CType::Double) {
+void readArgument(const Json& json, CType type, Argument& argument) {
+  if (type == CType::Float || type == CType::Double) {
     argument.bits = std::bit_cast<uint64_t>(json.is_string() ? std::stod(json.get<std::string>()) : json.get<double>());
     return;
   }
@@ -36,7 +36,8 @@ void readArgument(const Json& json, const Param& param, Argument& argument) {
   argument.bits = json.at("at");
   argument.memory = {parsePlace(json.at("in")),       json.value("reachable", true),
                      json.value("device", -1),        json.value("offset", int64_t{0}),
-                     json.value("room", int64_t{-1}), json.value("allocation", uint64_t{0})};
+                     json.value("room", int64_t{-1}), json.value("allocation", uint64_t{0}),
+                     json.value("declared", false)};
   argument.scalar = {json.value("bits", uint64_t{0}), json.value("bytes", uint8_t{0})};
   if (json.contains("values")) json.at("values").get_to(argument.values);
 }
@@ -62,7 +63,7 @@ class Replay {
     else if (record.contains("caveat"))
       ledger_.addCaveat(record.at("caveat"));
     else if (record.contains("end"))
-      keep(0, checker_.finish());
+      end(record.value("status", 0));
     else
       throw std::runtime_error("unknown kind of record");
   }
@@ -70,6 +71,9 @@ class Replay {
   [[nodiscard]] bool started() const { return process_ >= 0; }
 
   Report finish() {
+    std::vector<Finding> provisional = hasEnded_ ? std::vector<Finding>() : checker_.provisional();
+    for (Finding& finding : provisional) finding.stack = sites_[finding.site];
+    ledger_.setProvisional(std::move(provisional));
     Report report = ledger_.report();
     for (const auto& [number, pending] : pending_)
       report.caveats.insert(
@@ -110,7 +114,12 @@ class Replay {
     call.device = record.value("device", -1);
     call.deviceReadsHostMemory = record.value("pageable", false);
     for (const Param& param : function->params)
-      readArgument(record.at("arguments").at(std::string(param.name.text)), param, call[param]);
+      readArgument(record.at("arguments").at(std::string(param.name.text)), param.type, call[param]);
+    call.fromLibrary = record.value("from_library", false);
+    call.capturing = record.value("capturing", false);
+    call.serialisedGraph = record.value("graph", "");
+    if (const auto operands = record.find("operands"); operands != record.end() && function->isBackend())
+      for (const Json& operand : *operands) readArgument(operand, CType::Pointer, call.operands.emplace_back());
     checker_.bind(call);
     if (log_) *log_ << logEntry(call, process_, nameSite_);
     keep(call.number, findings = checker_.before(call));
@@ -129,7 +138,7 @@ class Replay {
       for (const Param& param : call.params())
         if (const auto values = written->find(std::string(param.name.text)); values != written->end())
           values->get_to(call[param].values);
-    if (log_) *log_ << logReturn(call, process_);
+    if (log_) *log_ << logReturn(call, process_, nameSite_);
     const std::vector<Finding> later = checker_.after(call);
     keep(call.number, later);
     if (const auto map = ledger_.addNetwork(call, nameSite_); map && log_) *log_ << logWeights(*map);
@@ -137,6 +146,11 @@ class Replay {
     findings.insert(findings.end(), later.begin(), later.end());
     if (observer_) observer_(call, findings);
     pending_.erase(entry);
+  }
+
+  void end(int exitStatus) {
+    hasEnded_ = true;
+    keep(0, checker_.finish(exitStatus));
   }
 
   /// Until a stack record says more, a finding has the frames of its call site.
@@ -153,10 +167,11 @@ class Replay {
   std::ostream* log_;
   Observer observer_;
   int64_t process_ = -1;
+  bool hasEnded_ = false;
   std::map<Site, Stack> sites_;
   SiteNamer nameSite_ = [this](Site site) {
     const Stack& frames = sites_[site];
-    return frames.empty() ? fmt::format("{:#x}", site) : positionText(frames.front());
+    return frames.empty() ? fmt::format("{:#x}", site) : positionText(frames);
   };
   Tally tally_{};
   Checker checker_{tally_, nameSite_};

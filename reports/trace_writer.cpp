@@ -27,6 +27,7 @@ void appendPointer(std::string& text, const Argument& argument) {
   if (memory.offset != 0) append(text, R"(,"offset":{})", memory.offset);
   if (memory.room >= 0) append(text, R"(,"room":{})", memory.room);
   if (memory.allocation != 0) append(text, R"(,"allocation":{})", memory.allocation);
+  if (memory.isDeclared) text += R"(,"declared":true)";
   if (argument.scalar.count != 0) append(text, R"(,"bits":{},"bytes":{})", argument.scalar.bits, argument.scalar.count);
   if (!argument.values.empty()) append(text, R"(,"values":[{}])", fmt::join(argument.values, ","));
   text += '}';
@@ -44,6 +45,16 @@ void appendValue(std::string& text, const Param& param, const Argument& argument
   }
 }
 
+void appendOperands(std::string& text, std::span<const Operand> operands) {
+  if (std::all_of(operands.begin(), operands.end(), [](const Operand& o) { return o.memory.place == Place::Unknown; }))
+    return;
+  for (const Operand& operand : operands) {
+    text += &operand == operands.data() ? R"(,"operands":[)" : ",";
+    appendPointer(text, operand);
+  }
+  text += ']';
+}
+
 }  // namespace
 
 std::string header(int64_t process, std::string_view program) {
@@ -52,7 +63,7 @@ std::string header(int64_t process, std::string_view program) {
 
 std::string library(const Library& library) { return line({{"library", library}}); }
 std::string caveat(std::string_view caveat) { return line({{"caveat", caveat}}); }
-std::string end() { return line({{"end", true}}); }
+std::string end(int exitStatus) { return line({{"end", true}, {"status", exitStatus}}); }
 std::string site(Site site, const Stack& frames) { return line({{"site", site}, {"frames", frames}}); }
 std::string stack(const Call& call, const Stack& frames) { return line({{"stack", call.number}, {"frames", frames}}); }
 
@@ -61,6 +72,10 @@ std::string entered(const Call& call) {
                                  call.function->name, call.thread, call.site, call.version);
   if (call.device >= 0) append(text, R"(,"device":{})", call.device);
   if (call.deviceReadsHostMemory) text += R"(,"pageable":true)";
+  if (call.fromLibrary) text += R"(,"from_library":true)";
+  if (call.capturing) text += R"(,"capturing":true)";
+  if (!call.serialisedGraph.empty()) append(text, R"(,"graph":{})", dump(call.serialisedGraph));
+  appendOperands(text, call.operands);
   text += R"(,"arguments":{)";
   for (const Param& param : call.params()) {
     append(text, R"({}"{}":)", param.index == 0 ? "" : ",", param.name.text);

@@ -19,7 +19,7 @@ std::string site(Site site, const Stack& frames);
 std::string entered(const Call& call);
 std::string returned(const Call& call);
 /// The process is ending in good order.
-std::string end();
+std::string end(int exitStatus);
 /// Follows the record that drew a new finding.
 std::string stack(const Call& call, const Stack& frames);
 

@@ -50,18 +50,28 @@ int64_t elementBytes(DataType type) {
     case DataType::Int8:
     case DataType::UInt8:
     case DataType::Fp8E4M3:
+    case DataType::Fp8E8M0:
     case DataType::Fp8E5M2: return 1;
     case DataType::Half:
     case DataType::BFloat16: return 2;
     case DataType::Float:
+    case DataType::FastFloatForFp8:
     case DataType::Int32:
+    case DataType::UInt32:
     case DataType::Int8x4:
     case DataType::UInt8x4: return 4;
     case DataType::Double:
+    case DataType::ComplexFloat:
     case DataType::Int64: return 8;
+    case DataType::ComplexDouble: return 16;
     case DataType::Int8x32: return 32;
     default: return 0;
   }
+}
+
+int64_t elementBits(DataType type) {
+  if (type == DataType::Fp4E2M1 || type == DataType::Int4 || type == DataType::UInt4) return 4;
+  return type == DataType::Boolean ? 1 : 8 * elementBytes(type);
 }
 
 int64_t vectorWidth(DataType type) {

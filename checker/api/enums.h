@@ -39,6 +39,14 @@ enum class DataType : int32_t {
   Boolean = 11,
   Fp8E4M3 = 12,
   Fp8E5M2 = 13,
+  FastFloatForFp8 = 14,
+  Fp8E8M0 = 15,
+  Fp4E2M1 = 16,
+  Int4 = 17,
+  UInt4 = 18,
+  UInt32 = 19,
+  ComplexFloat = 20,
+  ComplexDouble = 21,
 };
 enum class Format : int32_t { Strided = -1, Nchw = 0, Nhwc = 1, NchwVectC = 2 };
 enum class ActivationMode : int32_t { Sigmoid, Relu, Tanh, ClippedRelu, Elu, Identity, Swish };
@@ -54,6 +62,8 @@ enum class ForwardMode : int32_t { Inference, Training };
 
 /// The size of one element, or of one vector of a vector type; 0 if unknown or less than a byte.
 int64_t elementBytes(DataType type);
+/// The same in bits, also for the types below a byte. A boolean may be packed into one.
+int64_t elementBits(DataType type);
 int64_t vectorWidth(DataType type);
 /// "float", "half", "int8x4".
 std::string typeName(DataType type);

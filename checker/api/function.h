@@ -36,12 +36,23 @@ struct Name {
 };
 
 /// How a value is passed, or stored in a host array.
-enum class CType : uint8_t { Void, Int32, UInt32, Int64, UInt64, Float, Double, Pointer, AlgorithmResult };
+enum class CType : uint8_t {
+  Void,
+  Int32,
+  UInt32,
+  Int64,
+  UInt64,
+  Float,
+  Double,
+  Pointer,
+  AlgorithmResult,
+  AsAttributeType
+};
 
 enum class Role : uint8_t {
   Number,
   Enum,
-  Object,      // a handle or a classic descriptor
+  Object,      // a handle or a descriptor
   NewObject,   // receives one
   Stream,      // a CUDA stream
   DeviceData,  // memory that kernels use
@@ -82,6 +93,7 @@ enum class ObjectKind : uint8_t {
   FusedVariantPack,
   FusedPlan,
   BlasHandle,
+  Backend,
 };
 
 enum class ObjectUse : uint8_t {
@@ -90,6 +102,7 @@ enum class ObjectUse : uint8_t {
   Set,
   Amend,  // one setting changes; a blank object stays blank
   Fill,   // cuDNN decides its contents
+  Build,  // a step in the making of a backend descriptor, which the model follows also when it fails
   Destroy,
 };
 
@@ -149,16 +162,28 @@ enum class Purpose : uint8_t {
   Query,         // asks for a size or an algorithm; NOT_SUPPORTED is an answer
   Search,        // times algorithms; what it writes is junk
   Compute,       // launches work
-  BackendBuild,  // assembles a graph; NOT_SUPPORTED is an answer
-  BackendProbe,  // any status is an answer
+  BackendBuild,  // assembles a graph or looks for a plan
   BackendRun,
   Undocumented,  // exported with no signature, so it cannot be wrapped
 };
 
+/// Which function of the graph API it is.
+enum class Step : uint8_t { None, Create, Initialize, Set, Finalize, Get, Destroy, Run };
+
 enum class Pass : uint8_t { Forward, Inference, Backward, BackwardWeights };
 
 /// How a call can be seen to be right without the rules. See interpose/shortcuts.h.
-enum class Shortcut : uint8_t { None, ValuesOnly, Create, Destroy, SetTensor, SetStream, SizeQuery, Precedent };
+enum class Shortcut : uint8_t {
+  None,
+  ValuesOnly,
+  Create,
+  Destroy,
+  SetTensor,
+  SetStream,
+  SizeQuery,
+  BuildPack,
+  Precedent
+};
 
 using ParamGroup = std::vector<std::reference_wrapper<const Param>>;
 
@@ -168,6 +193,7 @@ inline constexpr size_t maxParams = 36;
 struct alignas(64) Function {
   std::string_view name;
   Purpose purpose = Purpose::Manage;
+  Step step = Step::None;
   CType result = CType::Int32;  // Int32 is a status
   bool onlyInCudnn8 = false;
   DataType elementType = DataType::Untyped;  // where the name gives it, as in cublasSgemm
@@ -189,7 +215,7 @@ struct alignas(64) Function {
   ParamGroup scalars;
   ParamGroup outcomes;  // the results, and the objects that the call creates or changes
 
-  Update update = nullptr;  // applies a successful call to the object that it creates, sets or amends
+  Update update = nullptr;  // applies the call to the object that it creates, sets, amends or builds
   int64_t since = 0;        // the first cuDNN version that has it
 
   [[nodiscard]] const Param* find(uint32_t hash) const {
@@ -209,9 +235,7 @@ struct alignas(64) Function {
   [[nodiscard]] bool has(Name wanted) const { return find(wanted) != nullptr; }
   [[nodiscard]] bool mentions(std::string_view words) const { return name.find(words) != std::string_view::npos; }
   [[nodiscard]] bool isBackward() const { return pass == Pass::Backward || pass == Pass::BackwardWeights; }
-  [[nodiscard]] bool isBackend() const {
-    return purpose == Purpose::BackendBuild || purpose == Purpose::BackendProbe || purpose == Purpose::BackendRun;
-  }
+  [[nodiscard]] bool isBackend() const { return step != Step::None; }
   [[nodiscard]] bool launchesWork() const {
     return purpose == Purpose::Compute || purpose == Purpose::Search || purpose == Purpose::BackendRun;
   }

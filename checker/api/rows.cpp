@@ -68,6 +68,10 @@ Spec nanOption(Name name) { return choice(name, "cudnnNanPropagation_t"); }
 Spec opaque(Name name) { return {name, Role::Opaque}; }
 
 Spec object(Name name, ObjectKind kind) { return with({name, Role::Object}, &Param::object, kind); }
+Spec created(const Spec& object) {
+  return with(with(result(object.param.name, CType::Pointer), &Param::role, Role::NewObject), &Param::object,
+              object.param.object);
+}
 Spec handle() { return object("handle", ObjectKind::Handle); }
 Spec tensor(Name name) { return object(name, ObjectKind::Tensor); }
 Spec filter(Name name) { return object(name, ObjectKind::Filter); }
@@ -101,10 +105,7 @@ Function row(std::string_view name, Purpose purpose, Specs params) {
 }
 
 Function creates(std::string_view name, const Spec& target, Specs rest, Update update) {
-  Spec made = result(target.param.name, CType::Pointer);
-  made.param.role = Role::NewObject;
-  made.param.object = target.param.object;
-  return leadingRow(name, Purpose::Manage, made, rest, update);
+  return leadingRow(name, Purpose::Manage, created(target), rest, update);
 }
 Function destroys(std::string_view name, const Spec& target) {
   return leadingRow(name, Purpose::Manage, target.used(ObjectUse::Destroy).optional(), {});

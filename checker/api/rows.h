@@ -11,6 +11,7 @@ namespace cudnncheck::rows {
 using Rows = std::vector<Function>;
 
 Rows core();
+Rows backend();
 Rows tensors();
 Rows convolution();
 Rows layers();
@@ -79,6 +80,8 @@ Spec opaque(Name name);
 
 // Objects.
 Spec object(Name name, ObjectKind kind);
+/// The result that receives such an object.
+Spec created(const Spec& object);
 Spec handle();
 Spec tensor(Name name);
 Spec filter(Name name);

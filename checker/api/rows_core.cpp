@@ -1,15 +1,10 @@
-// The library itself, handles, and the graph API.
+// The library itself, and handles.
 #include "checker/api/rows.h"
 #include "checker/model/updates.h"
 
 namespace cudnncheck::rows {
 
 Rows core() {
-  const Spec descriptor = opaque("descriptor");
-  const Spec attributeName = choice("attributeName", "cudnnBackendAttributeName_t");
-  const Spec attributeType = choice("attributeType", "cudnnBackendAttributeType_t");
-  const Spec plan = opaque("executionPlan");
-  const Spec pack = opaque("variantPack");
   constexpr Purpose manage = Purpose::Manage;
   return {
       returning(CType::UInt64, row("cudnnGetVersion", manage, {})),
@@ -35,20 +30,6 @@ Rows core() {
       gets("cudnnGetStream", handle(), {result("streamId", CType::Pointer)}),
       gets("cudnnQueryRuntimeError", handle(),
            {enumResult("rstatus", "cudnnStatus_t"), choice("mode", "cudnnErrQueryMode_t"), opaque("tag")}),
-
-      row("cudnnBackendCreateDescriptor", Purpose::BackendBuild,
-          {choice("descriptorType", "cudnnBackendDescriptorType_t"), descriptor}),
-      row("cudnnBackendDestroyDescriptor", Purpose::BackendBuild, {descriptor}),
-      row("cudnnBackendInitialize", Purpose::BackendBuild, {descriptor}),
-      row("cudnnBackendFinalize", Purpose::BackendProbe, {descriptor}),
-      row("cudnnBackendSetAttribute", Purpose::BackendBuild,
-          {descriptor, attributeName, attributeType, integer("elementCount", CType::Int64), opaque("arrayOfElements")}),
-      row("cudnnBackendGetAttribute", Purpose::BackendProbe,
-          {descriptor, attributeName, attributeType, integer("requestedElementCount", CType::Int64),
-           opaque("elementCount"), opaque("arrayOfElements")}),
-      row("cudnnBackendExecute", Purpose::BackendRun, {handle(), plan, pack}),
-      since(90500, row("cudnnBackendPopulateCudaGraph", Purpose::BackendRun, {handle(), plan, pack, opaque("graph")})),
-      since(90500, row("cudnnBackendUpdateCudaGraph", Purpose::BackendRun, {handle(), plan, pack, opaque("graph")})),
 
       row("cudnnGetBackdoor", Purpose::Undocumented, {}),
       row("cudnnSetBackdoor", Purpose::Undocumented, {}),

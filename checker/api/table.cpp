@@ -58,12 +58,15 @@ void resolveReferences(Function& function) {
 
 void groupParams(Function& function) {
   for (const Param& param : function.params) {
-    const bool changes = param.use == ObjectUse::Set || param.use == ObjectUse::Amend || param.use == ObjectUse::Fill;
+    const bool changes = param.use == ObjectUse::Set || param.use == ObjectUse::Amend || param.use == ObjectUse::Fill ||
+                         param.use == ObjectUse::Build;
     if (param.isDescriptor() || changes) function.objects.emplace_back(param);
     if (param.isHandle()) function.handle = &param;
     if (param.role == Role::Object && param.object == ObjectKind::Rnn)
       function.runsNetwork = function.purpose != Purpose::Manage;
-    if (param.listsSteps() || (function.api == Api::Cublas && param.role == Role::Scale)) function.bindsTwice = true;
+    if (param.listsSteps() || param.element == CType::AsAttributeType ||
+        (function.api == Api::Cublas && param.role == Role::Scale))
+      function.bindsTwice = true;
     if (param.role == Role::DeviceData) function.deviceData.emplace_back(param);
     if (param.role == Role::Scale || param.role == Role::HostValue) function.scalars.emplace_back(param);
     if (param.role == Role::HostResult || param.role == Role::NewObject || changes)
@@ -77,6 +80,8 @@ Shortcut shortcutFor(const Function& function) {
     return Shortcut::ValuesOnly;
   if (function.name == "cudnnSetTensorNdDescriptor") return Shortcut::SetTensor;
   if (function.purpose == Purpose::BackendRun || function.has("savedMean")) return Shortcut::Precedent;
+  if (function.step == Step::Create || function.step == Step::Set || function.step == Step::Finalize)
+    return Shortcut::BuildPack;
   if (function.name == "cudnnSetStream") return Shortcut::SetStream;
   const Param& first = function.params.front();
   if (function.params.size() != 1 || function.update || function.handle) return Shortcut::None;
@@ -94,8 +99,9 @@ struct Table {
   std::unordered_map<std::string_view, const Function*> byName;
 
   Table() {
-    for (const auto family : {rows::core, rows::tensors, rows::convolution, rows::layers, rows::normalization,
-                              rows::recurrent, rows::attention, rows::ctc, rows::cudnn8, rows::cublas})
+    for (const auto family :
+         {rows::core, rows::backend, rows::tensors, rows::convolution, rows::layers, rows::normalization,
+          rows::recurrent, rows::attention, rows::ctc, rows::cudnn8, rows::cublas})
       for (Function& function : family()) functions.push_back(std::move(function));
     for (Function& function : functions) {
       function.id = static_cast<uint16_t>(byName.size());

@@ -32,7 +32,12 @@ struct Memory {
   int64_t offset = 0;  // from the start of the allocation
   int64_t room = -1;   // up to its end; -1 if unknown
   uint64_t allocation = 0;
+  bool isDeclared = false;  // the allocation is a block of the program's own pool
 
+  /// Whether the allocation seems to be that of this buffer alone. Pools take theirs in multiples of 2 MiB.
+  [[nodiscard]] bool boundsExactly(int64_t bytes) const {
+    return room >= 0 && (isDeclared || room <= bytes || (offset == 0 && room % (int64_t{2} << 20) != 0));
+  }
   [[nodiscard]] bool isPlainHost() const { return place == Place::Stack || place == Place::Host; }
   [[nodiscard]] bool isDead() const { return place == Place::Freed || place == Place::Wild; }
 };
@@ -52,7 +57,7 @@ struct Argument {
                   // device
   ScalarBytes scalar;
   /// A host array. After the call: a result, a descriptor that cuDNN filled (see `fillObject`), or for a byte count
-  /// in a refused call, what its query says is needed.
+  /// in a refused call, what its query says is needed, or for a plan that was finalized, the size of its workspace.
   std::vector<int64_t> values;
 
   // Derived by Checker::bind.
@@ -64,6 +69,14 @@ struct Argument {
   [[nodiscard]] double real() const { return std::bit_cast<double>(bits); }
   /// A size_t, with garbage capped so that it stays positive.
   [[nodiscard]] int64_t size() const { return integer() < 0 ? hugeSize : integer(); }
+};
+
+struct GraphTensor;
+
+/// What a call of the graph API is given indirectly: a descriptor in an array, or a pointer in a variant pack.
+struct Operand : Argument {
+  int64_t uid = 0;
+  const GraphTensor* tensor = nullptr;  // null if the plan's graph has none of that UID, or is unknown
 };
 
 class History;
@@ -78,6 +91,12 @@ struct Call {
   int32_t device = -1;  // the current one
   bool deviceReadsHostMemory = false;
 
+  // Of the graph API.
+  std::vector<Operand> operands;
+  bool fromLibrary = false;     // a shared library finalizes a graph or a plan
+  bool capturing = false;       // the handle's stream is; asked only where it matters
+  std::string serialisedGraph;  // of a plan that is being loaded
+
   // Known once it has returned.
   int64_t result = 0;
   bool skipped = false;
@@ -88,6 +107,8 @@ struct Call {
   const History* history = nullptr;
   ObjectRef dropout;  // the descriptor whose states the call uses
   HandleUser rival;   // another thread that is using the handle
+  HandleUser planRival;
+  std::shared_ptr<const Graph> graph;  // that the call finalizes, plans for or runs
   bool drewFinding = false;
   bool drewError = false;
   bool refusalIsExplained = false;  // by such an error, should the call fail

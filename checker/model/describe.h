@@ -39,6 +39,8 @@ std::string describe(const Object& object, const SiteNamer& nameSite);
 std::string describeSetting(const Call& call, const Param& param);
 /// "xDesc was A, and is now B", for each setting that two calls have under one name and disagree on.
 std::vector<std::string> differences(const Call& earlier, const Call& now);
+/// "0x7f00, device memory of GPU 0, room for 64 bytes, needs 32".
+std::string describePointer(const Argument& argument);
 /// An argument as it was passed: an enum by name, a descriptor expanded, a pointer with its kind and room.
 std::string describeArgument(const Call& call, const Param& param, const SiteNamer& nameSite);
 /// What the call wrote through a result argument.

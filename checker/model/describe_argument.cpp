@@ -38,6 +38,8 @@ std::string describeAlgorithms(const Param& param, std::span<const int64_t> valu
   return fmt::format("[{}]", fmt::join(entries, ", "));
 }
 
+}  // namespace
+
 std::string describePointer(const Argument& argument) {
   const Memory& memory = argument.memory;
   std::string text = fmt::format("{:#x}, {} memory", argument.bits, placeName(memory.place));
@@ -46,8 +48,6 @@ std::string describePointer(const Argument& argument) {
   if (argument.used && argument.bytes >= 0) text += fmt::format(", needs {}", argument.bytes);
   return text;
 }
-
-}  // namespace
 
 std::string_view placeName(Place place) {
   switch (place) {
@@ -73,6 +73,8 @@ std::string describeArgument(const Call& call, const Param& param, const SiteNam
   }
   if (param.listsSteps() && argument.object) return "one for each step: " + describe(*argument.object);
   if (!param.pointsToMemory()) return fmt::format("{:#x}", argument.bits);
+  if (param.element == CType::AsAttributeType && argument.values.size() == 1)
+    return describeValue(elementOf(call, param), {}, static_cast<uint64_t>(argument.values.front()));
   if (param.role == Role::HostArray && !argument.values.empty()) return describeArray(param, argument.values);
   if (const auto value = scalarValue(call, param)) {
     const DataType type = *scalarType(call, param);

@@ -2,6 +2,7 @@
 
 #include "checker/api/table.h"
 #include "checker/model/describe.h"
+#include "checker/model/graph/describe_graph.h"
 
 namespace cudnncheck {
 namespace {
@@ -119,6 +120,7 @@ std::string contents(const CtcLoss& c) {
   return text;
 }
 
+std::string contents(const Backend& descriptor) { return describe(descriptor); }
 std::string contents(const FusedOperation& f) { return named("cudnnFusedOps_t", f.ops); }
 
 }  // namespace
@@ -161,6 +163,7 @@ std::string_view kindName(ObjectKind kind) {
     case ObjectKind::FusedConstPack: return "fused-ops constant pack";
     case ObjectKind::FusedVariantPack: return "fused-ops variant pack";
     case ObjectKind::FusedPlan: return "fused-ops plan";
+    case ObjectKind::Backend: return "backend descriptor";
   }
   return "object";
 }
@@ -174,7 +177,8 @@ std::string_view functionFor(ObjectKind kind, ObjectUse use) {
 
 const Function& creatorOf(ObjectKind kind) {
   return *std::find_if(apiTable().begin(), apiTable().end(), [&](const Function& function) {
-    return !function.params.empty() && function.params[0].role == Role::NewObject && function.params[0].object == kind;
+    const Param* made = function.outcomes.empty() ? nullptr : &function.outcomes.front().get();
+    return made && made->role == Role::NewObject && made->object == kind;
   });
 }
 
@@ -211,7 +215,8 @@ std::string describe(const Object& object, const SiteNamer& nameSite) {
   if (object.state == ObjectState::Destroyed) return fmt::format("{} at {}", text, nameSite(object.destroyedAt));
   if (object.state == ObjectState::Spoiled) return fmt::format("{} at {}", text, nameSite(object.setAt));
   if (object.setAt == 0) return fmt::format("{}, created at {}", text, nameSite(object.createdAt));
-  return fmt::format("{}, set at {}", text, nameSite(object.setAt));
+  return fmt::format("{}, {} at {}", text, object.kind == ObjectKind::Backend ? "built" : "set",
+                     nameSite(object.setAt));
 }
 
 }  // namespace cudnncheck

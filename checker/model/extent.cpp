@@ -1,6 +1,7 @@
 #include "checker/model/extent.h"
 
 #include "checker/model/blas.h"
+#include "checker/model/graph/building.h"
 
 namespace cudnncheck {
 namespace {
@@ -36,6 +37,14 @@ std::optional<int64_t> acceptedCount(const Call& call, const Param& count) {
   return value;
 }
 
+int64_t bytesOfAttribute(const Call& call, const Param& count) {
+  const AttributeType type = attributeTypeOf(call);
+  const int64_t elements = acceptedCount(call, count).value_or(0);
+  if (elements == 0) return 0;
+  if (call.function->step == Step::Get && !listsObjects(call)) return -1;  // cuDNN writes only as many as there are
+  return times(elements, sizeOf(elementOf(type)) * (type == AttributeType::Fraction ? 2 : 1));
+}
+
 std::optional<DataType> scaleType(const Call& call) {
   std::optional<DataType> agreed;
   for (const Param& param : call.function->objects) {
@@ -62,6 +71,10 @@ int64_t sizeOf(CType type) {
   }
 }
 
+CType elementOf(const Call& call, const Param& param) {
+  return param.element == CType::AsAttributeType ? elementOf(attributeTypeOf(call)) : param.element;
+}
+
 const Param* extentSource(const Call& call, const Param& param) {
   return param.extentIndex < 0 ? nullptr : &call.params()[static_cast<size_t>(param.extentIndex)];
 }
@@ -79,6 +92,7 @@ std::optional<Tensor> layoutOf(const Call& call, const Param& param) {
 int64_t bytesOf(const Call& call, const Param& param) {
   if (param.role == Role::Scale || param.role == Role::HostValue) return -1;
   const Param* source = extentSource(call, param);
+  if (param.element == CType::AsAttributeType) return bytesOfAttribute(call, *source);
   if (param.role == Role::HostResult || param.role == Role::NewObject)
     return source ? times(acceptedCount(call, *source).value_or(0), sizeOf(param.element)) : sizeOf(param.element);
   if (source && source->role == Role::Object && !param.shape)  // spares the usual case a copy

@@ -9,6 +9,9 @@ namespace cudnncheck {
 
 int64_t sizeOf(CType type);
 
+/// How the elements of a host array or result are stored.
+CType elementOf(const Call& call, const Param& param);
+
 /// The layout of a device buffer or a host array, if the call's other arguments tell it.
 std::optional<Tensor> layoutOf(const Call& call, const Param& param);
 

@@ -1,4 +1,4 @@
-// What the model knows of a handle or a classic descriptor.
+// What the model knows of a handle or a descriptor.
 #pragma once
 
 #include <memory>
@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "checker/api/function.h"
+#include "checker/model/graph/backend.h"
 #include "checker/model/spin_lock.h"
 #include "checker/model/tensor.h"
 
@@ -18,9 +19,10 @@ struct HandleUser {
   uint32_t thread = 0;  // 0: nobody
   Site site = 0;
   const Function* function = nullptr;
+  uint64_t plan = 0;  // its serial
 };
 
-/// Who is inside a call on a handle right now.
+/// Who is inside a call on a handle, or a plan, right now.
 struct Occupancy {
   SpinLock lock;
   HandleUser user;
@@ -155,7 +157,7 @@ struct FusedOperation {
 /// A filter holds a Tensor too.
 using Contents = std::variant<std::monostate, Handle, Tensor, Convolution, Pooling, Activation, Lrn, OpTensor,
                               Reduction, TensorTransform, SpatialTransformer, Dropout, Rnn, RnnData, SeqData, Attention,
-                              CtcLoss, FusedOperation>;
+                              CtcLoss, FusedOperation, Backend>;
 
 enum class ObjectState : uint8_t {
   Blank,

@@ -1,7 +1,10 @@
 #include "checker/model/object_store.h"
 
 #include <mutex>
+#include <numeric>
 
+#include "checker/model/graph/building.h"
+#include "checker/model/graph/execution.h"
 #include "checker/model/hash.h"
 #include "checker/model/rnn.h"
 #include "checker/model/updates.h"
@@ -20,6 +23,14 @@ bool isImpossible(const Object& object) {
   if (const auto* convolution = std::get_if<Convolution>(&object.contents)) return convolution->groups < 1;
   const auto* tensor = std::get_if<Tensor>(&object.contents);
   return tensor && (tensor->rank() < 2 || *std::min_element(tensor->dims.begin(), tensor->dims.end()) < 1);
+}
+
+uint64_t fingerprintOf(const Backend& descriptor, uint64_t serial) {
+  if (descriptor.phase != Phase::Finalized) return 0;
+  if (descriptor.kind == BackendKind::Plan) return mixed(mixed(0, descriptor.kind), serial);
+  if (descriptor.kind != BackendKind::Pack || descriptor.find(Attribute::OverriddenUids)) return 0;
+  const auto uids = descriptor.list(Attribute::PackUids);
+  return std::accumulate(uids.begin(), uids.end(), mixed(0, descriptor.kind), mixed<int64_t>);
 }
 
 /// Whether no more than these hold it, so that it can be changed in place.
@@ -116,6 +127,7 @@ uint64_t ObjectStore::fingerprint(uint64_t address) {
   const uint64_t kind = mixed(0, object.kind);
   if (const auto* tensor = object.get<Tensor>()) return mixed(kind, *tensor);
   if (const auto* activation = object.get<Activation>()) return mixed(kind, activation->mode);
+  if (const auto* descriptor = object.get<Backend>()) return fingerprintOf(*descriptor, object.serial);
   return object.get<Handle>() ? mixed(kind, object.serial) : 0;
 }
 
@@ -142,11 +154,42 @@ void ObjectStore::setTensor(uint64_t address, Site site, const Tensor& tensor) {
   });
 }
 
+void ObjectStore::createBackend(uint64_t address, BackendKind kind, Site site) {
+  create(address, ObjectKind::Backend, site, [&](Object& object) {
+    object.state = ObjectState::Set;
+    object.contents.emplace<Backend>().kind = kind;
+  });
+}
+
+bool ObjectStore::isOpenPack(uint64_t address) {
+  return ifAlive(address, ObjectKind::Backend, [](Shard& /*shard*/, Entry& entry) {
+    const auto* pack = entry.object->get<Backend>();
+    return pack && pack->kind == BackendKind::Pack && pack->phase == Phase::Open && !pack->followsFailure;
+  });
+}
+
+void ObjectStore::setInPack(uint64_t address, Setting setting) {
+  ifAlive(address, ObjectKind::Backend, [&](Shard& shard, Entry& entry) {
+    shard.edit(entry, 1).edit<Backend>().set(std::move(setting));
+    return true;
+  });
+}
+
+void ObjectStore::finalizePack(uint64_t address, Site site) {
+  ifAlive(address, ObjectKind::Backend, [&](Shard& shard, Entry& entry) {
+    Object& object = shard.edit(entry, 1);
+    object.edit<Backend>().phase = Phase::Finalized;
+    object.setAt = site;
+    return true;
+  });
+}
+
 bool ObjectStore::destroyIfAlive(uint64_t address, ObjectKind kind, Site site) {
   return ifAlive(address, kind, [&](Shard& shard, Entry& entry) {
     Object& object = shard.edit(entry, 1);
     object.state = ObjectState::Destroyed;
     object.destroyedAt = site;
+    if (kind == ObjectKind::Backend) object.contents = {};  // it holds its parts
     return true;
   });
 }
@@ -156,7 +199,21 @@ void ObjectStore::recordDestruction(const Call& call) {
   destroyIfAlive(call.arguments.front().bits, call.params().front().object, call.site);
 }
 
+void ObjectStore::changeOperands(const Call& call) {
+  const auto edit = [&](uint64_t address, const auto& apply) {
+    ifAlive(address, ObjectKind::Backend,
+            [&](Shard& shard, Entry& entry) { return apply(shard.edit(entry, 1)), true; });
+  };
+  if (call.function->step == Step::Get)
+    for (size_t index = 0; index < call.operands.size(); ++index)
+      if (attributeOf(call) != Attribute::IsKernelCached && attributeOf(call) != Attribute::IsSameTopology)
+        edit(call.operands[index].bits, [&](Object& object) { fillBackend(call, index, object); });
+  if (const Backend* plan = planOf(call); plan && plan->isOnTrial && !call.failed())
+    edit(call["executionPlan"].bits, [](Object& object) { object.edit<Backend>().isOnTrial = false; });
+}
+
 void ObjectStore::recordReturn(const Call& call) {
+  if (call.function->isBackend()) changeOperands(call);
   for (const Param& param : call.function->outcomes) {
     if (param.role != Role::NewObject && param.role != Role::HostResult) change(call, param);
     if (param.role != Role::NewObject || call.failed() || call[param].values.empty()) continue;
@@ -173,6 +230,7 @@ void ObjectStore::change(const Call& call, const Param& param) {
   if (!known || (call.failed() && param.use == ObjectUse::Amend)) return;
   ifAlive(call[param].bits, param.role == Role::Object ? param.object : known->kind, [&](Shard& shard, Entry& entry) {
     Object& object = shard.edit(entry, entry.object == known ? 2 : 1);  // the store, and this call
+    if (param.use == ObjectUse::Build) return call.function->update(call, object), true;
     if (call.failed())
       object.state = ObjectState::Spoiled;
     else if (param.use == ObjectUse::Fill)

@@ -7,7 +7,7 @@
 
 namespace cudnncheck {
 
-/// Follows every handle and classic descriptor through the calls that create, set and destroy it. Thread-safe.
+/// Follows every handle and descriptor through the calls that create, set and destroy it. Thread-safe.
 class ObjectStore {
  public:
   [[nodiscard]] ObjectRef find(uint64_t address);
@@ -23,13 +23,18 @@ class ObjectStore {
   // For calls that take a shortcut, and so have no Call.
   [[nodiscard]] bool isAlive(uint64_t address, ObjectKind kind);
   [[nodiscard]] bool isSet(uint64_t address, ObjectKind kind);
-  /// Equal for tensors, activations or handles that the rules cannot tell apart. 0 for anything else.
+  /// Equal for tensors, activations, handles or plans that the rules cannot tell apart, and for variant packs that
+  /// differ only in their pointers. 0 for anything else.
   [[nodiscard]] uint64_t fingerprint(uint64_t address);
   /// Changes whenever any handle does.
   [[nodiscard]] static uint64_t handleEpoch();
   [[nodiscard]] bool hasStream(uint64_t handle, uint64_t stream);
   void createBlank(uint64_t address, ObjectKind kind, Site site);
   void setTensor(uint64_t address, Site site, const Tensor& tensor);
+  void createBackend(uint64_t address, BackendKind kind, Site site);
+  [[nodiscard]] bool isOpenPack(uint64_t address);
+  void setInPack(uint64_t address, Setting setting);
+  void finalizePack(uint64_t address, Site site);
   bool destroyIfAlive(uint64_t address, ObjectKind kind, Site site);
 
  private:
@@ -54,6 +59,7 @@ class ObjectStore {
   template <class Initialise>
   void create(uint64_t address, ObjectKind kind, Site site, const Initialise& initialise);
   void change(const Call& call, const Param& param);
+  void changeOperands(const Call& call);
 
   std::array<Shard, size_t{1} << shardBits> shards_;
 };

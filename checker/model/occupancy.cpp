@@ -2,6 +2,8 @@
 
 #include <mutex>
 
+#include "checker/model/graph/execution.h"
+
 namespace cudnncheck {
 namespace {
 
@@ -10,6 +12,10 @@ Occupancy* occupancyOf(const Call& call) {
   const bool keepsStream =
       handle && call.function->shortcut == Shortcut::SetStream && call.arguments[1].bits == handle->stream;
   return handle && !keepsStream ? handle->occupancy : nullptr;
+}
+
+uint64_t runningPlan(const Call& call) {
+  return call.function->step == Step::Run && planOf(call) ? call["executionPlan"].object->serial : 0;
 }
 
 }  // namespace
@@ -34,13 +40,18 @@ void leave(Occupancy& occupancy, uint32_t thread) {
   if (occupancy.user.thread == thread) occupancy.user = {};
 }
 
-void enterHandle(Call& call) {
+void enterObjects(Call& call, PlanOccupancies& plans) {
   if (Occupancy* occupancy = occupancyOf(call))
     tryToEnter(*occupancy, {call.thread, call.site, call.function}, &call.rival);
+  if (const uint64_t plan = runningPlan(call); plan != 0) {
+    tryToEnter(plans.of(plan), {call.thread, call.site, call.function, plan}, &call.planRival);
+    if (call.planRival.plan != plan) call.planRival = {};
+  }
 }
 
-void leaveHandle(const Call& call) {
+void leaveObjects(const Call& call, PlanOccupancies& plans) {
   if (Occupancy* occupancy = occupancyOf(call)) leave(*occupancy, call.thread);
+  if (const uint64_t plan = runningPlan(call); plan != 0) leave(plans.of(plan), call.thread);
 }
 
 }  // namespace cudnncheck

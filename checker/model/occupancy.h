@@ -1,7 +1,8 @@
-// Which thread is inside a call on a handle.
+// Which thread is inside a call on a handle or a plan.
 #pragma once
 
 #include "checker/model/call.h"
+#include "checker/model/hash.h"
 
 namespace cudnncheck {
 
@@ -12,8 +13,17 @@ bool occupiesHandle(const Function& function);
 bool tryToEnter(Occupancy& occupancy, const HandleUser& user, HandleUser* rival = nullptr);
 void leave(Occupancy& occupancy, uint32_t thread);
 
-/// Marks the handle as in use, or sets `call.rival` if it already is.
-void enterHandle(Call& call);
-void leaveHandle(const Call& call);
+/// Plans share a fixed number of places, which outlive them. While another plan has its place, one goes unwatched.
+class PlanOccupancies {
+ public:
+  Occupancy& of(uint64_t serial) { return places_[slotOf(mixed(0, serial), places_.size())]; }
+
+ private:
+  std::array<Occupancy, 64> places_;
+};
+
+/// Marks the handle and the plan as in use, or sets the call's rivals if they already are.
+void enterObjects(Call& call, PlanOccupancies& plans);
+void leaveObjects(const Call& call, PlanOccupancies& plans);
 
 }  // namespace cudnncheck

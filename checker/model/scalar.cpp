@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cfenv>
 #include <charconv>
 #include <cmath>
 
@@ -84,6 +85,16 @@ std::optional<double> scalarValue(const Call& call, const Param& param) {
     case DataType::BFloat16: return fromBFloat16(static_cast<uint16_t>(bytes.bits));
     default: return std::nullopt;
   }
+}
+
+std::optional<MeantAs> misreadAs(DataType type, ScalarBytes bytes, const ScalarContext& context) {
+  std::optional<MeantAs> meant;
+  std::fenv_t programsOwn;
+  std::feholdexcept(&programsOwn);  // the bytes may be a NaN, and the program may trap on those
+  if (type == DataType::Float) meant = misreadAsFloat(bytes, context);
+  if (type == DataType::Double) meant = misreadAsDouble(bytes, context);
+  std::fesetenv(&programsOwn);
+  return meant;
 }
 
 std::optional<MeantAs> misreadAsFloat(ScalarBytes bytes, const ScalarContext& context) {

@@ -43,5 +43,11 @@ void attention(const Call& call, Object& object);
 void ctcLoss(const Call& call, Object& object);
 void createFused(const Call& call, Object& object);
 
+// In graph/building.cpp.
+void createBackend(const Call& call, Object& object);
+void initializeBackend(const Call& call, Object& object);
+void setAttribute(const Call& call, Object& object);
+void finalizeBackend(const Call& call, Object& object);
+
 }  // namespace updates
 }  // namespace cudnncheck

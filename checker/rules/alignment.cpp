@@ -1,18 +1,19 @@
 // Whether each device pointer is aligned as kernels need.
 #include "checker/model/extent.h"
-#include "checker/rules/catalog.h"
+#include "checker/rules/memory.h"
 
 namespace cudnncheck {
 namespace {
 
-constexpr Rule misalignedPointer{"misaligned-pointer",
-                                 Severity::Error,
-                                 "A device pointer is not aligned as the call needs",
-                                 "Every tensor must be aligned to its element, and some kernels need four elements or "
-                                 "16 bytes. cuDNN refuses some misaligned "
-                                 "pointers; with others it returns SUCCESS and the kernel faults.",
-                                 "cuDNN API reference: cudnnMultiHeadAttnForward; tests/gpu/test_every_function.py",
-                                 Reaction::MayAccept};
+constexpr Rule misalignedPointer{
+    "misaligned-pointer",
+    Severity::Error,
+    "A device pointer is not aligned as the call needs",
+    "Every tensor must be aligned to its element, and some kernels need four elements or "
+    "16 bytes. In the graph API it must be aligned as its descriptor declares. cuDNN refuses some misaligned "
+    "pointers; with others it returns SUCCESS and the kernel faults.",
+    "cuDNN API reference: cudnnMultiHeadAttnForward; tests/gpu/test_every_function.py",
+    Reaction::MayAccept};
 
 constexpr uint64_t widestLoad = 16;
 
@@ -24,24 +25,13 @@ bool isLiveData(const Call& call, const Param& param) {
          !argument.memory.isDead();
 }
 
-Findings& reportMisaligned(const Call& call, const Param& param, uint64_t needed, Findings& out) {
-  const Argument& argument = call[param];
-  out.add(misalignedPointer, "{} is {:#x}, which is aligned to {}, but must be aligned to {}.", param, argument.bits,
-          counted(static_cast<int64_t>(alignmentOf(argument.bits)), "byte"), needed)
-      .blame(param)
-      .cause(argument.bits);
-  if (const Param* source = extentSource(call, param)) out.show(*source);
-  if (argument.memory.offset > 0) out.detail("It is {} into its allocation.", counted(argument.memory.offset, "byte"));
-  return out.fix("round its offset up to a multiple of {} bytes.", needed);
-}
-
 void checkAlignment(const Call& call, Findings& out) {
   for (const Param& param : call.function->deviceData) {
     if (call[param].bits % widestLoad == 0 || !isLiveData(call, param)) continue;
     uint64_t needed = param.alignment ? static_cast<uint64_t>(param.alignment(call, param)) : 1;
     if (const auto layout = layoutOf(call, param))
       needed = std::max(needed, std::min(static_cast<uint64_t>(elementBytes(layout->type)), widestLoad));
-    if (call[param].bits % needed != 0) reportMisaligned(call, param, needed, out);
+    if (call[param].bits % needed != 0) reportMisaligned(pointerOf(call, param, out), needed, out);
   }
 }
 
@@ -52,10 +42,22 @@ void checkRefusedAlignment(const Call& call, Findings& out) {
   for (const Param& param : call.params())
     if (isLiveData(call, param) && (!worst || alignmentOf(call[param].bits) < alignmentOf(call[*worst].bits)))
       worst = &param;
-  if (worst) reportMisaligned(call, *worst, alignmentOf(call[*worst].bits) < widestLoad ? widestLoad : 256, out);
+  if (worst)
+    reportMisaligned(pointerOf(call, *worst, out), alignmentOf(call[*worst].bits) < widestLoad ? widestLoad : 256, out);
 }
 
 }  // namespace
+
+Findings& reportMisaligned(const Pointer& pointer, uint64_t needed, Findings& out) {
+  const Argument& argument = pointer.argument;
+  out.add(misalignedPointer, "{} is {:#x}, which is aligned to {}, but must be aligned to {}.", pointer.subject,
+          argument.bits, counted(static_cast<int64_t>(alignmentOf(argument.bits)), "byte"), needed)
+      .blameNamed(pointer.name)
+      .cause(argument.bits)
+      .line(pointer.source);
+  if (argument.memory.offset > 0) out.detail("It is {} into its allocation.", counted(argument.memory.offset, "byte"));
+  return out.fix("round its offset up to a multiple of {} bytes.", needed);
+}
 
 RuleSet alignmentRules() {
   return {{&misalignedPointer},

@@ -26,6 +26,13 @@ const RuleSet& catalog() {
                             agreementRules,
                             spaceRules,
                             blasRules,
+                            descriptorLifeRules,
+                            attributeRules,
+                            operationShapeRules,
+                            uidRules,
+                            operandRules,
+                            planSearchRules,
+                            defectRules,
                             adviceRules,
                             leakRules,
                             failureRules}) {

@@ -49,6 +49,13 @@ RuleSet sequenceRules();
 RuleSet agreementRules();
 RuleSet spaceRules();
 RuleSet blasRules();
+RuleSet descriptorLifeRules();
+RuleSet attributeRules();
+RuleSet operationShapeRules();
+RuleSet uidRules();
+RuleSet operandRules();
+RuleSet planSearchRules();
+RuleSet defectRules();
 RuleSet adviceRules();
 RuleSet leakRules();
 RuleSet failureRules();
@@ -60,6 +67,11 @@ template <Role... roles>
 bool takes(const Function& function) {
   return std::any_of(function.params.begin(), function.params.end(),
                      [](const Param& param) { return ((param.role == roles) || ...); });
+}
+
+template <Step... steps>
+bool isStep(const Function& function) {
+  return ((function.step == steps) || ...);
 }
 
 inline bool convolves(const Function& f) { return f.purpose == Purpose::Compute && f.has("convDesc") && f.has("algo"); }

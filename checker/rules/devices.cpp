@@ -1,5 +1,6 @@
 // Whether the handle, the stream and the memory of a call belong to one GPU.
-#include "checker/rules/catalog.h"
+#include "checker/model/graph/execution.h"
+#include "checker/rules/memory.h"
 
 namespace cudnncheck {
 namespace {
@@ -26,6 +27,15 @@ constexpr Rule memoryOfOtherDevice{
     "CUDA programming guide: Peer-to-Peer Memory Access",
     Reaction::CannotSee};
 
+constexpr Rule planOfOtherDevice{
+    "plan-of-other-device",
+    Severity::Warning,
+    "A plan is run with a handle of another GPU than it was built for",
+    "A plan is chosen and compiled for the device of the handle that it was built with, and cuDNN promises nothing for "
+    "another. A plan that was built for device properties, with no handle, is not reported.",
+    "cudnn-frontend 0.6 release notes: no cross-device guarantee for plans",
+    Reaction::MayAccept};
+
 bool differ(int32_t first, int32_t second) { return first >= 0 && second >= 0 && first != second; }
 
 void checkDevices(const Call& call, Findings& out) {
@@ -39,6 +49,13 @@ void checkDevices(const Call& call, Findings& out) {
         .fix("call cudaSetDevice({}) first, or use a handle that was created on GPU {}.", handle->device, call.device);
     return;
   }
+  if (const Backend* plan = planOf(call); plan && differ(plan->device, handle->device))
+    out.add(planOfOtherDevice, "executionPlan was built for GPU {}, but handle belongs to GPU {}.", plan->device,
+            handle->device)
+        .blame("executionPlan")
+        .show("executionPlan")
+        .show("handle")
+        .fix("build a plan for each GPU, and make the device part of the key of a cache of plans.");
   for (const Param& param : call.params()) {
     const Memory& memory = call[param].memory;
     if (!differ(handle->device, memory.device)) continue;
@@ -48,18 +65,24 @@ void checkDevices(const Call& call, Findings& out) {
           .show("handle")
           .fix("create the stream while GPU {} is current.", handle->device);
     else if (param.role == Role::DeviceData && call[param].used && call[param].bytes != 0 && !memory.reachable)
-      out.add(memoryOfOtherDevice, "{} is on GPU {}, which GPU {} cannot reach.", param, memory.device, handle->device)
-          .blame(param)
-          .cause(memory.allocation)
-          .show("handle")
-          .fix("allocate {} while GPU {} is current, or enable peer access.", param, handle->device);
+      reportUnreachable(pointerOf(call, param, out), handle->device, out);
   }
 }
 
 }  // namespace
 
+Findings& reportUnreachable(const Pointer& pointer, int32_t device, Findings& out) {
+  const Memory& memory = pointer.argument.memory;
+  return out
+      .add(memoryOfOtherDevice, "{} is on GPU {}, which GPU {} cannot reach.", pointer.subject, memory.device, device)
+      .blameNamed(pointer.name)
+      .cause(memory.allocation)
+      .show("handle")
+      .fix("allocate {} while GPU {} is current, or enable peer access.", pointer.name, device);
+}
+
 RuleSet deviceRules() {
-  return {{&handleOfOtherDevice, &streamOfOtherDevice, &memoryOfOtherDevice},
+  return {{&handleOfOtherDevice, &streamOfOtherDevice, &memoryOfOtherDevice, &planOfOtherDevice},
           {{Stage::Before, checkDevices, [](const Function& f) {
               return f.handle && (f.launchesWork() || takes<Role::Stream, Role::DeviceData>(f));
             }}}};

@@ -1,6 +1,8 @@
 // Failures that no other rule explains, and what the search for a fix adds to those that one does.
 #include "checker/rules/failures.h"
 
+#include "checker/rules/graph/graph_findings.h"
+
 namespace cudnncheck {
 namespace {
 
@@ -13,9 +15,8 @@ constexpr Rule unsupportedConfiguration{
 constexpr Rule callFailed{
     "call-failed", Severity::Error, "A call failed, and no other rule says why",
     "The finding lists the call's descriptors and settings, and the reason that cuDNN gave. Probes are left out: "
-    "NOT_SUPPORTED from a size query, an algorithm search, a graph or cuBLAS, and any status from cudnnBackendFinalize "
-    "or "
-    "cudnnBackendGetAttribute.",
+    "NOT_SUPPORTED from a size query, an algorithm search, the graph API or cuBLAS, any status in the search for a "
+    "plan, and the first run of a plan that a library has built.",
     "cuDNN API reference: cudnnStatus_t, cudnnGetLastErrorString"};
 
 constexpr Rule queryRefused{
@@ -32,6 +33,9 @@ void showSettings(const Call& call, Findings& out) {
                            (param.role == Role::Object && param.use != ObjectUse::Set && param.use != ObjectUse::Fill);
     if (call[param].used && (isSetting || (param.role == Role::DeviceData && call[param].bits == 0))) out.show(param);
   }
+  if (call.graph) showGraph(*call.graph, out);
+  if (const Backend* target = targetOf(call); target && !call.graph && call.function->step == Step::Finalize)
+    for (const Setting& setting : target->settings) out.line(describe(setting));
 }
 
 }  // namespace
@@ -62,7 +66,9 @@ void reportFailure(const Call& call, Findings& out) {
 
 bool isCatchAll(const Finding& finding) { return finding.rule == callFailed.id; }
 
-bool isRefusedQuery(const Finding& finding) { return finding.rule == queryRefused.id; }
+bool isRefusedQuery(const Finding& finding) {
+  return finding.rule == queryRefused.id || finding.rule == noPlanFound.id;
+}
 
 bool fitsRemedy(const Finding& finding, const Remedy* remedy) {
   return !remedy || !remedy->isFound() ||

@@ -11,20 +11,31 @@ Findings& Findings::start(const Rule& rule, std::string message) {
   finding.function = call_.function->name;
   finding.message = std::move(message);
   finding.site = call_.site;
+  if (call_.function->step == Step::Run && call_["executionPlan"].object)
+    finding.planSite = call_["executionPlan"].object->setAt;
   return *this;
 }
 
-Findings& Findings::blame(const Param& param) {
+Findings& Findings::blame(const Param& param) { return blameNamed(param.name.text); }
+
+Findings& Findings::blameNamed(std::string_view name) {
   constexpr size_t mostBlamed = 4;
   std::vector<std::string>& blamed = all_.back().arguments;
-  if (blamed.size() < mostBlamed && std::find(blamed.begin(), blamed.end(), param.name.text) == blamed.end())
-    blamed.emplace_back(param.name.text);
+  if (blamed.size() < mostBlamed && std::find(blamed.begin(), blamed.end(), name) == blamed.end())
+    blamed.emplace_back(name);
   return *this;
 }
 
-Findings& Findings::show(const Param& param) {
-  return detail("{}: {}", param, describeArgument(call_, param, [this](Site site) { return siteName(site); }));
+Findings& Findings::line(std::string text) {
+  if (!text.empty()) all_.back().details.push_back(std::move(text));
+  return *this;
 }
+
+std::string Findings::shown(const Param& param) const {
+  return fmt::format("{}: {}", param, describeArgument(call_, param, [this](Site site) { return siteName(site); }));
+}
+
+Findings& Findings::show(const Param& param) { return line(shown(param)); }
 
 Findings& Findings::cause(uint64_t identity) {
   all_.back().cause = identity;

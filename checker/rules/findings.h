@@ -49,6 +49,10 @@ class Findings {
 
   Findings& blame(const Param& param);
   Findings& blame(Name name) { return blame(call_.param(name)); }
+  /// For what is no parameter: "uid 3", or an attribute.
+  Findings& blameNamed(std::string_view name);
+  /// A detail as it is, unless it is empty.
+  Findings& line(std::string text);
   /// Adds a line with the argument's value.
   Findings& show(const Param& param);
   Findings& show(Name name) { return show(call_.param(name)); }
@@ -57,6 +61,8 @@ class Findings {
   /// For what one rule's check has found in a call that falls under another.
   Findings& relabel(const Rule& rule);
 
+  /// The line that `show` adds.
+  [[nodiscard]] std::string shown(const Param& param) const;
   [[nodiscard]] std::string siteName(Site site) const { return nameSite_ ? (*nameSite_)(site) : ""; }
   [[nodiscard]] std::vector<Finding>& all() { return all_; }
 

@@ -25,7 +25,7 @@ std::vector<Finding> noteLeaks(const std::vector<ObjectRef>& living) {
     Findings out(creation);
     out.add(neverDestroyed, "{} from here {} never destroyed.", counted(count, kindName(kind)),
             count == 1 ? "was" : "were")
-        .blame(creation.params().front())
+        .blame(creation.function->outcomes.front())
         .fix("call {} after the last use.", functionFor(kind, ObjectUse::Destroy));
     notes.push_back(std::move(out.all().front()));
   }

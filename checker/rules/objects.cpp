@@ -1,8 +1,18 @@
 // The life of handles and descriptors.
 #include "checker/model/occupancy.h"
-#include "checker/rules/catalog.h"
+#include "checker/rules/memory.h"
 
 namespace cudnncheck {
+
+constexpr Rule wrongKind{
+    "wrong-object-kind",
+    Severity::Error,
+    "An object of another kind is passed",
+    "cuDNN does not check what a descriptor is, and reads its bytes as the kind that it expects. C and C++ need a "
+    "cast to get here, except in the graph API, whose descriptors all have one type.",
+    "The parameter types in cuDNN's headers",
+    Reaction::MayAccept};
+
 namespace {
 
 constexpr Rule usedAfterDestroy{
@@ -31,15 +41,6 @@ constexpr Rule neverSet{
     "cuDNN API reference: the cudnnCreate...Descriptor functions",
     Reaction::MayAccept};
 
-constexpr Rule wrongKind{
-    "wrong-object-kind",
-    Severity::Error,
-    "An object of another kind is passed",
-    "cuDNN does not check what a descriptor is, and reads its bytes as the kind that it expects. C and C++ need a "
-    "cast to get here; other languages' bindings do not.",
-    "The parameter types in cuDNN's headers",
-    Reaction::MayAccept};
-
 constexpr Rule notAnObject{
     "not-an-object",
     Severity::Error,
@@ -58,6 +59,15 @@ constexpr Rule sharedHandle{
     "cuDNN developer guide: Thread Safety",
     Reaction::CannotSee};
 
+constexpr Rule sharedPlan{
+    "plan-shared-by-threads",
+    Severity::Warning,
+    "Two threads run one plan at the same time",
+    "Not every engine can be launched from two threads at once, which is why PyTorch and ONNX Runtime keep a cache of "
+    "plans for each thread. Only calls that really overlap in time are reported.",
+    "PyTorch: aten/src/ATen/native/cudnn/Conv_v8.cpp, after the limitations in cuDNN's release notes",
+    Reaction::CannotSee};
+
 /// A descriptor that may be NULL matters only if some pointer that it describes is not.
 bool describesNothing(const Call& call, const Param& descriptor) {
   if (descriptor.presence == Presence::Required) return false;
@@ -66,50 +76,42 @@ bool describesNothing(const Call& call, const Param& descriptor) {
   });
 }
 
-void reportDestroyed(const Param& param, const Object& object, Findings& out) {
-  if (param.use == ObjectUse::Destroy)
-    out.add(destroyedTwice, "{} was already destroyed at {}.", param, out.siteName(object.destroyedAt))
-        .fix("destroy it once; if a class owns it, make that class move-only.");
-  else
-    out.add(usedAfterDestroy, "{} was destroyed at {}.", param, out.siteName(object.destroyedAt))
-        .fix("destroy it after its last use, or create a new one.");
-}
-
-void checkKnownObject(const Call& call, const Param& param, const Object& object, Findings& out) {
-  if (object.state == ObjectState::Destroyed)
-    reportDestroyed(param, object, out);
-  else if (object.kind != param.object && !param.listsSteps())
-    out.add(wrongKind, "{} is {}, but {} is needed.", param, withArticle(kindName(object.kind)),
-            withArticle(kindName(param.object)))
-        .fix("check the order of the arguments, and that the {} meant here was not destroyed.", kindName(param.object));
-  else if (object.state == ObjectState::Blank && param.use == ObjectUse::Read && !describesNothing(call, param))
-    out.add(neverSet, "{} was created but never set.", param)
-        .fix("set it first, for example with {}.", functionFor(object.kind, ObjectUse::Set));
-  else
-    return;
-  out.blame(param).cause(object.serial);
-  out.detail("The {} was created at {}.", kindName(object.kind), out.siteName(object.createdAt));
+Findings& blameObject(std::string_view name, const Object& object, Findings& out) {
+  return out.blameNamed(name)
+      .cause(object.serial)
+      .detail("The {} was created at {}.", kindName(object.kind), out.siteName(object.createdAt));
 }
 
 void checkObjects(const Call& call, Findings& out) {
   for (const Param& param : call.function->objects) {
     const Argument& argument = call[param];
     if (!param.isDescriptor() || !argument.used || argument.bits == 0) continue;
-    if (argument.object) {
-      checkKnownObject(call, param, *argument.object, out);
-      continue;
+    const Object* object = argument.object.get();
+    if (!object && (param.listsSteps() || describesNothing(call, param))) continue;
+    if (object && object->state == ObjectState::Destroyed && param.use == ObjectUse::Destroy) {
+      out.add(destroyedTwice, "{} was already destroyed at {}.", param, out.siteName(object->destroyedAt))
+          .fix("destroy it once; if a class owns it, make that class move-only.");
+      blameObject(param.name.text, *object, out);
+    } else if (!reportUnusableObject(argument, param.name.text, param.listsSteps() ? object->kind : param.object,
+                                     out) &&
+               object && object->state == ObjectState::Blank && param.use == ObjectUse::Read &&
+               !describesNothing(call, param)) {
+      out.add(neverSet, "{} was created but never set.", param)
+          .fix("set it first, for example with {}.", functionFor(object->kind, ObjectUse::Set));
+      blameObject(param.name.text, *object, out);
     }
-    const Place place = argument.memory.place;
-    if (param.listsSteps() || place == Place::Unknown || place == Place::Host || describesNothing(call, param))
-      continue;
-    out.add(notAnObject, "{} is {:#x}, which is {} memory and not {}.", param, argument.bits, placeName(place),
-            withArticle(kindName(param.object)))
-        .blame(param)
-        .fix("create it first, and pass the value that cuDNN returned, not the variable's address.");
   }
 }
 
-void checkHandleIsFree(const Call& call, Findings& out) {
+void checkNoThreadIsInside(const Call& call, Findings& out) {
+  if (call.planRival.thread != 0 && call.rival.thread == 0)
+    out.add(sharedPlan, "Thread {} runs executionPlan while thread {} is still inside a call with it.", call.thread,
+            call.planRival.thread)
+        .blame("executionPlan")
+        .cause(call.planRival.plan)
+        .detail("The other call is {} at {}.", call.planRival.function->name, out.siteName(call.planRival.site))
+        .show("executionPlan")
+        .fix("build a plan for each thread, or hold a lock around every run of this one.");
   if (call.rival.thread == 0) return;
   out.add(sharedHandle, "Thread {} uses handle while thread {} is still inside a call with it.", call.thread,
           call.rival.thread)
@@ -122,9 +124,30 @@ void checkHandleIsFree(const Call& call, Findings& out) {
 
 }  // namespace
 
+bool reportUnusableObject(const Argument& argument, std::string_view name, ObjectKind kind, Findings& out) {
+  const Object* object = argument.object.get();
+  const Place place = argument.memory.place;
+  if (object && object->state == ObjectState::Destroyed)
+    out.add(usedAfterDestroy, "{} was destroyed at {}.", name, out.siteName(object->destroyedAt))
+        .fix("destroy it after its last use, or create a new one.");
+  else if (object && object->kind != kind)
+    out.add(wrongKind, "{} is {}, but {} is needed.", name, withArticle(kindName(object->kind)),
+            withArticle(kindName(kind)))
+        .fix("check the order of the arguments, and that the {} meant here was not destroyed.", kindName(kind));
+  else if (!object && place != Place::Unknown && place != Place::Host)
+    out.add(notAnObject, "{} is {:#x}, which is {} memory and not {}.", name, argument.bits, placeName(place),
+            withArticle(kindName(kind)))
+        .blameNamed(name)
+        .fix("create it first, and pass the value that cuDNN returned, not the variable's address.");
+  else
+    return false;
+  if (object) blameObject(name, *object, out);
+  return true;
+}
+
 RuleSet objectRules() {
-  return {{&usedAfterDestroy, &destroyedTwice, &neverSet, &wrongKind, &notAnObject, &sharedHandle},
-          {{Stage::Before, checkObjects, takes<Role::Object>}, {Stage::Before, checkHandleIsFree, occupiesHandle}}};
+  return {{&usedAfterDestroy, &destroyedTwice, &neverSet, &wrongKind, &notAnObject, &sharedHandle, &sharedPlan},
+          {{Stage::Before, checkObjects, takes<Role::Object>}, {Stage::Before, checkNoThreadIsInside, occupiesHandle}}};
 }
 
 }  // namespace cudnncheck

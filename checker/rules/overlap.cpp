@@ -2,7 +2,7 @@
 #include "checker/model/overlap.h"
 
 #include "checker/model/extent.h"
-#include "checker/rules/catalog.h"
+#include "checker/rules/memory.h"
 
 namespace cudnncheck {
 namespace {
@@ -31,13 +31,6 @@ bool touchesMemory(const Call& call, const Param& param) {
          !argument.memory.isDead();
 }
 
-/// A buffer that overruns its allocation runs into its neighbour, but that is one mistake and reported as such.
-bool rangesMeet(const Argument& a, const Argument& b) {
-  if (a.memory.allocation != b.memory.allocation && a.memory.room >= 0 && b.memory.room >= 0) return false;
-  return a.bits <= b.bits ? b.bits - a.bits < static_cast<uint64_t>(a.bytes)
-                          : a.bits - b.bits < static_cast<uint64_t>(b.bytes);
-}
-
 bool isInPlace(const Call& call, const Param& output, const Param& input) {
   if (call[output].bits != call[input].bits) return false;
   const auto written = layoutOf(call, output);
@@ -56,18 +49,14 @@ void checkPair(const Call& call, const Param& output, const Param& other, Findin
   const bool inPlaceExists = mayRunInPlace(output, other);
   if ((inPlaceExists && isInPlace(call, output, other)) || isThirdNameForInput(call, output, other)) return;
   if (!sharesBytes(call[output].bits, *layoutOf(call, output), call[other].bits, *layoutOf(call, other))) return;
-  const auto apart = static_cast<int64_t>(call[output].bits - call[other].bits);
-  if (apart == 0)
-    out.add(overlappingArguments, "{} and {} have the same address, but {}.", output, other,
-            inPlaceExists ? "different layouts" : "this function cannot use one buffer for both");
-  else
-    out.add(overlappingArguments, "{} overlaps {}: it starts {} {} it.", output, other,
-            counted(std::abs(apart), "byte"), apart > 0 ? "after" : "before");
-  out.blame(output).blame(other).show(output).show(other);
+  reportOverlap(pointerOf(call, output, out), pointerOf(call, other, out),
+                inPlaceExists ? "different layouts" : "this function cannot use one buffer for both", out)
+      .show(output)
+      .show(other);
   for (const Param* param : {&output, &other})
     if (const Param* source = extentSource(call, *param); source && source->role == Role::Object) out.show(*source);
-  out.fix("give {} memory of its own{}.", output,
-          inPlaceExists ? ", or run in place with the same address and the same layout" : "");
+  if (inPlaceExists)
+    out.fix("give {} memory of its own, or run in place with the same address and the same layout.", output);
 }
 
 void checkOverlaps(const Call& call, Findings& out) {
@@ -86,14 +75,8 @@ void checkOutputStrides(const Call& call, Findings& out) {
     const Param* descriptor = output.writes() && touchesMemory(call, output) ? extentSource(call, output) : nullptr;
     const Tensor* tensor = descriptor ? call.get<Tensor>(*descriptor) : nullptr;
     if (!tensor || tensor->format != Format::Strided) continue;
-    if (const auto collision = findSelfOverlap(*tensor))
-      out.add(overlappingStrides, "The strides of {} put elements {} and {} of {} at one address.", *descriptor,
-              listed(collision->first), listed(collision->second), output)
-          .blame(*descriptor)
-          .cause(call[*descriptor].object->serial)
-          .show(*descriptor)
-          .fix("use strides that keep the elements apart, such as {}.",
-               listed(Tensor::dense(tensor->type, tensor->dims).strides));
+    if (reportSelfOverlap(*tensor, descriptor->name.text, output.name.text, out))
+      out.cause(call[*descriptor].object->serial).show(*descriptor);
   }
 }
 
@@ -101,6 +84,27 @@ void checkOutputStrides(const Call& call, Findings& out) {
 bool keepsItsOutput(const Function& function) { return function.purpose == Purpose::Compute; }
 
 }  // namespace
+
+Findings& reportOverlap(const Pointer& output, const Pointer& other, std::string_view whyNotOne, Findings& out) {
+  const auto apart = static_cast<int64_t>(output.argument.bits - other.argument.bits);
+  if (apart == 0)
+    out.add(overlappingArguments, "{} and {} have the same address, but {}.", output.subject, other.subject, whyNotOne);
+  else
+    out.add(overlappingArguments, "{} overlaps {}: it starts {} {} it.", output.subject, other.name,
+            counted(std::abs(apart), "byte"), apart > 0 ? "after" : "before");
+  return out.blameNamed(output.name).blameNamed(other.name).fix("give {} memory of its own.", output.name);
+}
+
+bool reportSelfOverlap(const Tensor& layout, std::string_view descriptor, std::string_view output, Findings& out) {
+  const auto collision = findSelfOverlap(layout);
+  if (collision)
+    out.add(overlappingStrides, "The strides of {} put elements {} and {} of {} at one address.", descriptor,
+            listed(collision->first), listed(collision->second), output)
+        .blameNamed(descriptor)
+        .fix("use strides that keep the elements apart, such as {}.",
+             listed(Tensor::dense(layout.type, layout.dims).strides));
+  return collision.has_value();
+}
 
 RuleSet overlapRules() {
   return {{&overlappingArguments, &overlappingStrides},

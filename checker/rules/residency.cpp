@@ -1,6 +1,6 @@
 // Whether each pointer leads to live memory on the right side of the bus.
 #include "checker/model/extent.h"
-#include "checker/rules/catalog.h"
+#include "checker/rules/memory.h"
 
 namespace cudnncheck {
 namespace {
@@ -19,7 +19,8 @@ constexpr Rule deviceForHost{
     "device-memory-for-host",
     Severity::Error,
     "Device memory is passed where cuDNN reads or writes on the host",
-    "alpha, beta, dimension arrays, results, attention windows and the labels of cudnnCTCLoss are accessed by the "
+    "alpha, beta, by-value tensors, dimension arrays, results, attention windows and the labels of cudnnCTCLoss are "
+    "accessed by the "
     "CPU during the call, which crashes on a device address. cuDNN has no pointer mode as cuBLAS has.",
     "cuDNN developer guide: Scaling Parameters; the API reference",
     Reaction::CannotSee};
@@ -30,7 +31,7 @@ constexpr Rule freedMemory{
     "A pointer lies in no live allocation",
     "The address is where CUDA puts allocations, but the driver knows none there: it was freed, or the pointer has "
     "moved past the end of its buffer. Kernels often run on such memory without a fault, until it is reused. It "
-    "cannot be seen while the stream is being captured, or inside a framework's memory pool.",
+    "cannot be seen while the stream is being captured, or inside a memory pool whose blocks are not declared.",
     "CUDA driver API: cuPointerGetAttributes",
     Reaction::CannotSee};
 
@@ -60,59 +61,25 @@ constexpr Rule lengthsOnHost{
     "cuDNN API reference: cudnnRNNForward",
     Reaction::CannotSee};
 
-bool isOutOfReach(const Call& call, const Argument& argument) {
-  return argument.memory.isPlainHost() && !call.deviceReadsHostMemory;
-}
-
 bool isRnnLengths(const Param& param) { return param.name.hash == Name("devSeqLengths").hash; }
 
 [[gnu::cold]] void reportNull(const Call& call, const Param& param, Findings& out) {
-  out.add(nullPointer, "{} is NULL.", param).blame(param);
-  if (const Param* source = extentSource(call, param)) out.show(*source);
+  reportNull(pointerOf(call, param, out), out);
   if (param.role == Role::Object)
     out.fix("pass {} that was created and set.", withArticle(kindName(param.object)));
   else if (param.role != Role::DeviceData)
     out.fix("pass the address of {} in host memory.", param.role == Role::HostArray ? "an array" : "a variable");
-  else if (call[param].bytes > 0)
-    out.fix("allocate {} on the device for {}, and check that this succeeds.", counted(call[param].bytes, "byte"),
-            param);
-  else
-    out.fix("allocate {} on the device, and check that this succeeds.", param);
-}
-
-[[gnu::cold]] void reportHostMemory(const Call& call, const Param& param, Findings& out) {
-  const Argument& argument = call[param];
-  out.add(hostForDevice, "{} points to host memory ({:#x}{}), but {}'s kernels {} it on the GPU.", param, argument.bits,
-          argument.memory.place == Place::Stack ? ", on the stack" : "", call.library(),
-          param.writes() ? "write" : "read")
-      .blame(param);
-  if (const Param* source = extentSource(call, param)) out.show(*source);
-  if (argument.memory.place == Place::Stack) out.detail("Was &{0} passed in place of {0}?", param);
-  out.fix("allocate {} with cudaMalloc{}.", param,
-          param.access == Access::Write ? "" : ", and copy its contents there with cudaMemcpy");
 }
 
 void checkPlace(const Call& call, const Param& param, Findings& out) {
   const Argument& argument = call[param];
-  const Place place = argument.memory.place;
-  if (place == Place::Wild)
-    out.add(invalidPointer, "{} is {:#x}, where no memory is mapped.", param, argument.bits)
-        .blame(param)
-        .fix("initialise {}, and check that it is an address and not a value.", param);
-  else if (place == Place::Freed)
-    out.add(freedMemory, "{} is {:#x}, which is in no live allocation: it was freed, or lies past the end of one.",
-            param, argument.bits)
-        .blame(param)
-        .cause(argument.bits)
-        .fix("free the buffer only after its last use, and check any offset added to {}.", param);
+  if (argument.memory.isDead())
+    reportDead(pointerOf(call, param, out), out);
   else if (param.role == Role::DeviceData && isOutOfReach(call, argument) && !isRnnLengths(param))
-    reportHostMemory(call, param, out);
-  else if (param.isHostPointer() && place == Place::Device &&
+    reportHostMemory(call, pointerOf(call, param, out), out);
+  else if (param.isHostPointer() && argument.memory.place == Place::Device &&
            (param.role != Role::Scale || call.function->api == Api::Cudnn))
-    out.add(deviceForHost, "{} points to device memory ({:#x}), but {} {} it on the CPU.", param, argument.bits,
-            call.library(), param.writes() ? "writes" : "reads")
-        .blame(param)
-        .fix("keep {} in ordinary host memory, and pass its address.", param);
+    reportDeviceMemory(call, pointerOf(call, param, out), out);
 }
 
 bool mustLeadSomewhere(const Call& call, const Param& param) {
@@ -158,6 +125,54 @@ void checkNeededAfterAll(const Call& call, Findings& out) {
 }
 
 }  // namespace
+
+Pointer pointerOf(const Call& call, const Param& param, const Findings& out) {
+  const Param* source = extentSource(call, param);
+  const std::string name(param.name.text);
+  return {call[param], name, name, param.access, source ? out.shown(*source) : ""};
+}
+
+Findings& reportNull(const Pointer& pointer, Findings& out) {
+  out.add(nullPointer, "{} is NULL.", pointer.subject).blameNamed(pointer.name).line(pointer.source);
+  if (pointer.argument.bytes <= 0)
+    return out.fix("allocate {} on the device, and check that this succeeds.", pointer.name);
+  return out.fix("allocate {} on the device for {}, and check that this succeeds.",
+                 counted(pointer.argument.bytes, "byte"), pointer.name);
+}
+
+Findings& reportDead(const Pointer& pointer, Findings& out) {
+  const uint64_t address = pointer.argument.bits;
+  if (pointer.argument.memory.place == Place::Wild)
+    return out.add(invalidPointer, "{} is {:#x}, where no memory is mapped.", pointer.subject, address)
+        .blameNamed(pointer.name)
+        .fix("initialise {}, and check that it is an address and not a value.", pointer.name);
+  return out
+      .add(freedMemory, "{} is {:#x}, which is in no live allocation: it was freed, or lies past the end of one.",
+           pointer.subject, address)
+      .blameNamed(pointer.name)
+      .cause(address)
+      .fix("free the buffer only after its last use, and check any offset added to {}.", pointer.name);
+}
+
+Findings& reportHostMemory(const Call& call, const Pointer& pointer, Findings& out) {
+  const bool onStack = pointer.argument.memory.place == Place::Stack;
+  out.add(hostForDevice, "{} points to host memory ({:#x}{}), but {}'s kernels {} it on the GPU.", pointer.subject,
+          pointer.argument.bits, onStack ? ", on the stack" : "", call.library(),
+          pointer.access == Access::Read ? "read" : "write")
+      .blameNamed(pointer.name)
+      .line(pointer.source);
+  if (onStack && !call.function->isBackend()) out.detail("Was &{0} passed in place of {0}?", pointer.name);
+  return out.fix("allocate {} with cudaMalloc{}.", pointer.name,
+                 pointer.access == Access::Write ? "" : ", and copy its contents there with cudaMemcpy");
+}
+
+Findings& reportDeviceMemory(const Call& call, const Pointer& pointer, Findings& out) {
+  return out
+      .add(deviceForHost, "{} points to device memory ({:#x}), but {} {} it on the CPU.", pointer.subject,
+           pointer.argument.bits, call.library(), pointer.access == Access::Read ? "reads" : "writes")
+      .blameNamed(pointer.name)
+      .fix("keep {} in ordinary host memory, and pass its address.", pointer.name);
+}
 
 RuleSet residencyRules() {
   return {{&hostForDevice, &deviceForHost, &freedMemory, &invalidPointer, &nullPointer, &lengthsOnHost},

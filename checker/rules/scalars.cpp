@@ -1,9 +1,6 @@
 // Whether alpha, beta and other host values have the type that cuDNN reads.
-#include <cfenv>
-
 #include "checker/model/extent.h"
-#include "checker/model/scalar.h"
-#include "checker/rules/catalog.h"
+#include "checker/rules/memory.h"
 
 namespace cudnncheck {
 namespace {
@@ -52,13 +49,7 @@ std::optional<MeantAs> misread(const Call& call, const Param& param, DataType ty
   if (plainOne || usualZero || bytes.bits == 0) return std::nullopt;
   ScalarContext context = contextOf(call, param);
   context.siblingIsDouble = siblingIsDouble;
-  std::optional<MeantAs> meant;
-  std::fenv_t programsOwn;
-  std::feholdexcept(&programsOwn);  // the bytes may be a NaN, and the program may trap on those
-  if (type == DataType::Float) meant = misreadAsFloat(bytes, context);
-  if (type == DataType::Double) meant = misreadAsDouble(bytes, context);
-  std::fesetenv(&programsOwn);
-  return meant;
+  return misreadAs(type, bytes, context);
 }
 
 void checkScalarTypes(const Call& call, Findings& out) {
@@ -95,6 +86,15 @@ bool takesUntypedScalars(const Function& f) {
 }
 
 }  // namespace
+
+Findings& reportMisread(const Pointer& pointer, DataType type, const MeantAs& meant, Findings& out) {
+  return out
+      .add(wrongScalarType, "cuDNN reads {} as a {}, but its bytes are the {} {:g}.", pointer.subject, typeName(type),
+           meant.type, meant.value)
+      .blameNamed(pointer.name)
+      .line(pointer.source)
+      .fix("pass the address of a {}, or declare the type that the value has.", typeName(type));
+}
 
 RuleSet scalarRules() { return {{&wrongScalarType}, {{Stage::Before, checkScalarTypes, takesUntypedScalars}}}; }
 

@@ -1,7 +1,7 @@
 // Whether each buffer is as long as the call takes it to be.
 #include "checker/model/extent.h"
 #include "checker/model/rnn.h"
-#include "checker/rules/catalog.h"
+#include "checker/rules/memory.h"
 
 namespace cudnncheck {
 namespace {
@@ -11,7 +11,8 @@ constexpr Rule bufferTooSmall{
     Severity::Error,
     "A buffer is shorter than its descriptor or its size argument says",
     "cuDNN never learns how long a buffer is. It reads or writes past the end, usually into a neighbouring allocation "
-    "and with SUCCESS. The bounds are the driver's, so an overrun that stays inside a memory pool is not seen.",
+    "and with SUCCESS. The bounds are the driver's, so an overrun that stays inside a memory pool is seen only with "
+    "the option exact_bounds, or if the pool declares its blocks.",
     "cuDNN API reference: cudnnGetTensorSizeInBytes, and each function's size parameters",
     Reaction::CannotSee};
 
@@ -24,23 +25,6 @@ std::string_view cTypeName(DataType type) {
     case DataType::Int32: return "int";
     default: return "element";
   }
-}
-
-void suggestForTensor(const Tensor& tensor, bool hasBatch, int64_t room, int64_t needed, Findings& out) {
-  const int64_t element = elementBytes(tensor.type);
-  const int64_t elements = tensor.storedDims().product();
-  if (room == elements && element > 1)
-    out.detail("{} is the element count: was sizeof({}) left out?", room, cTypeName(tensor.type));
-  else if (room == times(elements, element))
-    out.detail("{} would hold the elements with no gaps, but the strides leave gaps.", counted(room, "byte"));
-  else if (room == times(elements, 2) && tensor.type == DataType::Float)
-    out.detail("That is 2 bytes an element: was it sized for half, though it is float?");
-  else if (room == times(elements, 4) && element == 8)
-    out.detail("That is 4 bytes an element: was it sized for float, though it is {}?", typeName(tensor.type));
-  else if (needed - room == element)
-    out.detail("It is exactly one element short.");
-  if (hasBatch && tensor.dims[0] > 1 && times(room, tensor.dims[0]) == needed)
-    out.detail("{} is the size of one batch item: was the batch size {} left out?", room, tensor.dims[0]);
 }
 
 void suggestForSpace(const Call& call, const Param& size, int64_t room, int64_t needed, Findings& out) {
@@ -60,18 +44,7 @@ void suggestForSpace(const Call& call, const Param& size, int64_t room, int64_t 
   const std::string need = sizedByArgument && param.role == Role::DeviceData
                                ? fmt::format("{} says that {} has {}", *source, param, counted(argument.bytes, "byte"))
                                : fmt::format("{} needs {}", param, counted(argument.bytes, "byte"));
-  if (param.isHostPointer())
-    out.add(bufferTooSmall, "{}, but mapped memory ends after {}.", need, memory.room);
-  else if (memory.offset == 0)
-    out.add(bufferTooSmall, "{}, but its allocation has {}.", need, memory.room);
-  else
-    out.add(bufferTooSmall, "{}, but only {} are left in its allocation.", need, memory.room)
-        .detail("{} is {} into an allocation of {}.", param, counted(memory.offset, "byte"),
-                plus(memory.offset, memory.room));
-  out.blame(param);
-  if (memory.allocation != 0)
-    out.cause(std::hash<std::string>{}(fmt::format("{} {} {}", memory.allocation, memory.offset, argument.bytes)));
-
+  reportTooSmall(pointerOf(call, param, out), need, out);
   if (sizedByArgument) {
     out.blame(*source);
     if (param.role == Role::DeviceData) suggestForSpace(call, *source, memory.room, argument.bytes, out);
@@ -81,12 +54,8 @@ void suggestForSpace(const Call& call, const Param& size, int64_t room, int64_t 
     else
       out.detail("The other arguments make it {} {}.", typeName(layout->type), listed(layout->dims));
     const bool hasBatch = source && source->object == ObjectKind::Tensor;
-    suggestForTensor(*layout, hasBatch, memory.room, argument.bytes, out);
+    suggestWhyShort(*layout, hasBatch, argument, out);
   }
-  if (memory.offset == 0)
-    out.fix("allocate {} for {}.", counted(argument.bytes, "byte"), param);
-  else
-    out.fix("check the offset, or allocate {} in all.", counted(plus(memory.offset, argument.bytes), "byte"));
 }
 
 void checkSizes(const Call& call, Findings& out) {
@@ -99,6 +68,42 @@ void checkSizes(const Call& call, Findings& out) {
 }
 
 }  // namespace
+
+void suggestWhyShort(const Tensor& tensor, bool hasBatch, const Argument& argument, Findings& out) {
+  const int64_t room = argument.memory.room, needed = argument.bytes;
+  const int64_t element = elementBytes(tensor.type);
+  const int64_t elements = tensor.storedDims().product();
+  if (room == elements && element > 1)
+    out.detail("{} is the element count: was sizeof({}) left out?", room, cTypeName(tensor.type));
+  else if (room == times(elements, element))
+    out.detail("{} would hold the elements with no gaps, but the strides leave gaps.", counted(room, "byte"));
+  else if (room == times(elements, 2) && tensor.type == DataType::Float)
+    out.detail("That is 2 bytes an element: was it sized for half, though it is float?");
+  else if (room == times(elements, 4) && element == 8)
+    out.detail("That is 4 bytes an element: was it sized for float, though it is {}?", typeName(tensor.type));
+  else if (needed - room == element)
+    out.detail("It is exactly one element short.");
+  if (hasBatch && tensor.dims[0] > 1 && times(room, tensor.dims[0]) == needed)
+    out.detail("{} is the size of one batch item: was the batch size {} left out?", room, tensor.dims[0]);
+}
+
+Findings& reportTooSmall(const Pointer& pointer, std::string_view need, Findings& out) {
+  const Argument& argument = pointer.argument;
+  const Memory& memory = argument.memory;
+  if (memory.isPlainHost())
+    out.add(bufferTooSmall, "{}, but mapped memory ends after {}.", need, memory.room);
+  else if (memory.offset == 0)
+    out.add(bufferTooSmall, "{}, but its allocation has {}.", need, memory.room);
+  else
+    out.add(bufferTooSmall, "{}, but only {} are left in its allocation.", need, memory.room)
+        .detail("{} is {} into an allocation of {}.", pointer.name, counted(memory.offset, "byte"),
+                plus(memory.offset, memory.room));
+  out.blameNamed(pointer.name);
+  if (memory.allocation != 0)
+    out.cause(std::hash<std::string>{}(fmt::format("{} {} {}", memory.allocation, memory.offset, argument.bytes)));
+  if (memory.offset == 0) return out.fix("allocate {} for {}.", counted(argument.bytes, "byte"), pointer.name);
+  return out.fix("check the offset, or allocate {} in all.", counted(plus(memory.offset, argument.bytes), "byte"));
+}
 
 RuleSet sizeRules() {
   return {{&bufferTooSmall}, {{Stage::Before, checkSizes, takes<Role::DeviceData, Role::HostArray>}}};

@@ -64,6 +64,9 @@ void checkLimits(const Call& call, Findings& out) {
 
 }  // namespace
 
-RuleSet valueRules() { return {{&invalidValue}, {{Stage::Refused, checkLimits}}}; }
+RuleSet valueRules() {
+  return {{&invalidValue},
+          {{Stage::Refused, checkLimits, [](const Function& f) { return !isStep<Step::Set, Step::Get>(f); }}}};
+}
 
 }  // namespace cudnncheck

@@ -8,29 +8,162 @@ def digest(arrays):
     print(hashlib.sha1(b"".join(array.tobytes() for array in arrays)).hexdigest())
 
 
-def train_one_step(make_model, shape):
+def repeatable_torch():
     import torch
 
     torch.manual_seed(0)
     torch.backends.cudnn.deterministic = True
-    model = make_model().cuda()
-    with torch.autocast("cuda", torch.float16):
-        output = model(torch.randn(shape, device="cuda"))
+    return torch
+
+
+def digest_tensors(tensors):
+    digest(t.detach().double().cpu().numpy() for t in tensors)
+
+
+def train_one_step(model, inputs, half=True):
+    """Returns the output and the gradients."""
+    import torch
+
+    with torch.autocast("cuda", torch.float16, enabled=half, cache_enabled=False):
+        output = model(inputs)
     output = output[0] if isinstance(output, tuple) else output
     output.float().square().mean().backward()
-    digest(t.detach().cpu().numpy() for t in [output, *(p.grad for p in model.parameters())])
+    return [output, *(p.grad for p in model.parameters())]
+
+
+def resnet_step(layout):
+    import torchvision
+
+    torch = repeatable_torch()
+    model, images = torchvision.models.resnet50().cuda(), torch.randn(32, 3, 224, 224, device="cuda")
+    layout = getattr(torch, layout)
+    return train_one_step(model.to(memory_format=layout), images.to(memory_format=layout))
 
 
 def resnet():
-    import torchvision
-
-    train_one_step(torchvision.models.resnet50, (32, 3, 224, 224))
+    digest_tensors(resnet_step("contiguous_format"))
 
 
-def lstm():
-    import torch
+def resnet_channels_last():
+    digest_tensors(resnet_step("channels_last"))
 
-    train_one_step(lambda: torch.nn.LSTM(32, 64, num_layers=2, dropout=0.1, bidirectional=True), (20, 8, 32))
+
+def resnet_benchmark():
+    """Timing chooses the engines, so the last bits differ from run to run."""
+    torch = repeatable_torch()
+    torch.backends.cudnn.benchmark = True
+    results = resnet_step("contiguous_format")
+    print(f"{results[0].float().square().mean():.2g}", all(t.isfinite().all() for t in results))
+
+
+def small_network():
+    from torch import nn
+
+    layers = (nn.Conv2d(3, 16, 3), nn.BatchNorm2d(16), nn.ReLU(), nn.Conv2d(16, 16, 3, 2, groups=4), nn.Flatten())
+    return nn.Sequential(*layers, nn.Linear(16 * 14 * 14, 10)).cuda()
+
+
+def other_convolutions():
+    torch = repeatable_torch()
+    layers = {
+        torch.nn.Conv3d(8, 16, 3, padding=1): (2, 8, 6, 10, 12),
+        torch.nn.ConvTranspose2d(8, 6, 3, stride=2, output_padding=1, groups=2): (2, 8, 9, 7),
+        torch.nn.ConvTranspose3d(4, 4, 2, stride=2): (1, 4, 3, 5, 5),
+        torch.nn.Conv1d(8, 4, 5, dilation=2): (3, 8, 40),
+        torch.nn.Conv2d(1, 1, 1): (1, 1, 1, 1),
+    }
+    results = []
+    for half in (False, True):
+        for layer, shape in layers.items():
+            results += train_one_step(layer.cuda(), torch.randn(shape, device="cuda", requires_grad=True), half)
+    x, w, b = (torch.randn(shape, device="cuda").half() for shape in ((2, 8, 6, 6), (8, 8, 3, 3), (8,)))
+    results.append(torch.cudnn_convolution_relu(x, w, b, (1, 1), (1, 1), (1, 1), 1))
+    results.append(torch.cudnn_convolution_add_relu(x, w, x, 0.5, b, (1, 1), (1, 1), (1, 1), 1))
+    digest_tensors(results)
+
+
+def recurrent():
+    torch = repeatable_torch()
+    results = []
+    for kind in (torch.nn.LSTM, torch.nn.GRU):
+        model = kind(32, 64, num_layers=2, dropout=0.1, bidirectional=True).cuda()
+        steps = torch.randn(20, 4, 32, device="cuda")
+        model(torch.nn.utils.rnn.pack_padded_sequence(steps, [20, 11, 11, 2]))[0].data.square().sum().backward()
+        results += train_one_step(model, steps)
+    logits = torch.randn(12, 2, 6, device="cuda", requires_grad=True)
+    on_host = [torch.tensor([1, 2, 3, 4, 5], dtype=torch.int), [12, 12], [3, 2]]
+    for targets in (on_host, [torch.as_tensor(values, dtype=torch.int, device="cuda") for values in on_host]):
+        results.append(torch.nn.functional.ctc_loss(logits.log_softmax(2), *targets))
+        results[-1].backward()
+    digest_tensors([*results, logits.grad])
+
+
+def attention():
+    """With one block of keys, the backward pass adds in one order."""
+    torch = repeatable_torch()
+    attend, results = torch.nn.functional.scaled_dot_product_attention, []
+
+    def random(*shape, dtype=torch.half):
+        return torch.randn(shape, device="cuda", dtype=dtype, requires_grad=True)
+
+    with torch.nn.attention.sdpa_kernel(torch.nn.attention.SDPBackend.CUDNN_ATTENTION):
+        for heads, options in (
+            (4, {}),
+            (4, {"is_causal": True, "dropout_p": 0.1}),
+            (4, {"attn_mask": random(1, 1, 96, 64).detach()}),
+            (2, {"enable_gqa": True}),
+        ):
+            inputs = [random(2, 4, 96, 64), random(2, heads, 64, 64), random(2, heads, 64, 64)]
+            results.append(attend(*inputs, **options))
+            results += torch.autograd.grad(results[-1].square().sum(), inputs)
+        fused = random(2, 48, 3, 4, 32, dtype=torch.bfloat16)
+        results.append(attend(*fused.permute(2, 0, 3, 1, 4)))
+        results += torch.autograd.grad(results[-1].sum(), fused)
+        rows, offsets = random(80, 4, 64), torch.tensor([0, 16, 80], device="cuda")
+        ragged = torch.nested.nested_tensor_from_jagged(rows, offsets, min_seqlen=16, max_seqlen=64).transpose(1, 2)
+        results.append(attend(ragged, ragged, ragged).values())
+        results += torch.autograd.grad(results[-1].square().sum(), rows)
+    digest_tensors(results)
+
+
+def cuda_graphs():
+    torch = repeatable_torch()
+    model, images = small_network(), torch.randn(8, 3, 32, 32, device="cuda")
+    with torch.cuda.stream(torch.cuda.Stream()):
+        torch.cuda.synchronize()
+        train_one_step(model, images)
+        torch.cuda.synchronize()
+    model.zero_grad()
+    with torch.cuda.graph(captured := torch.cuda.CUDAGraph()):
+        results = train_one_step(model, images)
+    for _ in range(2):
+        images.normal_()
+        captured.replay()
+    digest_tensors(results)
+
+
+def compiled():
+    torch = repeatable_torch()
+    model = torch.compile(small_network(), options={"deterministic": True})
+    digest_tensors(train_one_step(model, torch.randn(8, 3, 32, 32, device="cuda")))
+
+
+def data_loader():
+    """The second epoch forks its workers from a process that has used cuDNN."""
+    torch = repeatable_torch()
+    model, results = small_network(), []
+    loader = torch.utils.data.DataLoader(torch.randn(20, 3, 32, 32), 8, num_workers=2, pin_memory=True)
+    for images in (batch for _ in range(2) for batch in loader):
+        results += train_one_step(model, images.cuda(non_blocking=True))
+    digest_tensors(results)
+
+
+def short_tensor():
+    """The one program here that is wrong: the storage of its images has shrunk to half."""
+    torch = repeatable_torch()
+    layer, images = torch.nn.Conv2d(8, 8, 3).cuda(), torch.ones(4, 8, 16, 16, device="cuda")
+    images.untyped_storage().resize_(images.nbytes // 2)
+    torch.cudnn_convolution(images, layer.weight, (1, 1), (1, 1), (1, 1), 1, False, True, True)  # the guilty line
 
 
 def torch_medley():
@@ -67,7 +200,7 @@ def torch_medley():
     results += [torch.linalg.solve(square, square.t()), torch.linalg.qr(square)[1], torch.linalg.svdvals(square)]
     logits = torch.randn(12, 2, 6, device="cuda").log_softmax(2)
     results.append(functional.ctc_loss(logits, torch.tensor([1, 2, 3, 4, 5], dtype=torch.int), [12, 12], [3, 2]))
-    digest(t.detach().cpu().numpy() for t in results)
+    digest_tensors(results)
 
 
 def jax_convolution():
@@ -77,6 +210,20 @@ def jax_convolution():
     w = jax.random.normal(jax.random.key(1), (32, 16, 3, 3))
     loss = jax.value_and_grad(lambda x, w: (jax.lax.conv(x, w, (1, 1), "SAME") ** 2).mean(), argnums=(0, 1))
     digest(jax.device_get(jax.tree.leaves(jax.jit(loss)(x, w))))
+
+
+def jax_attention():
+    import jax
+
+    def loss(inputs, **options):
+        return (jax.nn.dot_product_attention(*inputs, implementation="cudnn", **options).astype("float32") ** 2).sum()
+
+    inputs = [jax.random.normal(jax.random.key(seed), (2, 64, 4, 64), "bfloat16") for seed in range(3)]
+    lengths = dict.fromkeys(("query_seq_lengths", "key_value_seq_lengths"), jax.numpy.full(2, 64))
+    results = []
+    for options in ({}, {"is_causal": True, "local_window_size": (16, 0)}, lengths):
+        results += jax.tree.leaves(jax.jit(jax.value_and_grad(lambda x, o=options: loss(x, **o)))(inputs))
+    digest(jax.device_get(results))
 
 
 globals()[sys.argv[1]]()

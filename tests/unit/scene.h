@@ -67,7 +67,7 @@ class Scene {
   Found run(std::string_view function, const Named& arguments, int32_t status = 0);
   /// Such a call, to be looked at and not checked.
   CallCopy bound(std::string_view function, const Named& arguments);
-  Found end() { return checker_.finish(); }
+  Found end(int exitStatus = 0) { return checker_.finish(exitStatus); }
 
   uint64_t create(std::string_view function);
   /// Creates a descriptor of that kind ("Tensor") and sets it.

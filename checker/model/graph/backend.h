@@ -1,0 +1,62 @@
+// What the model knows of a backend descriptor.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "checker/api/attributes.h"
+
+namespace cudnncheck {
+
+struct Graph;
+
+enum class Phase : uint8_t {
+  Open,
+  Refused,  // by cudnnBackendFinalize, or left empty by cudnnBackendGetAttribute
+  Finalized,
+  Filled,  // by cudnnBackendGetAttribute, with settings that the model does not see
+};
+
+struct Setting {
+  Attribute attribute;
+  std::vector<int64_t> values;
+  /// The handles or descriptors that `values` names, as they were then: cuDNN copies a descriptor when it is set.
+  std::vector<std::shared_ptr<const Object>> parts;
+};
+
+struct Backend {
+  BackendKind kind = BackendKind::None;
+  Phase phase = Phase::Open;
+  bool followsFailure = false;  // an attribute or a part was refused, which is why it may be refused too
+  bool followsError = false;    // cuDNN has accepted a mistake in it that is already reported
+  std::vector<Setting> settings;
+  std::shared_ptr<const Graph> graph;  // that it is, or was made for
+
+  // Of a plan.
+  bool isLoaded = false;   // from its serialised form
+  bool isOnTrial = false;  // a library has built it and not yet run it, and may swallow its failure
+  int32_t device = -1;
+  int64_t workspaceBytes = -1;
+
+  [[nodiscard]] bool isReady() const { return phase == Phase::Finalized || phase == Phase::Filled; }
+  [[nodiscard]] const Setting* find(Attribute attribute) const {
+    for (const Setting& setting : settings)
+      if (setting.attribute == attribute) return &setting;
+    return nullptr;
+  }
+  [[nodiscard]] std::span<const int64_t> list(Attribute attribute) const {
+    const Setting* setting = find(attribute);
+    return setting ? std::span(setting->values) : std::span<const int64_t>();
+  }
+  [[nodiscard]] int64_t number(Attribute attribute, int64_t otherwise) const {
+    const auto values = list(attribute);
+    return values.empty() ? otherwise : values.front();
+  }
+  void set(Setting setting);
+};
+
+/// Null unless it is a live backend descriptor.
+const Backend* backendOf(const std::shared_ptr<const Object>& object);
+
+}  // namespace cudnncheck

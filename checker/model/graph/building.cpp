@@ -1,0 +1,167 @@
+#include "checker/model/graph/building.h"
+
+#include "checker/model/graph/serialised.h"
+#include "checker/model/updates.h"
+
+namespace cudnncheck {
+namespace {
+
+/// The device of the handle among its settings. Device properties in its place leave that open.
+std::optional<int32_t> deviceOf(const Backend& descriptor) {
+  std::optional<int32_t> device;
+  for (const Setting& setting : descriptor.settings)
+    for (const ObjectRef& part : setting.parts) {
+      if (const Handle* handle = part ? part->get<Handle>() : nullptr) return handle->device;
+      if (const Backend* other = backendOf(part); other && other->kind == BackendKind::DeviceProperties) device = -1;
+    }
+  return device;
+}
+
+/// The entry at that place of lists that are stored one after the other, each behind its length.
+Dims nthList(std::span<const int64_t> values, size_t index) {
+  while (!values.empty() && values.front() >= 0 && values.front() < std::ssize(values)) {
+    const auto entry = values.subspan(1, static_cast<size_t>(values.front()));
+    if (index-- == 0) return Dims(entry);
+    values = values.subspan(1 + entry.size());
+  }
+  return {};
+}
+
+std::shared_ptr<const Graph> assembleGraph(const Call& call) {
+  const Backend& descriptor = *targetOf(call);
+  auto graph = std::make_shared<Graph>();
+  if (const Setting* operations = descriptor.find(Attribute::GraphOperations))
+    for (const ObjectRef& object : operations->parts) {
+      const Backend* operation = backendOf(object);
+      if (operation) graph->add(*operation);
+      graph->isUnderstood &= operation != nullptr;
+    }
+  graph->isUnderstood &= !graph->operations.empty();
+  graph->builtAt = call.site;
+  graph->builtByLibrary = call.fromLibrary;
+  graph->device = deviceOf(descriptor).value_or(-1);
+  graph->complete();
+  return graph;
+}
+
+void finalizePlan(const Call& call, Backend& plan) {
+  plan.device = deviceOf(plan).value_or(plan.graph ? plan.graph->device : -1);
+  plan.isOnTrial = call.fromLibrary;
+  if (const auto& asked = call["descriptor"].values; !asked.empty()) plan.workspaceBytes = asked.front();
+}
+
+}  // namespace
+
+void Backend::set(Setting setting) {
+  constexpr size_t usualCount = 4;
+  for (Setting& earlier : settings)
+    if (earlier.attribute == setting.attribute) return void(earlier = std::move(setting));
+  settings.reserve(usualCount);
+  settings.push_back(std::move(setting));
+}
+
+const Backend* backendOf(const ObjectRef& object) { return object ? object->get<Backend>() : nullptr; }
+
+bool listsObjects(const Call& call) {
+  const AttributeType type = attributeTypeOf(call);
+  return type == AttributeType::Descriptor || (type == AttributeType::Handle && call.function->step == Step::Set);
+}
+
+bool isSearchStep(const Call& call) {
+  if (call.function->step == Step::Get) return true;
+  if (call.function->step != Step::Finalize) return false;
+  const Backend* target = targetOf(call);
+  const DescriptorSpec* spec = target ? findDescriptorSpec(target->kind) : nullptr;
+  return !spec || spec->family == Family::Choice ||
+         (target->kind == BackendKind::Graph && call.outcome() == Outcome::NotSupported);
+}
+
+bool followsEarlierMistake(const Call& call) {
+  const auto isTainted = [&](const Argument& argument) {
+    const Backend* descriptor = backendOf(argument.object);
+    const bool isTriedAgain = descriptor == targetOf(call) && call.function->step != Step::Get;
+    return descriptor && (descriptor->followsFailure || descriptor->followsError ||
+                          (descriptor->phase == Phase::Refused && !isTriedAgain));
+  };
+  const bool isSet = call.function->step == Step::Set;  // each attribute is a mistake of its own
+  return isSet ? std::any_of(call.operands.begin(), call.operands.end(), isTainted)
+               : std::any_of(call.arguments.begin(), call.arguments.end(), isTainted);
+}
+
+void bindDescriptor(Call& call) {
+  const Backend* target = targetOf(call);
+  const bool assembles =
+      call.function->step == Step::Finalize && target && target->kind == BackendKind::Graph && !target->isReady();
+  if (target) call.graph = assembles ? assembleGraph(call) : target->graph;
+  if (!call.has("attributeType") || !listsObjects(call)) return call.operands.clear();
+  const std::vector<int64_t>& addresses = call["arrayOfElements"].values;
+  call.operands.resize(addresses.size());
+  for (size_t index = 0; index < addresses.size(); ++index)
+    call.operands[index].bits = static_cast<uint64_t>(addresses[index]);
+}
+
+std::optional<Tensor> overridingLayout(const Backend& pack, int64_t uid, DataType type) {
+  const auto uids = pack.list(Attribute::OverriddenUids);
+  const auto index = static_cast<size_t>(std::find(uids.begin(), uids.end(), uid) - uids.begin());
+  if (index == uids.size()) return std::nullopt;
+  return Tensor{type, Format::Strided, nthList(pack.list(Attribute::OverridingShapes), index),
+                nthList(pack.list(Attribute::OverridingStrides), index)};
+}
+
+void fillBackend(const Call& call, size_t index, Object& object) {
+  const auto& count = call["elementCount"].values;
+  auto& filled = object.edit<Backend>();
+  const bool isLeftEmpty = call.failed() || (!count.empty() && static_cast<int64_t>(index) >= count.front());
+  if (isLeftEmpty && filled.phase != Phase::Open) return;
+  const Backend* source = targetOf(call);
+  filled = {filled.kind, isLeftEmpty ? Phase::Refused : Phase::Filled};
+  if (source && !isLeftEmpty) filled.graph = source->graph;
+  filled.followsError = source && source->followsError;
+  object.setAt = call.site;
+}
+
+namespace updates {
+
+void createBackend(const Call& call, Object& object) {
+  object.contents = Backend{call.choice<BackendKind>("descriptorType")};
+}
+
+void initializeBackend(const Call& call, Object& object) {
+  if (!call.failed()) object.contents = Backend{object.edit<Backend>().kind};
+}
+
+void setAttribute(const Call& call, Object& object) {
+  auto& descriptor = object.edit<Backend>();
+  if (call.failed()) return void(descriptor.followsFailure |= !descriptor.isReady());
+  Setting setting{attributeOf(call), call["arrayOfElements"].values};
+  for (const Operand& operand : call.operands) {
+    setting.parts.push_back(operand.object);
+    const Backend* part = backendOf(operand.object);
+    if (part && part->graph && part->kind != BackendKind::KernelCache) descriptor.graph = part->graph;
+    descriptor.followsFailure |= part && (part->phase == Phase::Refused || part->followsFailure);
+    descriptor.followsError |= part && part->followsError;
+  }
+  descriptor.followsError |= call.drewError;
+  if (setting.attribute == Attribute::PlanText) {
+    auto graph = parseGraph(call.serialisedGraph);
+    descriptor.graph = graph ? std::make_shared<const Graph>(std::move(*graph)) : nullptr;
+    descriptor.isLoaded = true;
+  }
+  descriptor.set(std::move(setting));
+}
+
+void finalizeBackend(const Call& call, Object& object) {
+  auto& descriptor = object.edit<Backend>();
+  if (descriptor.isReady()) return;
+  object.setAt = call.site;
+  descriptor.phase = call.failed() ? Phase::Refused : Phase::Finalized;
+  if (descriptor.kind == BackendKind::Graph) descriptor.graph = call.graph;
+  if (call.failed()) return;
+  descriptor.followsFailure = false;
+  descriptor.followsError |= call.drewError;
+  if (descriptor.kind == BackendKind::Plan) finalizePlan(call, descriptor);
+  if (descriptor.graph) descriptor.settings = {};  // a framework keeps thousands of plans, and the graph says it all
+}
+
+}  // namespace updates
+}  // namespace cudnncheck

@@ -1,0 +1,25 @@
+// Graphs and backend descriptors in words.
+#pragma once
+
+#include "checker/model/describe.h"
+#include "checker/model/graph/graph.h"
+
+namespace cudnncheck {
+
+/// "uid 2".
+std::string uidName(int64_t uid);
+/// "uid 2, K of the attention".
+std::string labelOf(const GraphTensor& tensor);
+/// "half NHWC [4, 32, 16, 16], aligned to 16".
+std::string describe(const GraphTensor& tensor);
+/// "convolution, ADD and RELU_FWD".
+std::string describe(const Graph& graph);
+/// A line for each operation, unless there are more than that many, and one for each tensor in memory.
+std::vector<std::string> listGraph(const Graph& graph, size_t mostOperations);
+/// "CUDNN_ATTR_TENSOR_STRIDES = [2, 1]".
+std::string describe(const Setting& setting);
+std::string describe(const Backend& descriptor);
+/// "uid 2", or the attribute of the workspace.
+std::string nameOf(const Call& call, const Operand& operand);
+
+}  // namespace cudnncheck

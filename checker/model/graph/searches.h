@@ -1,0 +1,51 @@
+// The graphs for which a plan has been looked for in vain, so far. Thread-safe and bounded.
+#pragma once
+
+#include <map>
+#include <mutex>
+#include <unordered_set>
+
+#include "checker/model/call.h"
+
+namespace cudnncheck {
+
+struct PlanSearch {
+  std::shared_ptr<const Graph> graph;
+  std::map<std::string, int64_t> reasons;  // with how often cuDNN gave each
+  int64_t version = 0;
+  bool programCarriedOn = false;  // it has launched other work since
+};
+
+class PlanSearches {
+ public:
+  /// After any call that finalizes or reads a descriptor.
+  void record(const Call& call);
+  void noteWork() {
+    if (awaitsWork_.load(std::memory_order_relaxed)) [[unlikely]]
+      markCarriedOn();
+  }
+
+  [[nodiscard]] std::vector<PlanSearch> failed() const;
+  /// Changes when a graph joins or leaves those, or gets a new reason.
+  [[nodiscard]] uint64_t revision() const { return revision_; }
+
+ private:
+  struct Progress {
+    PlanSearch search;
+    // How far along graph, engine, configuration and plan. A program that gets what it asks for may want no plan.
+    int furthestAccepted = 0, furthestRefused = 0;
+
+    [[nodiscard]] bool hasFailed() const { return furthestRefused > furthestAccepted; }
+  };
+
+  void markCarriedOn();
+  void addReasons(const Call& call, Progress& progress);
+
+  std::atomic<bool> awaitsWork_{false};
+  std::atomic<uint64_t> revision_{0};
+  mutable std::mutex mutex_;
+  std::vector<Progress> open_;            // oldest first
+  std::unordered_set<uint64_t> planned_;  // by fingerprint: a framework builds a graph anew for each attempt
+};
+
+}  // namespace cudnncheck

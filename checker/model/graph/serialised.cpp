@@ -1,0 +1,97 @@
+#include "checker/model/graph/serialised.h"
+
+#include <map>
+#include <nlohmann/json.hpp>
+
+namespace cudnncheck {
+namespace {
+
+using Json = nlohmann::json;
+
+constexpr int knownSchema = 4;
+constexpr int deepestSerialisedNesting = 12;
+
+/// Throws on anything but shallow JSON.
+Json parseShallow(std::string_view text) {
+  return Json::parse(text, [](int depth, Json::parse_event_t /*event*/, Json& /*parsed*/) {
+    return depth <= deepestSerialisedNesting ? true : throw std::invalid_argument("nested too deeply");
+  });
+}
+
+int64_t enumValue(std::string_view type, std::string_view name) {
+  for (const EnumMember& member : enumMembers(type))
+    if (member.name == name) return member.value;
+  return -1;
+}
+
+/// "seqLenQ" in the text is "SEQ_LEN_QDESC" in the table.
+std::string lettersOf(std::string_view name) {
+  if (name.ends_with("DESC")) name.remove_suffix(std::string_view("DESC").size());
+  std::string letters;
+  for (const unsigned char letter : name)
+    if (letter != '_') letters += static_cast<char>(std::toupper(letter));
+  return letters;
+}
+
+const AttributeSpec* portNamed(BackendKind kind, std::string_view key) {
+  if (const DescriptorSpec* spec = findDescriptorSpec(kind))
+    for (const AttributeSpec& attribute : spec->attributes)
+      if (attribute.part == BackendKind::Tensor && lettersOf(attribute.suffix) == lettersOf(key)) return &attribute;
+  return nullptr;
+}
+
+int64_t uidOf(const Json& tensor) { return std::stoll(tensor.at("name").get<std::string>()); }
+
+size_t readTensor(const Json& json, Graph& graph) {
+  const auto dims = [&](const char* key) { return Dims(json.at(key).get<std::vector<int64_t>>()); };
+  const int64_t type = enumValue("cudnnDataType_t", json.at("dataType").get<std::string>());
+  GraphTensor tensor{uidOf(json),          {static_cast<DataType>(type), Format::Strided, dims("dim"), dims("stride")},
+                     json.at("vectCount"), json.at("ptrAlignment"),
+                     json.at("isVirtual"), json.at("isByValue")};
+  constexpr size_t knownKeys = 10;
+  tensor.isUnderstood = type >= 0 && json.size() == knownKeys + json.count("isRagged");
+  if (json.contains("isRagged")) tensor.raggedOffsets = graph.tensors[readTensor(json.at("isRagged").at(0), graph)].uid;
+  return graph.add(tensor);
+}
+
+Operation readOperation(const Json& json, const std::map<std::string, size_t>& tensors) {
+  const std::string name = json.at("operation");
+  Operation operation{static_cast<BackendKind>(enumValue("cudnnBackendDescriptorType_t", name))};
+  for (const auto& [key, value] : json.items())
+    for (const Json& entry : value)  // one value is a list of one
+      if (const auto tensor = entry.is_string() ? tensors.find(entry) : tensors.end(); tensor != tensors.end())
+        operation.ports.push_back({portNamed(operation.kind, key), tensor->second});
+  if (json.contains("pointwiseMode"))
+    operation.settings.set(
+        {Attribute::PointwiseMode, {enumValue("cudnnPointwiseMode_t", json.at("pointwiseMode").get<std::string>())}});
+  if (operation.is(PointwiseMode::Index)) operation.settings.set({Attribute::PointwiseAxis, {json.value("axis", -1)}});
+  if (operation.kind == BackendKind::Concat) operation.settings.set({Attribute::ConcatInPlace, {}});
+  if (operation.convolves())
+    for (const auto& [attribute, key] :
+         {std::pair{Attribute::FilterStrides, "stride"}, {Attribute::Dilations, "dilation"}})
+      operation.settings.set({attribute, json.value(key, std::vector<int64_t>())});
+  return operation;
+}
+
+}  // namespace
+
+std::string graphTextOf(std::string_view serialisedPlan) try {
+  const Json plan = parseShallow(serialisedPlan.substr(0, serialisedPlan.find('\0')));
+  return plan.at("schemaVersion") == knownSchema ? plan.at("operationGraph").dump() : "";
+} catch (const std::exception&) {
+  return "";
+}
+
+std::optional<Graph> parseGraph(std::string_view graphText) try {
+  const Json json = parseShallow(graphText);
+  Graph graph;
+  std::map<std::string, size_t> tensors;
+  for (const Json& tensor : json.at("tensors")) tensors.emplace(tensor.at("name"), readTensor(tensor, graph));
+  for (const Json& operation : json.at("nodes")) graph.operations.push_back(readOperation(operation, tensors));
+  graph.complete();
+  return graph;
+} catch (const std::exception&) {
+  return std::nullopt;
+}
+
+}  // namespace cudnncheck
