@@ -32,6 +32,12 @@ uint64_t causeOfRefusal(const Call& call, const Finding& finding) {
   return std::accumulate(blamed.begin(), blamed.end(), uint64_t{0}, mixed<uint64_t>);
 }
 
+Counts withOneCall(const Function& function, Counts counts) {
+  counts.calls = 1;
+  counts.backendCalls = function.isBackend() ? 1 : 0;
+  return counts;
+}
+
 Counts pointerCounts(const Call& call) {
   Counts counts;
   const auto add = [&](const Argument& argument) {
@@ -72,9 +78,7 @@ Checker::Checker(Tally& tally, SiteNamer nameSite) : tally_(tally), nameSite_(st
 }
 
 void Checker::count(const Function& function, uint32_t thread, Counts pointers) {
-  pointers.calls = 1;
-  pointers.backendCalls = function.isBackend() ? 1 : 0;
-  tally_.add(thread, pointers);
+  tally_.add(thread, withOneCall(function, pointers));
   if (function.launchesWork()) searches_.noteWork();
 }
 
@@ -117,7 +121,7 @@ bool Checker::lacksHandle(const Call& call) const {
 }
 
 std::vector<Finding> Checker::before(Call& call) {
-  count(*call.function, call.thread, pointerCounts(call));
+  tally_.add(call.thread, withOneCall(*call.function, pointerCounts(call)));
   enterObjects(call, planOccupancies_);
   Findings out(call, &nameSite_, &advised_);
   if (!lacksHandle(call))
@@ -188,6 +192,7 @@ std::vector<Finding> Checker::after(const Call& call) {
     if (!call.refusalIsExplained)
       for (const CheckFunction check : checksFor(call, Stage::Accepted)) check(call, out);
     if (call.drewError && call.function->launchesWork()) kernelMayHaveFaulted_ = true;
+    if (call.function->launchesWork()) searches_.noteWork();
   } else {
     if (needsExplaining(call)) explainFailure(call, out);
     if (call.outcome() == Outcome::ExecutionFailed && !isProbe(call)) kernelMayHaveFaulted_ = true;

@@ -21,7 +21,7 @@ class Checker {
  public:
   Checker(Tally& tally, SiteNamer nameSite);
 
-  /// For a call that takes a shortcut, in place of the steps below.
+  /// For a call that has taken a shortcut and succeeded, in place of the steps below.
   void count(const Function& function, uint32_t thread, Counts pointers = {});
   [[nodiscard]] ObjectStore& objects() { return objects_; }
   [[nodiscard]] History& history() { return history_; }

@@ -66,7 +66,8 @@ bool isRnnLengths(const Param& param) { return param.name.hash == Name("devSeqLe
 [[gnu::cold]] void reportNull(const Call& call, const Param& param, Findings& out) {
   reportNull(pointerOf(call, param, out), out);
   if (param.role == Role::Object)
-    out.fix("pass {} that was created and set.", withArticle(kindName(param.object)));
+    out.fix("pass {} that was created and {}.", withArticle(kindName(param.object)),
+            param.object == ObjectKind::Backend ? "finalized" : "set");
   else if (param.role != Role::DeviceData)
     out.fix("pass the address of {} in host memory.", param.role == Role::HostArray ? "an array" : "a variable");
 }

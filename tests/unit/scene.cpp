@@ -59,6 +59,10 @@ std::unique_ptr<Scene::Begun> Scene::begin(std::string_view function, const std:
   call.version = version;
   call.device = currentDevice;
   call.deviceReadsHostMemory = pageableAccess;
+  call.operands = std::exchange(operands, {});
+  call.serialisedGraph = serialisedGraph;
+  call.capturing = capturing;
+  call.fromLibrary = fromLibrary;
   checker_.bind(call);
   begun->found = checker_.before(call);
   return begun;
@@ -74,6 +78,12 @@ Found Scene::finish(Begun& begun, int32_t status) {
 
 Found Scene::call(std::string_view function, const std::vector<Given>& arguments, int32_t status) {
   return finish(*begin(function, arguments), status);
+}
+
+Counts Scene::counts() {
+  Report report;
+  tally_.copyTo(report);
+  return report.counts;
 }
 
 Named operator|(const Named& base, Named changes) {

@@ -67,6 +67,8 @@ class Scene {
   Found run(std::string_view function, const Named& arguments, int32_t status = 0);
   /// Such a call, to be looked at and not checked.
   CallCopy bound(std::string_view function, const Named& arguments);
+  Found provisional() { return checker_.provisional(); }
+  Counts counts();
   Found end(int exitStatus = 0) { return checker_.finish(exitStatus); }
 
   uint64_t create(std::string_view function);
@@ -87,7 +89,10 @@ class Scene {
   bool pageableAccess = false;
   std::string reason;
   std::shared_ptr<const Remedy> remedy;  // what the search will find for the next failure
-  Site site = 0;                         // of every call, unless 0
+  std::vector<Operand> operands;         // the facts about those of the next call
+  std::string serialisedGraph;
+  bool capturing = false, fromLibrary = false;
+  Site site = 0;  // of every call, unless 0
   const Argument one = scalar(1.F), zero = scalar(0.F);
   uint64_t handle = 0;
 

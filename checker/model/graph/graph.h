@@ -10,6 +10,7 @@ namespace cudnncheck {
 
 /// The pointwise modes that the model reasons about.
 enum class PointwiseMode : int32_t {
+  Add = 0,
   Mul = 1,
   Sub = 9,
   Exp = 13,

@@ -34,6 +34,15 @@ std::string lettersOf(std::string_view name) {
 }
 
 const AttributeSpec* portNamed(BackendKind kind, std::string_view key) {
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 7> otherNames{{{"matA", "A"},
+                                                                                     {"matB", "B"},
+                                                                                     {"matC", "C"},
+                                                                                     {"mOverride", "GEMM_M_OVERRIDE"},
+                                                                                     {"nOverride", "GEMM_N_OVERRIDE"},
+                                                                                     {"kOverride", "GEMM_K_OVERRIDE"},
+                                                                                     {"seedTensor", "SEED"}}};
+  for (const auto& [inText, inTable] : otherNames)
+    if (key == inText) key = inTable;
   if (const DescriptorSpec* spec = findDescriptorSpec(kind))
     for (const AttributeSpec& attribute : spec->attributes)
       if (attribute.part == BackendKind::Tensor && lettersOf(attribute.suffix) == lettersOf(key)) return &attribute;

@@ -61,7 +61,7 @@ Broken ofAttention(const Graph& graph) {
       return about(tensor, "does not have its head's elements side by side", "give the last dimension a stride of 1");
   }
   if (!attention.isBackward || attention.queries != 1 || attention.keys != 1) return std::nullopt;
-  return Constraint{"Backward attention does not take one query together with one key.", "treat that case by itself"};
+  return Constraint{"backward attention does not take one query together with one key.", "treat that case by itself"};
 }
 
 Broken ofConvolution(const Graph& graph) {

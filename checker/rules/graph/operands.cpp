@@ -100,6 +100,7 @@ void checkPair(const Call& call, const Operand& output, const Operand& other, Fi
   if (!sharesBytes(output.bits, *written, other.bits, *read)) return;
   const Pointer first = pointerOf(call, output), second = pointerOf(call, other);
   reportOverlap(first, second, inPlaceExists ? "different sizes" : "the plan cannot use one buffer for both", out);
+  if (!output.tensor) out.fix("give the workspace memory of its own.");
   for (const Operand* operand : {&output, &other})
     out.detail("{}: {}", operand->tensor ? labelOf(*operand->tensor) : "workspace", describePointer(*operand));
 }

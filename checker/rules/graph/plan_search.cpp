@@ -42,7 +42,7 @@ std::vector<Finding> reportFailedSearches(const std::vector<PlanSearch>& searche
         .severity(severityOf(search, exitStatus))
         .fix("try the heuristics mode FALLBACK too, another layout or data type, or fewer operations in one graph.");
     if (const auto constraint = brokenConstraint(*search.graph)) {
-      out.line(constraint->problem).fix("{}.", constraint->fix);
+      out.detail("Likely reason: {}", constraint->problem).fix("{}.", constraint->fix);
       for (const int64_t uid : constraint->uids) out.blameNamed(uidName(uid));
     }
     showGraph(*search.graph, out);

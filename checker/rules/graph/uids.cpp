@@ -108,7 +108,7 @@ void checkMissing(const Call& call, Findings& out) {
   out.add(uidMissing, "{} has no pointer in variantPack.", subjectOf(*first)).blameNamed(uidName(first->uid));
   for (const std::string& name : missing) out.blameNamed(name);
   if (missing.size() > 1) out.detail("In all, it lacks {}.", joinedWithAnd(missing));
-  if (!unknown.empty()) out.detail("It has {}, which the plan has not.", joinedWithAnd(unknown));
+  if (!unknown.empty()) out.detail("It does have {}, which the plan does not know.", joinedWithAnd(unknown));
   out.line(tensorLine(*first)).show("variantPack").show("executionPlan");
   if (missing.size() == 1 && unknown.size() == 1)
     out.blameNamed(unknown.front())
