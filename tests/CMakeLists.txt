@@ -20,6 +20,7 @@ function(test_program name)
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR})
 endfunction()
 test_program(linked Cudnn::library)
+test_program(no_plan Cudnn::library)
 test_program(loader Cudnn::headers)
 test_program(gpu_memory Cudnn::library Cudnn::runtime)
 test_program(gpu_fixes Cudnn::library Cudnn::runtime)
@@ -34,7 +35,7 @@ test_library(other_preload Cudnn::headers)
 test_library(future_cudnn)
 target_link_options(future_cudnn PRIVATE LINKER:-soname=libcudnn.so.9)
 
-set_target_properties(unit_tests print_api_table explain_marked_calls linked loader gpu_memory gpu_fixes plugin other_preload future_cudnn PROPERTIES
+set_target_properties(unit_tests print_api_table explain_marked_calls linked no_plan loader gpu_memory gpu_fixes plugin other_preload future_cudnn PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR} LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
 add_test(NAME unit COMMAND unit_tests)

@@ -1,4 +1,4 @@
-"""Records the project's own programs on a GPU, for tests/data:  record_traces.py FOLDER
+"""Records the project's own programs on a GPU, for tests/data:  record_traces.py FOLDER [PART_OF_NAME...]
 
 It needs the environment that CTest gives the tests. Paths are cut down to file names.
 """
@@ -13,6 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from gpu.differential.mutations import draw
+from gpu.graph_stories import STORIES as GRAPH_STORIES
 from gpu.stories import STORIES
 from support.cudnn_headers import Headers
 from support.harness import BUILD, COMMAND, TESTS, built
@@ -23,21 +24,24 @@ SAMPLE = [[seed, []] for seed in range(1000) if not any("pace.null" in m for m i
 
 
 def without_folders(entry):
-    return {key: Path(value).name if key in ("module", "path", "program") else value for key, value in entry.items()}
+    def is_path(key, value):
+        return key in ("module", "path", "program") or (key == "file" and value.startswith("/"))
+
+    return {key: Path(value).name if is_path(key, value) else value for key, value in entry.items()}
 
 
 def record(name, command):
     with tempfile.TemporaryDirectory() as folder:
         options = {"input": json.dumps(SAMPLE), "text": True, "cwd": TESTS, "capture_output": True, "check": False}
-        subprocess.run([COMMAND, "run", "--notes", "--trace", folder, "--", *command], **options)
+        subprocess.run([COMMAND, "run", "--notes", "--exact-bounds", "--trace", folder, "--", *command], **options)
         (trace,) = Path(folder).iterdir()
         records = [json.loads(line, object_hook=without_folders) for line in trace.read_text().splitlines()]
-    if command[0] == sys.executable:  # its stacks are only the interpreter's
+    if command[0] == sys.executable and not name.startswith("frameworks"):  # its stacks are only the interpreter's
         records = [record for record in records if "stack" not in record]
     target = Path(sys.argv[1], name + ".trace")
     target.parent.mkdir(parents=True, exist_ok=True)
     text = "".join(json.dumps(record, separators=(",", ":")) + "\n" for record in records)
-    if name.startswith("differential"):
+    if name.startswith(("differential", "graph", "frameworks")):
         target.with_suffix(".trace.xz").write_bytes(lzma.compress(text.encode()))
     else:
         target.write_text(text)
@@ -50,7 +54,12 @@ for form in (("FLOAT", "NCHW"), ("HALF", "NHWC")):
     programs[f"every_function.valid-{form[0].lower()}"] = [sys.executable, "-m", "gpu.every_function", "valid", *form]
 for story in STORIES:
     programs["stories/" + story.replace("/", ".")] = [sys.executable, "-m", "gpu.stories", story]
+for story in GRAPH_STORIES:
+    programs["graph_stories/" + story.replace("/", ".")] = [sys.executable, "-m", "gpu.graph_stories", story]
+for program in ("attention", "other_convolutions", "cuda_graphs", "jax_attention", "short_tensor"):
+    programs["frameworks/" + program] = [sys.executable, "-m", "gpu.frameworks", program]
 programs["fused_batch_norm"] = [built("gpu_fixes")]
 programs["differential"] = [sys.executable, "-m", "gpu.differential.worker"]
+programs = {name: command for name, command in programs.items() if any(part in name for part in sys.argv[2:] or [""])}
 with ThreadPoolExecutor(8) as pool:
     list(pool.map(record, programs, programs.values()))

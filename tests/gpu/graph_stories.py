@@ -28,7 +28,8 @@ from support.graph_binding import (
 )
 
 IMAGES, FILTERS, HEADS = [4, 32, 16, 16], [32, 32, 3, 3], [2, 4, 128, 64]
-BSHD, TRANSPOSED = (0, 2, 1, 3), (0, 1, 3, 2)
+BSHD = (0, 2, 1, 3)
+DOUBLE_SCALE = c.c_double(0.125)
 VIRTUAL = {"dtype": "FLOAT", "IS_VIRTUAL": True}
 
 
@@ -92,17 +93,16 @@ class Stage:
         self.workspace = self.allocate(64 << 20)
         self.execute({1: self.workspace})
 
-    def residual(self, make=nhwc, channels=32):
-        images = [4, channels, 16, 16]
-        x, w, z, y = make(1, images), make(2, [channels, channels, 3, 3]), make(3, images), make(4, images)
-        between, added = make(5, images, **VIRTUAL), make(6, images, **VIRTUAL)
+    def residual(self, make=nhwc):
+        x, w, z, y = make(1, IMAGES), make(2, FILTERS), make(3, IMAGES), make(4, IMAGES)
+        between, added = make(5, IMAGES, **VIRTUAL), make(6, IMAGES, **VIRTUAL)
         steps = [convolution(x, w, between), pointwise("ADD", between, added, z), pointwise("TANH_FWD", added, y)]
         return self.build(steps, x, w, z, y)
 
-    def attention(self, dims=HEADS, order=None, settings=None, **more):
+    def attention(self, dims=HEADS, order=None, **more):
         q, k, v, o = (tensor(uid, dims, order, **(more if uid < 4 else {})) for uid in (1, 2, 3, 4))
         scale = tensor(5, [1, 1, 1, 1], dtype="FLOAT", IS_BY_VALUE=True)
-        self.build([attention(q, k, v, o, SCALEDESC=scale)], q, k, v, o, **(settings or {}))
+        self.build([attention(q, k, v, o, SCALEDESC=scale)], q, k, v, o)
         self.pointers[5] = self.scale
         return self
 
@@ -124,21 +124,24 @@ class Stage:
             self.driver.write(self.pointers[uid], struct.pack("2i", 16, 32))
         return self
 
+    def product(self, uids=(1, 2, 3), settings=None, **output):
+        a, b = tensor(uids[0], [2, 256, 128]), tensor(uids[1], [2, 128, 512], (0, 2, 1))
+        result = tensor(uids[2], [2, 256, 512], **output)
+        return self.build([matmul(a, b, result)], a, b, result, **(settings or {}))
+
     def overridden(self, batch, allocated):
-        self.attention(settings={"IS_DYNAMIC_SHAPE_ENABLED": True})
-        changed = tensor(0, [batch, *HEADS[1:]])
-        shapes, strides = (Vector([changed.attributes[name]] * 4) for name in ("DIMENSIONS", "STRIDES"))
+        self.product(settings={"IS_DYNAMIC_SHAPE_ENABLED": True})
+        tensors = [self.graph.attributes["OPS"][0].attributes[name + "DESC"] for name in "ABC"]
         self.execute(
-            {uid: self.allocate(changed.bytes // batch * (allocated if uid == 2 else batch)) for uid in (1, 2, 3, 4)},
-            OVERRIDE_UNIQUE_IDS=[1, 2, 3, 4],
-            OVERRIDE_SHAPES=shapes,
-            OVERRIDE_STRIDES=strides,
+            {t.uid: self.allocate(t.bytes // 2 * (allocated if t.uid == 2 else batch)) for t in tensors},
+            OVERRIDE_UNIQUE_IDS=[1, 2, 3],
+            OVERRIDE_SHAPES=Vector([[batch, *t.dims[1:]] for t in tensors]),
+            OVERRIDE_STRIDES=Vector([t.attributes["STRIDES"] for t in tensors]),
         )
 
-    def product(self, uids=(1, 2, 3), dtype="HALF", **output):
-        a, b = tensor(uids[0], [2, 64, 32], dtype=dtype), tensor(uids[1], [2, 32, 128], dtype=dtype)
-        result = tensor(uids[2], [2, 64, 128], dtype=dtype, **output)
-        return self.build([matmul(a, b, result)], a, b, result)
+    def in_a_loop(self):
+        """After a few good runs, the next one may take a shortcut."""
+        return self.with_workspace(1).execute().execute().execute()
 
     def reloaded(self):
         self.plan = Node("EXECUTION_PLAN", HANDLE=self.handle, JSON_REPRESENTATION=self.plan.text()).done()
@@ -207,6 +210,12 @@ STORIES = {
     "clean/cuda-graph": lambda s: s.attention().cuda_graph(),
     "clean/threads-take-turns": lambda s: s.convolution().from_two_threads(threading.Lock()),
     "clean/uid-twice-alike": lambda s: s.convolution().execute(also=[(1, s.pointers[1])]),
+    "clean/loop": Stage.in_a_loop,
+    "buffer-too-small/in-loop": lambda s: s.in_a_loop().moved(3, 0, 65520),
+    "misaligned-pointer/in-loop": lambda s: s.in_a_loop().moved(2, 8),
+    "overlapping-arguments/in-loop": lambda s: s.in_a_loop().execute({3: s.pointers[1]}),
+    "uid-missing/in-loop": lambda s: s.in_a_loop().execute({3: None, 4: s.pointers[3]}),
+    "freed-memory/workspace-in-loop": lambda s: (s.in_a_loop().driver.free(s.workspace), s.execute()),
     "buffer-too-small/filter": lambda s: s.convolution().moved(2, 0, 32 * 32 * 9),
     "buffer-too-small/keys": lambda s: s.attention().moved(2, 0, 65536),
     "buffer-too-small/parts-destroyed": lambda s: s.convolution().without_its_parts().moved(3, 0, 32768),
@@ -221,13 +230,14 @@ STORIES = {
     "null-pointer/attention": lambda s: s.attention().execute({2: 0}),
     "host-memory-for-device/tensor": lambda s: s.convolution().execute({1: (s.scale + 255) // 256 * 256}),
     "device-memory-for-host/scale": lambda s: s.attention().moved(5, 0),
+    "wrong-scalar-type/scale": lambda s: s.attention().execute({5: c.addressof(DOUBLE_SCALE)}),
     "freed-memory/tensor": lambda s: s.convolution().freed(3).execute(),
     "misaligned-pointer/convolution": lambda s: s.convolution().moved(1, 2),
     "misaligned-pointer/attention": lambda s: s.attention().moved(3, 8),
     "overlapping-arguments/convolution": lambda s: s.convolution().execute({3: s.pointers[1]}),
     "overlapping-arguments/shifted": lambda s: s.residual().execute({3: (p := s.allocate(1 << 20)), 4: p + 64}),
     "overlapping-arguments/workspace": Stage.workspace_is_the_input,
-    "output-overlaps-itself/product": lambda s: s.product(STRIDES=[4096, 128, 1]).execute(),
+    "output-overlaps-itself/product": lambda s: s.product(STRIDES=[65536, 512, 1]).execute(),
     "uid-missing/mistyped": lambda s: s.convolution().execute({3: None, 4: s.pointers[3]}),
     "uid-missing/attention": lambda s: s.attention().execute({3: None}),
     "uid-missing/ragged-offsets": lambda s: s.ragged().execute({6: None}),
@@ -241,12 +251,8 @@ STORIES = {
     "used-after-destroy/plan": lambda s: (s.convolution().plan.destroy(), s.execute()),
     "plan-shared-by-threads/convolution": lambda s: s.convolution().from_two_threads(contextlib.nullcontext()),
     "no-plan-found/head-size": lambda s: s.attention([2, 4, 128, 60]),
-    "no-plan-found/head-stride": lambda s: s.attention(order=TRANSPOSED),
-    "no-plan-found/float-attention": lambda s: s.attention(dtype="FLOAT"),
     "no-plan-found/fused-layout": lambda s: s.residual(tensor),
-    "no-plan-found/fused-channels": lambda s: s.residual(channels=3),
     "no-plan-found/filter-type": lambda s: s.convolution(lambda u, d: nhwc(u, d, "FLOAT" if u == 2 else "HALF")),
-    "no-plan-found/virtual-output": lambda s: s.product(IS_VIRTUAL=True),
     "no-plan-found/falls-back": lambda s: s.attention([2, 4, 128, 60]).convolution().execute(),
 }
 

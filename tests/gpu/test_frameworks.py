@@ -6,34 +6,62 @@ from concurrent.futures import ThreadPoolExecutor
 
 from support.harness import TESTS, Case, needs_gpu, serious
 
+PROGRAMS = TESTS / "gpu/frameworks.py"
 REPEATABLE = {"XLA_FLAGS": "--xla_gpu_deterministic_ops=true", "XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
 
 
 @needs_gpu
 class Frameworks(Case):
-    def assert_unharmed(self, package, name):
+    def require(self, package):
         if not importlib.util.find_spec(package):
             self.skipTest(f"needs {package}")
-        command = (sys.executable, TESTS / "gpu/frameworks.py", name)
+
+    def assert_unharmed(self, name, options="", uses_graphs=True):
+        command, path = (sys.executable, PROGRAMS, name), f"{name}{options}.json"
         with ThreadPoolExecutor() as pool:
             plain = pool.submit(self.plain, *command, **REPEATABLE)
-            checked = self.preloaded(*command, options="json=report.json", **REPEATABLE)
+            checked = self.preloaded(*command, options=f"json={path}:{options}", **REPEATABLE)
         self.assertEqual(checked.returncode, 0, checked.stderr)
-        self.assertEqual(checked.stdout, plain.result().stdout)
-        report = self.read_report()
-        self.assertEqual(serious(report), [])
-        self.assertEqual(report["summary"]["caveats"], [])
-        self.assertGreater(report["summary"]["calls"], 20)
-        print(name, checked.stderr.splitlines()[-1])
+        self.assertEqual(checked.stdout, plain.result().stdout, name)
+        summary = self.read_report(path)["summary"]
+        self.assertEqual(serious(self.read_report(path)), [], name)
+        self.assertEqual((summary["caveats"], summary["unknown_plan_runs"]), ([], 0), name)
+        self.assertGreater(summary["graph_api_calls" if uses_graphs else "calls"], 20, name)
+        print(name, options, checked.stderr.splitlines()[-1])
+        return summary
 
-    def test_resnet_training_step(self):
-        self.assert_unharmed("torchvision", "resnet")
+    def assert_all_unharmed(self, *names, **settings):
+        with ThreadPoolExecutor() as pool:
+            return list(pool.map(lambda name: self.assert_unharmed(name, **settings), names))
 
-    def test_lstm(self):
-        self.assert_unharmed("torch", "lstm")
+    def test_resnet_training_steps(self):
+        self.require("torchvision")
+        self.assert_all_unharmed("resnet", "resnet_channels_last", "resnet_benchmark")
 
-    def test_medley(self):
-        self.assert_unharmed("torch", "torch_medley")
+    def test_pytorch_on_the_graph_api(self):
+        self.require("torch")
+        self.assert_all_unharmed("other_convolutions", "attention", "cuda_graphs", "compiled", "data_loader")
 
-    def test_jax_convolution(self):
-        self.assert_unharmed("jax", "jax_convolution")
+    def test_pytorch_on_the_classic_api(self):
+        self.require("torch")
+        self.assert_all_unharmed("recurrent", "torch_medley", uses_graphs=False)
+
+    def test_jax(self):
+        self.require("jax")
+        self.assertGreater(self.assert_all_unharmed("jax_convolution", "jax_attention")[1]["loaded_plan_runs"], 0)
+
+    def test_exact_bounds_change_no_result(self):
+        self.require("torchvision")
+        self.require("jax")
+        names = ("resnet", "attention", "jax_convolution", "cuda_graphs")
+        for summary in self.assert_all_unharmed(*names, options="exact_bounds"):
+            self.assertGreater(summary["pointers_with_exact_bounds"], 0)
+
+    def test_a_short_pytorch_tensor_is_found_with_its_python_line(self):
+        self.require("torch")
+        (finding,) = serious(self.checked(sys.executable, PROGRAMS, "short_tensor", flags=["--exact-bounds"])[1])
+        self.assertEqual((finding["rule"], finding["function"]), ("buffer-too-small", "cudnnBackendExecute"))
+        self.assertIn("the convolution's input, needs 32768 bytes, but its allocation has 16384", finding["message"])
+        frame = finding["stack"][0]
+        self.assertEqual(frame["file"], str(PROGRAMS))
+        self.assertIn("the guilty line", PROGRAMS.read_text().splitlines()[frame["line"] - 1])

@@ -10,6 +10,7 @@
 #include <thread>
 
 #include "examples/support.h"
+#include "include/cudnncheck.h"
 
 namespace {
 
@@ -41,6 +42,19 @@ cudaError_t pooled(void** memory, size_t size) { return cudaMallocAsync(memory, 
 void* freed(void* memory) {
   check(cudaFree(memory));
   return memory;
+}
+
+/// The second block of a pool that declares them.
+char* poolBlock(size_t size = bytes) {
+  auto* pool = static_cast<char*>(allocated(device, megabytes2));
+  cudnncheck_block_allocated(pool, bytes);
+  cudnncheck_block_allocated(pool + bytes, size);
+  return pool + bytes;
+}
+
+char* givenBack(char* block) {
+  cudnncheck_block_freed(block);
+  return block;
 }
 
 /// Reserves 8 MiB, and maps the first 4 in two pieces.
@@ -154,6 +168,20 @@ int main(int argc, char** argv) {
            loop.y = allocated(device, 2 * bytes), loop.dx = static_cast<char*>(loop.y) + 16;
          });
        }},
+      {"clean/declared-block", [] { fill(poolBlock()); }},
+      {"clean/declared-anew",
+       [] {
+         char* block = givenBack(poolBlock(16));
+         cudnncheck_block_allocated(block - 16, 2 * bytes);
+         fill(block);
+       }},
+      {"clean/declared-pool-gone",
+       [] {
+         freed(givenBack(poolBlock()) - bytes);
+         fill(static_cast<char*>(allocated(device, megabytes2)) + bytes);
+       }},
+      {"buffer-too-small/declared-block", [] { fill(poolBlock(bytes - 4)); }},
+      {"freed-memory/declared-block", [] { fill(givenBack(poolBlock())); }},
       {"clean/tiny-alpha", [] { scaleBy(1e-30F); }},
       {"buffer-too-small/device", [] { fill(allocated(device, bytes - 4)); }},
       {"buffer-too-small/pinned", [] { fill(allocated(pinned, bytes / 4)); }},

@@ -149,12 +149,12 @@ def graph(*operations, handle=None, **more):
     return Node("OPERATIONGRAPH", OPS=list(operations), HANDLE=handle, **more).done()
 
 
-def candidates(operations, mode="A"):
+def candidates(operations, mode="A", into=None):
     """What the heuristics propose."""
     heuristics = Node("ENGINEHEUR", OPERATION_GRAPH=operations, MODE="HEUR_MODE_" + mode)
     if not heuristics.works():
         return []
-    configurations = [Node("ENGINECFG") for _ in range(16)]
+    configurations = into or [Node("ENGINECFG") for _ in range(16)]
     found = heuristics.get("RESULTS", "BACKEND_DESCRIPTOR", encode(configurations)[1])
     heuristics.destroy()
     return configurations[:found]

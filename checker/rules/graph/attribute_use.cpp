@@ -1,4 +1,5 @@
 // Whether a backend descriptor has the attributes that it needs, each given in the right way.
+#include "checker/rules/agreement.h"
 #include "checker/rules/graph/graph_findings.h"
 
 namespace cudnncheck {
@@ -86,6 +87,13 @@ void checkElements(const Call& call, Findings& out) {
         .blame("arrayOfElements")
         .fix("declare the array as int64_t.");
   }
+  // cuDNN accepts any number here, and crashes later. A small one may be a type that is newer than this build.
+  constexpr int64_t mostTypes = 64;
+  if (const int64_t value = array.values.empty() ? 0 : array.values.front();
+      type == AttributeType::DataType && (value < 0 || value > mostTypes))
+    out.add(invalidValue, "{} is {}, which is no cudnnDataType_t.", attributeName(spec->id()), value)
+        .blameNamed(attributeName(spec->id()))
+        .fix("pass the address of a cudnnDataType_t that has been given a value.");
   if (array.scalar.count == 0 || !spec->suffix.starts_with("ALPHA")) return;
   const DataType read = type == AttributeType::Double ? DataType::Double : DataType::Float;
   const ScalarContext context{.address = array.bits,

@@ -98,11 +98,18 @@ void checkTarget(const Call& call, Findings& out) {
   }
 }
 
-bool reportOpenPart(Attribute attribute, const ObjectRef& object, Findings& out) {
-  const Backend* part = backendOf(object);
-  if (!part || part->phase != Phase::Open || part->kind == BackendKind::KernelCache) return false;
+/// cuDNN may notice only when it finalizes the graph: of an operation, of a tensor, its ragged offsets.
+bool reportOpenPart(Attribute attribute, const ObjectRef& object, Findings& out, int depth = 3) {
+  const Backend* part = depth == 0 ? nullptr : backendOf(object);
+  if (!part || part->kind == BackendKind::KernelCache) return false;
+  if (part->phase != Phase::Open) {
+    for (const Setting& setting : part->settings)
+      for (const ObjectRef& inner : setting.parts)
+        if (reportOpenPart(setting.attribute, inner, out, depth - 1)) return true;
+    return false;
+  }
   reportOpen(attributeName(attribute), *object, out)
-      .fix("finalize the {} before it is set here, since cuDNN copies it then.", nounOf(part->kind));
+      .fix("finalize the {} before it is set there, since cuDNN copies it then.", nounOf(part->kind));
   return true;
 }
 

@@ -1,0 +1,27 @@
+"""Plans and their execution, on the GPU."""
+
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+from gpu.graph_stories import STORIES
+from support.harness import Case, all_rules, needs_gpu
+
+
+@needs_gpu
+class GraphStories(Case):
+    def run_story(self, name):
+        stem, story = name.replace("/", "."), (sys.executable, "-m", "gpu.graph_stories", name)
+        self.cudnncheck("run", "--json", f"{stem}.untraced.json", *story)  # with the shortcuts
+        return stem, self.cudnncheck("run", "--json", f"{stem}.json", "--trace", stem, *story)
+
+    def test_each_draws_its_rule_and_its_trace_the_same(self):
+        with ThreadPoolExecutor(8) as pool:
+            for stem, done in pool.map(self.run_story, STORIES):
+                with self.subTest(stem):
+                    rule, report = stem.split(".")[0], self.read_report(f"{stem}.json")
+                    self.assertEqual(all_rules(report), [] if rule == "clean" else [rule], done.stderr)
+                    self.assertEqual(self.replayed(stem)["findings"], report["findings"])
+                    untraced = self.read_report(f"{stem}.untraced.json")
+                    self.assertEqual((all_rules(untraced), untraced["summary"]), (all_rules(report), report["summary"]))
+                    if rule == "clean":
+                        self.assertEqual(done.stdout, "plan 0\n", done.stderr)
