@@ -51,7 +51,7 @@ Counts pointerCounts(const Call& call) {
   for (const Operand& operand : call.operands)
     if (!operand.tensor || !operand.tensor->isByValue) add(operand);
   counts.loadedPlanRuns = planOf(call) && planOf(call)->isLoaded ? 1 : 0;
-  counts.unknownPlanRuns = call.graph && call.graph->isUnderstood ? 0 : 1;
+  counts.unknownPlanRuns = call.graph && call.graph->isUnderstood && !call.operands.empty() ? 0 : 1;
   return counts;
 }
 

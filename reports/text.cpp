@@ -109,6 +109,11 @@ std::string summaryText(const Report& report, bool colour) {
   for (const std::string& caveat : report.caveats) text += noticeText(caveat);
 
   const Counts& counts = report.counts;
+  constexpr uint64_t enoughToTell = 10;
+  if (counts.exactPointers < counts.pointers / enoughToTell)
+    text += noticeText(
+        "Most buffers seem to lie in a memory pool, where an overrun is not seen. For PyTorch and JAX, the option "
+        "exact_bounds mends that.");
   std::string verdict = fmt::format("{}, {}", amount(report.count(Severity::Error), "error"),
                                     amount(report.count(Severity::Warning), "warning"));
   if (const size_t notes = report.count(Severity::Note)) verdict += fmt::format(", {}", amount(notes, "note"));

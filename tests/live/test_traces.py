@@ -12,7 +12,40 @@ RECORDINGS = TESTS / "data/format-1"
 SAMPLE = RECORDINGS / "convolution.faulty.trace"
 
 
+def unpacked(trace, folder):
+    (folder / trace.stem).write_bytes(lzma.decompress(trace.read_bytes()))
+    return folder / trace.stem
+
+
 class Recordings(Case):
+    def test_each_story_of_the_graph_api_draws_its_rule(self):
+        traces = sorted((RECORDINGS / "graph_stories").glob("*.xz"))
+        self.assertGreater(len(traces), 50)
+        for trace in traces:
+            with self.subTest(trace.name):
+                rule = trace.name.split(".")[0]
+                report = self.replayed(unpacked(trace, self.folder))
+                self.assertEqual(all_rules(report), [] if rule == "clean" else [rule])
+
+    def framework(self, name):
+        report = self.replayed("--log", "log", unpacked(RECORDINGS / f"frameworks/{name}.trace.xz", self.folder))
+        return report, (self.folder / "log").read_text()
+
+    def test_the_frameworks_graphs_are_clean_and_their_tensors_named(self):
+        for name in ("attention", "jax_attention", "other_convolutions", "cuda_graphs"):
+            with self.subTest(name):
+                report, log = self.framework(name)
+                self.assertEqual((rules(report), report["summary"]["unknown_plan_runs"]), ([], 0))
+                self.assertGreater(report["summary"]["pointers_with_exact_bounds"], 40)
+                self.assertNotIn("cudnnBackendSetAttribute", log)
+                for letters in ("Q", "K", "V", "O", "dO", "dQ", "dK", "dV") if "attention" in name else ():
+                    self.assertRegex(log, rf"uid \d+, {letters} of the attention = 0x")
+
+    def test_a_short_pytorch_tensor(self):
+        finding = self.framework("short_tensor")[0]["findings"][0]
+        self.assertEqual((finding["rule"], finding["stack"][0]["function"]), ("buffer-too-small", "short_tensor"))
+        self.assertIn(f"built at frameworks.py:{finding['stack'][0]['line']}", finding["details"][-1])
+
     def test_each_case_of_gpu_memory_draws_its_rule(self):
         traces = sorted((RECORDINGS / "gpu_memory").glob("*.trace"))
         self.assertGreater(len(traces), 30)
@@ -30,8 +63,7 @@ class Recordings(Case):
                 self.assertEqual(all_rules(self.replayed(trace)), [] if rule == "clean" else [rule])
 
     def test_a_sample_of_the_differential_test(self):
-        (self.folder / "t.trace").write_bytes(lzma.decompress((RECORDINGS / "differential.trace.xz").read_bytes()))
-        verdict = Verdict([self.folder / "t.trace"])
+        verdict = Verdict([unpacked(RECORDINGS / "differential.trace.xz", self.folder)])
         self.assertGreater(min(verdict.counts["accepted"], verdict.counts["refused"], 3 * len(verdict.fixes)), 200)
         self.assertGreaterEqual(verdict.share_explained, 0.98, verdict.unexplained)
         self.assertEqual(verdict.false_alarms, [])
@@ -102,10 +134,10 @@ class Damage(Case):
                 self.assertIn("t.trace" + message, done.stderr)
 
     def test_no_number_in_a_call_can_crash_the_rules(self):
-        lines = lzma.decompress((RECORDINGS / "differential.trace.xz").read_bytes()).decode().splitlines(keepends=True)
         choice = random.Random(1).choice
         odd = ("0", "0", "-1", "1", "9", "2147483647", "-2147483648", *[None] * 60)
-        for _ in range(4):
+        for trace in ["differential", "frameworks/attention", "frameworks/jax_attention"] * 4:
+            lines = unpacked(RECORDINGS / f"{trace}.trace.xz", self.folder).read_text().splitlines(keepends=True)
             small = re.compile(r'(?<!"call":)(?<=[:,\[])\d{1,3}(?=[,}\]])')
             damaged = [small.sub(lambda m: choice(odd) or m[0], x) if x.startswith('{"call"') else x for x in lines]
             name = self.written("".join(x for x in damaged if not x.startswith('{"stack"')).encode())

@@ -96,6 +96,9 @@ TEST_CASE("extents follow the kind of tensor") {
   QUIET("buffer-too-small", copyFrom(s, {2, 8, 32}, ragged, device(64)));
   QUIET("buffer-too-small",
         copyFrom(s, {2, 8, 32}, {{static_cast<cudnnBackendAttributeName_t>(999), {1}}}, device(64)));
+  const int64_t norm = s.make(CUDNN_BACKEND_OPERATION_NORM_FORWARD_DESCRIPTOR,
+                              {{CUDNN_ATTR_OPERATION_NORM_FWD_PEER_STAT_DESCS, {s.graphTensor(1, images)}}});
+  QUIET("buffer-too-small", s.execute(s.plan(s.graph({norm})), {{1, device(64)}}));
 }
 
 TEST_CASE("a tensor that is passed by value lies on the host") {

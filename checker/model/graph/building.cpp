@@ -30,7 +30,8 @@ Dims nthList(std::span<const int64_t> values, size_t index) {
 std::shared_ptr<const Graph> assembleGraph(const Call& call) {
   const Backend& descriptor = *targetOf(call);
   auto graph = std::make_shared<Graph>();
-  if (const Setting* operations = descriptor.find(Attribute::GraphOperations))
+  if (const Setting* operations = descriptor.find(Attribute::GraphOperations);
+      operations && operations->parts.size() <= mostGraphParts)
     for (const ObjectRef& object : operations->parts) {
       const Backend* operation = backendOf(object);
       if (operation) graph->add(*operation);

@@ -32,7 +32,7 @@ void bindPack(Call& call) {
   if (!plan || !pack || plan->followsError || pack->followsFailure || pack->phase == Phase::Refused)
     return call.operands.clear();
   const auto uids = pack->list(Attribute::PackUids), pointers = pack->list(Attribute::PackPointers);
-  if (uids.size() != pointers.size()) return call.operands.clear();
+  if (uids.size() != pointers.size() || uids.size() > mostGraphParts) return call.operands.clear();
   call.operands.resize(uids.size() + 1);
   for (size_t index = 0; index < uids.size(); ++index) {
     Operand& operand = call.operands[index];

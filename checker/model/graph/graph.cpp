@@ -38,6 +38,8 @@ void markUse(GraphTensor& tensor, const Operation& operation, const Port& port) 
   tensor.isRead |= port.flow() == Flow::Reads || port.flow() == Flow::Gathers;
   tensor.isGathered |= port.flow() == Flow::Gathers;
   tensor.mayOverlap |= port.flow() == Flow::Unknown || operation.settings.find(Attribute::ConcatInPlace);
+  // cuDNN sizes these by the channels, and NVIDIA's own sample declares other dimensions for them.
+  if (port.attribute && port.attribute->suffix == "PEER_STAT_DESCS") tensor.isUnderstood = false;
   nameRole(tensor, operation, port);
 }
 
@@ -124,6 +126,7 @@ void Graph::add(const Backend& descriptor) {
   for (const Setting& setting : descriptor.settings) {
     const AttributeSpec* attribute = findAttributeSpec(setting.attribute);
     if (setting.parts.empty()) operation.settings.set(setting);
+    if (tensors.size() + setting.parts.size() > mostGraphParts) return void(isUnderstood = false);
     for (const ObjectRef& object : setting.parts) {
       const Backend* part = backendOf(object);
       if (part && part->kind == BackendKind::Tensor)

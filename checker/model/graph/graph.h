@@ -28,7 +28,7 @@ struct GraphTensor {
   int64_t alignment = 1;
   bool isVirtual = false;
   bool isByValue = false;
-  bool isUnderstood = true;              // false if it has an attribute that is newer than the table
+  bool isUnderstood = true;              // false if an attribute is newer than the table, or its extent is not its own
   std::optional<int64_t> raggedOffsets;  // their UID
   Site setAt = 0;
 
@@ -87,6 +87,9 @@ struct AttentionGraph {
   int64_t queries = 0, keys = 0, keySize = 0, valueSize = 0;
   std::optional<size_t> q, k, v, o, dO, statistics;
 };
+
+/// Far more than any engine takes. Larger graphs and packs are passed on unchecked.
+inline constexpr size_t mostGraphParts = 1024;
 
 struct Graph {
   std::vector<GraphTensor> tensors;  // one for each different descriptor, so a UID may have several

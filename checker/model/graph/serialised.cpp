@@ -93,6 +93,7 @@ std::string graphTextOf(std::string_view serialisedPlan) try {
 
 std::optional<Graph> parseGraph(std::string_view graphText) try {
   const Json json = parseShallow(graphText);
+  if (std::max(json.at("tensors").size(), json.at("nodes").size()) > mostGraphParts) return std::nullopt;
   Graph graph;
   std::map<std::string, size_t> tensors;
   for (const Json& tensor : json.at("tensors")) tensors.emplace(tensor.at("name"), readTensor(tensor, graph));
