@@ -15,7 +15,7 @@
 namespace cudnncheck {
 namespace {
 
-constexpr size_t deepestStack = 16;
+constexpr size_t mostPythonFrames = 16;
 constexpr uint64_t absent = UINT64_MAX;
 
 /// Offsets in CPython's 64-bit structures.
@@ -86,7 +86,7 @@ Stack pythonFrames() {
   uint64_t frame = field(symbol<uint64_t()>("PyGILState_GetThisThreadState")(), layout->frameInThread);
   if (layout->frameInCFrame != absent) frame = field(frame, layout->frameInCFrame);
   Stack frames;
-  for (size_t seen = 0; frame != 0 && frames.size() < deepestStack && seen < 4 * deepestStack;
+  for (size_t seen = 0; frame != 0 && frames.size() < mostPythonFrames && seen < 4 * mostPythonFrames;
        ++seen, frame = field(frame, layout->caller)) {
     if (layout->owner != absent && field(frame, layout->owner, 1) >= firstOwnerWithoutCode) continue;
     const uint64_t code = field(frame, layout->code) & ~uint64_t{3};  // 3.14 tags the pointer

@@ -1,10 +1,16 @@
-"""Runs clang-tidy on every tracked C++ file:  clang_tidy.py BUILD_FOLDER"""
+"""Runs clang-tidy on every tracked C++ file:  clang_tidy.py BUILD_FOLDER
+
+Most of its time goes to the standard headers, so the files of one folder and target are read as one. Their private
+names must therefore differ.
+"""
 
 import json
 import os
 import shlex
 import subprocess
 import sys
+import tempfile
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -21,10 +27,12 @@ def clang_flags(command: str) -> list[str]:
     return [*kept, *(f"-isystem{folder}" for folder in system_folders), f"-idirafter{gcc_folder}", "-w"]
 
 
-def passes(file: str, command: str) -> bool:
-    done = subprocess.run(
-        ["clang-tidy", "--quiet", file, "--", *clang_flags(command)], capture_output=True, text=True, check=False
-    )
+def passes(files: list[Path], command: str) -> bool:
+    with tempfile.NamedTemporaryFile("w", suffix=".cpp") as unit:
+        unit.writelines(f'#include "{file}"  // NOLINT(bugprone-suspicious-include)\n' for file in files)
+        unit.flush()
+        tidy = ["clang-tidy", "--quiet", "--config-file=.clang-tidy", unit.name, "--", *clang_flags(command)]
+        done = subprocess.run(tidy, capture_output=True, text=True, check=False)
     if done.returncode != 0:
         print(done.stdout or done.stderr, flush=True)
     return done.returncode == 0
@@ -32,11 +40,18 @@ def passes(file: str, command: str) -> bool:
 
 def main(build: Path) -> int:
     entries = json.loads((build / "compile_commands.json").read_text())
-    commands = {Path(entry["file"]).resolve(): entry["command"] for entry in entries}
-    files = subprocess.check_output(["git", "ls-files", "*.cpp"], text=True).splitlines()
+    entries = {Path(entry["file"]).resolve(): entry for entry in entries}
+    files = [
+        Path(name).resolve() for name in subprocess.check_output(["git", "ls-files", "*.cpp"], text=True).splitlines()
+    ]
+    batches: dict[tuple[Path, str], list[Path]] = defaultdict(list)
+    for file in files:
+        target = entries[file]["command"].split(".dir/")[0].split("/")[-1]
+        batches[file.parent, target].append(file)
+    largest_first = sorted(batches.values(), key=len, reverse=True)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        results = list(pool.map(passes, files, (commands[Path(file).resolve()] for file in files)))
-    print(f"clang-tidy: {sum(results)} of {len(results)} files are clean")
+        results = list(pool.map(passes, largest_first, (entries[batch[0]]["command"] for batch in largest_first)))
+    print(f"clang-tidy: {len(files)} files, in {len(results)} batches of which {sum(results)} are clean")
     return 0 if all(results) else 1
 
 

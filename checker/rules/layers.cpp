@@ -34,7 +34,7 @@ bool checkElementwiseShapes(const Call& call, Findings& out) {
   return call.has("normDesc") && agreement.rankOutside("xDesc", 4, 5);
 }
 
-bool checkTypes(const Call& call, Findings& out) {
+bool checkLayerTypes(const Call& call, Findings& out) {
   Agreement agreement(call, out);
   const Name model = call.has("dyDesc") ? Name("dyDesc") : Name("xDesc");
   return std::any_of(likeInput.begin(), likeInput.end(),
@@ -143,7 +143,7 @@ RuleSet layerRules() {
             [](const Function& f) { return f.has("poolingDesc") && f.has("xDesc"); }},
            {Stage::Refused, firstOf<checkDropoutShapes>, [](const Function& f) { return isLayer(f, {"Dropout"}); }},
            {Stage::Refused, firstOf<checkSamplerInput>, [](const Function& f) { return f.mentions("TfSampler"); }},
-           {Stage::Suspected, firstOf<checkTypes>,
+           {Stage::Suspected, firstOf<checkLayerTypes>,
             [](const Function& f) {
               return isLayer(f, {"Activation", "Softmax", "LRN", "Divisive", "Pooling", "Dropout", "SpatialTfSampler"});
             }},

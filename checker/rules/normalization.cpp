@@ -31,7 +31,7 @@ constexpr std::array parameterDescriptors{Name("paramDesc"), Name("statisticsDes
 
 bool isPerActivation(const Call& call) { return call.choice<BatchNormMode>("mode") == BatchNormMode::PerActivation; }
 
-bool checkShapes(const Call& call, Findings& out) {
+bool checkNormalizationShapes(const Call& call, Findings& out) {
   Agreement agreement(call, out);
   const Tensor* x = call.tensor("xDesc");
   if (!x) return false;
@@ -51,7 +51,7 @@ bool checkShapes(const Call& call, Findings& out) {
   return false;
 }
 
-bool checkTypes(const Call& call, Findings& out) {
+bool checkNormalizationTypes(const Call& call, Findings& out) {
   Agreement agreement(call, out);
   const Tensor* x = call.tensor("xDesc");
   for (const Name name : dataDescriptors)
@@ -128,10 +128,10 @@ bool normalizes(const Function& f) {
 
 RuleSet normalizationRules() {
   return {{&parameterDescriptor, &unpairedNull, &fusionRequirements},
-          {{Stage::Refused, firstOf<checkShapes>, normalizes},
+          {{Stage::Refused, firstOf<checkNormalizationShapes>, normalizes},
            {Stage::Refused, firstOf<checkSavedPair>, normalizes},
            {Stage::Accepted, checkRunningPair, [](const Function& f) { return f.has("resultRunningMean"); }},
-           {Stage::Suspected, firstOf<checkTypes>, normalizes},
+           {Stage::Suspected, firstOf<checkNormalizationTypes>, normalizes},
            {Stage::Suspected, checkFusion, [](const Function& f) { return f.has("ops") && f.has("scale"); }}}};
 }
 

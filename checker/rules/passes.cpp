@@ -152,7 +152,7 @@ void checkRnn(const Call& call, Findings& out) {
   }
 }
 
-void checkAttention(const Call& call, Findings& out) {
+void checkAttentionPass(const Call& call, Findings& out) {
   const Trail trail = call.history->trail(call["reserveSpace"].bits);
   if (continues(call, trail.forward, {"queries", "keys", "weights"}) &&
       !differsIn(call, *trail.forward, {"attnDesc", "qDesc", "kDesc", "loWinIdx", "hiWinIdx"}, out))
@@ -204,7 +204,7 @@ RuleSet passRules() {
   return {{&backwardDiffers, &statisticsSwapped, &afterInference, &outOfOrder},
           {{Stage::Before, checkNormalization, [](const Function& f) { return goesBack(f, "savedMean"); }},
            {Stage::Before, checkRnn, [](const Function& f) { return goesBack(f, "rnnDesc"); }},
-           {Stage::Before, checkAttention, [](const Function& f) { return goesBack(f, "attnDesc"); }},
+           {Stage::Before, checkAttentionPass, [](const Function& f) { return goesBack(f, "attnDesc"); }},
            {Stage::Before, checkDropout, [](const Function& f) { return goesBack(f, "dropoutDesc"); }},
            {Stage::Before, checkLayer, [](const Function& f) { return goesBack(f, "y") && !f.has("reserveSpace"); }}}};
 }

@@ -112,7 +112,7 @@ bool weightFilterMisfits(const Call& call, const Rnn& rnn, Findings& out) {
   return true;
 }
 
-bool checkShapes(const Call& call, Findings& out) {
+bool checkRnnShapes(const Call& call, Findings& out) {
   const auto rnn = rnnOf(call);
   if (!rnn) return false;
   for (const Param& param : call.function->objects)
@@ -198,7 +198,7 @@ RuleSet recurrentRules() {
   return {
       {&paddingDisabled, &staleWeights},
       {{Stage::Refused, checkPiece, [](const Function& f) { return f.has("linLayerID"); }},
-       {Stage::Refused, firstOf<checkShapes>, runsSequences},
+       {Stage::Refused, firstOf<checkRnnShapes>, runsSequences},
        {Stage::Suspected, checkPadding, runsSequences},
        {Stage::Suspected, checkGradientMode, [](const Function& f) { return f.has("rnnDesc") && f.has("addGrad"); }},
        {Stage::Accepted, checkWeightQueries,

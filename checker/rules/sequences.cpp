@@ -55,7 +55,7 @@ bool exceedsDescriptor(const Call& call, const SequenceRole& role, const SeqData
   return true;
 }
 
-bool sequencesDisagree(const Call& call, Name subject, Name model, bool inLengths, Findings& out) {
+bool attentionSequencesDisagree(const Call& call, Name subject, Name model, bool inLengths, Findings& out) {
   const SeqData *a = call.get<SeqData>(subject), *b = call.get<SeqData>(model);
   if (!a || !b) return false;
   const auto differ = [&](SeqData::Axis axis) { return a->dims[axis] != b->dims[axis]; };
@@ -98,8 +98,9 @@ bool checkAttention(const Call& call, Findings& out) {
       if (const auto* data = call.get<SeqData>(role.name);
           data && exceedsDescriptor(call, role, *data, *attention, out))
         return true;
-  return sequencesDisagree(call, "vDesc", "kDesc", true, out) || sequencesDisagree(call, "oDesc", "qDesc", true, out) ||
-         sequencesDisagree(call, "kDesc", "qDesc", false, out) || stepMisfits(call, out);
+  return attentionSequencesDisagree(call, "vDesc", "kDesc", true, out) ||
+         attentionSequencesDisagree(call, "oDesc", "qDesc", true, out) ||
+         attentionSequencesDisagree(call, "kDesc", "qDesc", false, out) || stepMisfits(call, out);
 }
 
 bool checkAttentionTypes(const Call& call, Findings& out) {

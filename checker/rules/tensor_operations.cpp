@@ -45,7 +45,7 @@ bool checkReductionShapes(const Call& call, Findings& out) {
   return true;
 }
 
-bool computeTypeDisagrees(const Call& call, Name descriptor, DataType computeType, Findings& out) {
+bool operationTypeDisagrees(const Call& call, Name descriptor, DataType computeType, Findings& out) {
   const Tensor *a = call.tensor("aDesc"), *c = call.tensor("cDesc");
   if (!a || !c) return false;
   if (widened(a->type) != widened(c->type)) return Agreement(call, out).typesDiffer("cDesc", "aDesc");
@@ -61,9 +61,9 @@ bool computeTypeDisagrees(const Call& call, Name descriptor, DataType computeTyp
 
 bool checkComputeType(const Call& call, Findings& out) {
   if (const auto* operation = call.get<OpTensor>("opTensorDesc"))
-    return computeTypeDisagrees(call, "opTensorDesc", operation->computeType, out);
+    return operationTypeDisagrees(call, "opTensorDesc", operation->computeType, out);
   const auto* reduction = call.get<Reduction>("reduceTensorDesc");
-  return reduction && computeTypeDisagrees(call, "reduceTensorDesc", reduction->computeType, out);
+  return reduction && operationTypeDisagrees(call, "reduceTensorDesc", reduction->computeType, out);
 }
 
 void checkIndices(const Call& call, Findings& out) {

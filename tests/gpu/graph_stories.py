@@ -116,7 +116,9 @@ class Stage:
         offsets = tensor(6, [3, 1, 1, 1], dtype="INT32")
         strides = [2**31 - 1, 64, 256, 1]
         q, k, v, o = (tensor(uid, HEADS, STRIDES=strides, RAGGED_OFFSET_DESC=offsets) for uid in (1, 2, 3, 4))
-        lengths = {f"SEQ_LEN_{name}DESC": tensor(uid, [2, 1, 1, 1], dtype="INT32") for uid, name in ((7, "Q"), (8, "KV"))}
+        lengths = {
+            f"SEQ_LEN_{name}DESC": tensor(uid, [2, 1, 1, 1], dtype="INT32") for uid, name in ((7, "Q"), (8, "KV"))
+        }
         self.build([attention(q, k, v, o, **lengths)], offsets, *lengths.values())
         self.pointers |= {uid: self.allocate(48 * 256 * 2) for uid in (1, 2, 3, 4)}
         self.driver.write(self.pointers[6], struct.pack("3i", 0, 16 * 256, 48 * 256))

@@ -3,10 +3,12 @@
 import json
 import os
 import re
+import sys
 import unittest
 from pathlib import Path
 
 from live.test_descriptors import REFUSED
+from live.test_graph_building import PRELUDE
 from support.api_table import exports, table
 from support.cudnn_headers import Headers
 from support.harness import BUILD, CUDNN, PRELOAD, TESTS, Case, built, python, rules, serious
@@ -136,6 +138,12 @@ class Cudnn8(Case):
                 done, report = self.checked(*python(source), **WITH_8)
                 expected = [] if done.stdout == "0\n" else [("invalid-value", guilty)]
                 self.assertEqual([(f["rule"], f["arguments"][0]) for f in serious(report)], expected)
+
+    def test_the_graph_api(self):
+        source = PRELUDE + "conv(); T(1, BYTE_ALIGNMENT=None); conv(y=[4, 32, 9, 9]); T(1).set(UNIQUE_ID=2)"
+        report = self.checked(sys.executable, "-c", source, CUDNN_LIBRARY=LIBRARY)[1]  # 9's headers number it alike
+        self.assertEqual(report["summary"]["libraries"][0]["version"] // 1000, 8)
+        self.assertEqual(rules(report), ["attribute-missing", "attribute-inconsistent", "changed-after-finalize"])
 
     def test_the_older_rnn_descriptor_gives_the_sizes_of_the_map(self):
         done, report = self.checked(*python(OLD_RNN + SIZES), flags=("--log", "log"), **WITH_8)

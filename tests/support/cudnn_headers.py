@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 PARTS = ("graph", "ops", "cnn", "adv")
 PARTS += tuple(f"{part}_{use}" for part in PARTS[1:] for use in ("infer", "train"))  # cuDNN 8
+PARTS += ("backend",)  # likewise
 
 
 class Parameter(NamedTuple):

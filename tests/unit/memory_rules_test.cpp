@@ -3,7 +3,7 @@
 namespace cudnncheck::test {
 namespace {
 
-Found fill(Scene& s, const Given& memory, DataType type = DataType::Float, int32_t status = 0) {
+Found fillBuffer(Scene& s, const Given& memory, DataType type = DataType::Float, int32_t status = 0) {
   return s.call("cudnnSetTensor", {s.handle, s.tensor({8, 4, 2, 2}, type), memory, s.zero}, status);
 }
 
@@ -38,16 +38,16 @@ Found activate(Scene& s, uint64_t xDesc, const Given& x, uint64_t yDesc, const G
 
 TEST_CASE("data lies in live memory that the GPU can reach") {
   Scene s;
-  FIRES("host-memory-for-device", "y", fill(s, somewhere(Place::Host)));
-  QUIET("host-memory-for-device", fill(s, somewhere(Place::Pinned)));
-  QUIET("host-memory-for-device", fill(s, somewhere(Place::Managed)));
-  FIRES("freed-memory", "y", fill(s, somewhere(Place::Freed)));
-  QUIET("freed-memory", fill(s, somewhere(Place::Unknown)));
+  FIRES("host-memory-for-device", "y", fillBuffer(s, somewhere(Place::Host)));
+  QUIET("host-memory-for-device", fillBuffer(s, somewhere(Place::Pinned)));
+  QUIET("host-memory-for-device", fillBuffer(s, somewhere(Place::Managed)));
+  FIRES("freed-memory", "y", fillBuffer(s, somewhere(Place::Freed)));
+  QUIET("freed-memory", fillBuffer(s, somewhere(Place::Unknown)));
   QUIET("freed-memory", convolve(s, somewhere(Place::Freed), 0));
-  FIRES("invalid-pointer", "y", fill(s, somewhere(Place::Wild)));
+  FIRES("invalid-pointer", "y", fillBuffer(s, somewhere(Place::Wild)));
   QUIET("invalid-pointer", convolve(s, somewhere(Place::Wild), 0));
   s.pageableAccess = true;
-  QUIET("host-memory-for-device", fill(s, somewhere(Place::Host)));
+  QUIET("host-memory-for-device", fillBuffer(s, somewhere(Place::Host)));
 }
 
 TEST_CASE("what the CPU reads lies on the host") {
@@ -60,7 +60,7 @@ TEST_CASE("what the CPU reads lies on the host") {
 
 TEST_CASE("NULL is wrong only where something is needed") {
   Scene s;
-  FIRES("null-pointer", "y", fill(s, nullptr));
+  FIRES("null-pointer", "y", fillBuffer(s, nullptr));
   FIRES("null-pointer", "yDesc", s.call("cudnnSetTensor", {s.handle, nullptr, device(), s.one}));
   QUIET("null-pointer", convolve(s, nullptr, 0));
   QUIET("null-pointer", convolve(s, nullptr, 1024));
@@ -82,14 +82,14 @@ TEST_CASE("devSeqLengths on the host is an error only where cuDNN reads it") {
 
 TEST_CASE("a short buffer comes with its likely reason") {
   Scene s;
-  QUIET("buffer-too-small", fill(s, device(512)));
-  FIRES("buffer-too-small", "y", fill(s, device(511)));
-  SAYS("was sizeof(float) left out?", fill(s, device(128)));
-  SAYS("sized for half", fill(s, device(256)));
-  SAYS("sized for float", fill(s, device(512), DataType::Double));
-  SAYS("one batch item", fill(s, device(64)));
-  SAYS("one element short", fill(s, device(508)));
-  SAYS("16 bytes into an allocation of 512", fill(s, offset(device(512), 16)));
+  QUIET("buffer-too-small", fillBuffer(s, device(512)));
+  FIRES("buffer-too-small", "y", fillBuffer(s, device(511)));
+  SAYS("was sizeof(float) left out?", fillBuffer(s, device(128)));
+  SAYS("sized for half", fillBuffer(s, device(256)));
+  SAYS("sized for float", fillBuffer(s, device(512), DataType::Double));
+  SAYS("one batch item", fillBuffer(s, device(64)));
+  SAYS("one element short", fillBuffer(s, device(508)));
+  SAYS("16 bytes into an allocation of 512", fillBuffer(s, offset(device(512), 16)));
   SAYS("strides leave gaps",
        s.call("cudnnSetTensor", {s.handle, s.strided({2, 1, 1, 4}, {8, 4, 4, 1}), device(32), s.one}));
   SAYS("biases left out", infer(s, nullptr, device(2048)));
@@ -99,8 +99,8 @@ TEST_CASE("a short buffer comes with its likely reason") {
 
 TEST_CASE("a pointer is aligned to its element") {
   Scene s;
-  FIRES("misaligned-pointer", "y", fill(s, offset(device(), 2)));
-  QUIET("misaligned-pointer", fill(s, offset(device(), 2), DataType::Half));
+  FIRES("misaligned-pointer", "y", fillBuffer(s, offset(device(), 2)));
+  QUIET("misaligned-pointer", fillBuffer(s, offset(device(), 2), DataType::Half));
   QUIET("misaligned-pointer", convolve(s, offset(device(), 2), 64));
   FIRES("misaligned-pointer", "workSpace", convolve(s, offset(device(), 2), 64, misalignedPointerStatus));
 }

@@ -8,7 +8,8 @@ constexpr const char* training = "cudnnBatchNormalizationForwardTrainingEx";
 constexpr const char* inference = "cudnnBatchNormalizationForwardInference";
 constexpr const char* backward = "cudnnBatchNormalizationBackwardEx";
 
-Named layer(Scene& s, Format format = Format::Nhwc, BatchNormMode mode = BatchNormMode::SpatialPersistent) {
+Named normalizationLayer(Scene& s, Format format = Format::Nhwc,
+                         BatchNormMode mode = BatchNormMode::SpatialPersistent) {
   const auto data = s.tensor({4, 8, 2, 2}, DataType::Half, format);
   return {{"xDesc", data},
           {"yDesc", data},
@@ -27,7 +28,7 @@ Named layer(Scene& s, Format format = Format::Nhwc, BatchNormMode mode = BatchNo
 
 TEST_CASE("the parameters of a normalization") {
   Scene s;
-  const Named good = layer(s);
+  const Named good = normalizationLayer(s);
   FIRES("normalization-parameters", "bnScaleBiasMeanVarDesc",
         s.run(inference, good | Named{{"paramDesc", s.tensor({1, 8, 1, 1}, DataType::Half)}}, badParam));
   SAYS("describe it as [1, 8, 2, 2]", s.run(inference, good | Named{{"mode", BatchNormMode::PerActivation}}, badParam));
@@ -43,13 +44,13 @@ TEST_CASE("the parameters of a normalization") {
 TEST_CASE("what a fused normalization needs") {
   Scene s;
   const Named fused{{"ops", FusedOps::Activation}};
-  const Named asPosted = layer(s, Format::Nchw, BatchNormMode::Spatial) | fused;
+  const Named asPosted = normalizationLayer(s, Format::Nchw, BatchNormMode::Spatial) | fused;
   FIRES("fused-normalization", "xDesc", s.run(training, asPosted, notSupported));
   SAYS("NHWC tensors and CUDNN_BATCHNORM_SPATIAL_PERSISTENT, both", s.run(training, asPosted, notSupported));
-  QUIET("fused-normalization", s.run(training, layer(s) | fused));
-  const Named withTanh = layer(s) | fused | Named{{"activationDesc", s.activation(ActivationMode::Tanh)}};
+  QUIET("fused-normalization", s.run(training, normalizationLayer(s) | fused));
+  const Named withTanh = normalizationLayer(s) | fused | Named{{"activationDesc", s.activation(ActivationMode::Tanh)}};
   FIRES("unsupported-activation", "activationDesc", s.run(training, withTanh, notSupported));
-  QUIET("unsupported-activation", s.run(training, layer(s) | fused));
+  QUIET("unsupported-activation", s.run(training, normalizationLayer(s) | fused));
 
   const std::vector<Candidate> candidates = neighboursOf(s.bound(training, asPosted));
   const auto position = [&](std::vector<Change::Kind> kinds) {
@@ -65,13 +66,13 @@ TEST_CASE("what a fused normalization needs") {
 
 TEST_CASE("a mistake that cuDNN cannot see does not hide one that it refuses") {
   Scene s;
-  const Named both = layer(s, Format::Nchw) | Named{{"ops", FusedOps::Activation}, {"y", device(16)}};
+  const Named both = normalizationLayer(s, Format::Nchw) | Named{{"ops", FusedOps::Activation}, {"y", device(16)}};
   CHECK(summary(s.run(training, both, notSupported)) == "buffer-too-small(yData) fused-normalization(xDesc,yDesc)");
 }
 
 TEST_CASE("a normalization's backward call against its forward pass") {
   Scene s;
-  const Named good = layer(s);
+  const Named good = normalizationLayer(s);
   s.run(training, good);
   QUIET("backward-differs-from-forward", s.run(backward, good | Named{{"mode", BatchNormMode::Spatial}}));
   FIRES("backward-differs-from-forward", "mode", s.run(backward, good | Named{{"mode", BatchNormMode::PerActivation}}));
@@ -87,7 +88,7 @@ TEST_CASE("a normalization's backward call against its forward pass") {
 
 TEST_CASE("running statistics are no saved ones") {
   Scene s;
-  const Named good = layer(s);
+  const Named good = normalizationLayer(s);
   const Named running{{"estimatedMean", good.at("savedMean")}, {"estimatedVariance", good.at("savedInvVariance")}};
   s.run(inference, good | running);
   FIRES("backward-after-inference", "savedInvVariance", s.run(backward, good));
@@ -99,11 +100,11 @@ TEST_CASE("running statistics are no saved ones") {
 TEST_CASE("advice on batch norm") {
   Scene s;
   FIRES("factor-like-momentum", "exponentialAverageFactor",
-        s.run(training, layer(s) | Named{{"exponentialAverageFactor", 0.99}}));
-  QUIET("factor-like-momentum", s.run(training, layer(s) | Named{{"exponentialAverageFactor", 1.0}}));
-  FIRES("fast-path-missed", "xDesc", s.run(training, layer(s, Format::Nchw)));
-  QUIET("fast-path-missed", s.run(training, layer(s, Format::Nchw, BatchNormMode::Spatial)));
-  QUIET("fast-path-missed", s.run(training, layer(s)));
+        s.run(training, normalizationLayer(s) | Named{{"exponentialAverageFactor", 0.99}}));
+  QUIET("factor-like-momentum", s.run(training, normalizationLayer(s) | Named{{"exponentialAverageFactor", 1.0}}));
+  FIRES("fast-path-missed", "xDesc", s.run(training, normalizationLayer(s, Format::Nchw)));
+  QUIET("fast-path-missed", s.run(training, normalizationLayer(s, Format::Nchw, BatchNormMode::Spatial)));
+  QUIET("fast-path-missed", s.run(training, normalizationLayer(s)));
 }
 
 }  // namespace cudnncheck::test

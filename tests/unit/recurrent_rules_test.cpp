@@ -4,7 +4,7 @@
 namespace cudnncheck::test {
 namespace {
 
-constexpr const char* forward = "cudnnRNNForward";
+constexpr const char* rnnForward = "cudnnRNNForward";
 constexpr const char* backwardData = "cudnnRNNBackwardData_v8";
 constexpr const char* backwardWeights = "cudnnRNNBackwardWeights_v8";
 constexpr int64_t lstmBytes = 4 * 16 * (8 + 16 + 2) * 4;
@@ -30,18 +30,18 @@ Named network(Scene& s) {
 TEST_CASE("an RNN's sequences and states") {
   Scene s;
   const Named good = network(s);
-  SAYS("the network puts out 16", s.run(forward, good | Named{{"yDesc", s.sequences(8, {4, 3})}}, badParam));
-  SAYS("same steps, batch and lengths", s.run(forward, good | Named{{"yDesc", s.sequences(16, {4, 4})}}, badParam));
-  SAYS("describe it as [1, 2, 16]", s.run(forward, good | Named{{"cDesc", s.tensor({2, 1, 16})}}, badParam));
+  SAYS("the network puts out 16", s.run(rnnForward, good | Named{{"yDesc", s.sequences(8, {4, 3})}}, badParam));
+  SAYS("same steps, batch and lengths", s.run(rnnForward, good | Named{{"yDesc", s.sequences(16, {4, 4})}}, badParam));
+  SAYS("describe it as [1, 2, 16]", s.run(rnnForward, good | Named{{"cDesc", s.tensor({2, 1, 16})}}, badParam));
   const Named unflagged = good | Named{{"rnnDesc", s.rnn(RnnCell::Lstm, 8, 16, 0)}};
-  FIRES("rnn-padding-disabled", "rnnDesc", s.run(forward, unflagged, badParam));
-  QUIET("rnn-padding-disabled", s.run(forward, good));
+  FIRES("rnn-padding-disabled", "rnnDesc", s.run(rnnForward, unflagged, badParam));
+  QUIET("rnn-padding-disabled", s.run(rnnForward, good));
 }
 
 TEST_CASE("the order of an RNN's passes") {
   Scene s;
   const Named good = network(s);
-  s.run(forward, good);
+  s.run(rnnForward, good);
   FIRES("backward-out-of-order", "reserveSpace", s.run(backwardWeights, good));
   QUIET("backward-out-of-order", s.run(backwardWeights, good | Named{{"reserveSpace", device()}}));
   FIRES("backward-differs-from-forward", "xDesc", s.run(backwardData, good | Named{{"xDesc", s.sequences(8, {4, 4})}}));
@@ -51,15 +51,15 @@ TEST_CASE("the order of an RNN's passes") {
   QUIET("backward-differs-from-forward", s.run(backwardData, good));
   FIRES("backward-differs-from-forward", "rnnDesc",
         s.run(backwardData, good | Named{{"rnnDesc", s.rnn(RnnCell::Gru, 8, 16)}}));
-  s.run(forward, good | Named{{"fwdMode", ForwardMode::Inference}});
+  s.run(rnnForward, good | Named{{"fwdMode", ForwardMode::Inference}});
   FIRES("backward-after-inference", "reserveSpace", s.run(backwardData, good));
 }
 
 TEST_CASE("a copied reserve space may land where another pass had its own") {
   Scene s;
   const Named first = network(s), second = network(s) | Named{{"xDesc", s.sequences(8, {2, 2})}};
-  s.run(forward, first);
-  s.run(forward, second);
+  s.run(rnnForward, first);
+  s.run(rnnForward, second);
   QUIET("backward-differs-from-forward",
         s.run(backwardWeights, second | Named{{"reserveSpace", first.at("reserveSpace")}}));
 }
@@ -72,14 +72,14 @@ TEST_CASE("sizes and offsets that were taken before the descriptor changed") {
   };
   query(lstmBytes);
   s.run("cudnnGetRNNWeightParams", good);
-  QUIET("rnn-weights-stale", s.run(forward, good));
+  QUIET("rnn-weights-stale", s.run(rnnForward, good));
   s.call("cudnnSetRNNDescriptor_v8",
          {good.at("rnnDesc"), 0, RnnCell::Lstm, RnnBias::None, 0, 0, 0, 0, 0, 8, 16, 16, 1, nullptr, 1});
-  FIRES("rnn-weights-stale", "rnnDesc", s.run(forward, good));
+  FIRES("rnn-weights-stale", "rnnDesc", s.run(rnnForward, good));
   query(lstmBytes - 512);
-  SAYS("The offsets of the weights were taken", s.run(forward, good));
+  SAYS("The offsets of the weights were taken", s.run(rnnForward, good));
   s.run("cudnnGetRNNWeightParams", good);
-  QUIET("rnn-weights-stale", s.run(forward, good));
+  QUIET("rnn-weights-stale", s.run(rnnForward, good));
 }
 
 TEST_CASE("cuDNN 8's descriptors for each time step") {

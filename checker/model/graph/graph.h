@@ -106,7 +106,7 @@ struct Graph {
   /// Returns its index, which is that of an earlier one if that is like it.
   size_t add(const GraphTensor& tensor);
   /// Adds an operation with its tensors.
-  void add(const Backend& operation);
+  void add(const Backend& descriptor);
   void complete();
 
   /// The largest of that UID.

@@ -26,7 +26,8 @@ void showReasons(const PlanSearch& search, Findings& out) {
   std::stable_sort(reasons.begin(), reasons.end(), [](const auto& a, const auto& b) { return a.second > b.second; });
   for (const auto& [reason, count] : std::span(reasons).first(std::min(reasons.size(), mostShown)))
     out.detail("cuDNN's reason, {}: {}", count == 1 ? "once" : counted(count, "time"), reason.substr(0, longestReason));
-  if (reasons.size() > mostShown) out.detail("It gave {}.", counted(std::ssize(reasons) - mostShown, "other reason"));
+  if (reasons.size() > mostShown)
+    out.detail("It gave {}.", counted(static_cast<int64_t>(reasons.size() - mostShown), "other reason"));
 }
 
 }  // namespace
