@@ -25,7 +25,7 @@ class Precedents {
   void add(const Call& call);
 
  private:
-  static constexpr size_t capacity = 512;
+  static constexpr size_t capacity = 2048;
   static constexpr size_t mostBuffers = 14;
 
   struct Buffer {

@@ -9,18 +9,20 @@ namespace {
 
 enum SetTensorArgument : uint8_t { TensorDesc, TensorType, TensorRank, TensorDims, TensorStrides };
 
-/// Only cuDNN reads the array before the call has succeeded, so a page that has been unmapped since it was tested
-/// crashes the program just as it would without us.
+/// A framework's arrays lie all over its heap, and a test is a system call, so one test stands for a whole MiB. Only
+/// cuDNN reads the array before the call has succeeded, so a hole there crashes the program just as it would without
+/// us.
 bool seemsReadable(Word address, int64_t bytes) {
   constexpr Word page = 4096;
-  static constinit thread_local std::array<Word, 64> testedPages{};
-  Word& tested = testedPages[address / page % testedPages.size()];
+  static constinit std::array<std::atomic<Word>, 2048> testedRegions{};
+  const Word region = (address >> 20) + 1;
+  std::atomic<Word>& tested = testedRegions[region % testedRegions.size()];
   const bool withinPage = address >= page && address / page == (address + static_cast<Word>(bytes) - 1) / page;
-  if (withinPage && tested == address / page) return true;
+  if (withinPage && tested.load(std::memory_order_relaxed) == region) return true;
   const int savedErrno = errno;
   const bool readable = readableBytes(address, bytes) == bytes;
   errno = savedErrno;
-  if (readable) tested = address / page;
+  if (readable) tested.store(region, std::memory_order_relaxed);
   return readable;
 }
 

@@ -48,7 +48,7 @@ def encode(values):
 
 def noted(function, *values):
     if status := cudnn.status(function, *values):
-        failures.append(f"{function} {status} {cudnn.last_error()}")
+        failures.append(f"{function} {status}")
     return status
 
 
