@@ -131,12 +131,14 @@ std::vector<Finding> Checker::before(Call& call) {
     call.drewError = true;
     call.refusalIsExplained |= findRule(finding.rule)->reaction != Reaction::CannotSee;
   }
+  if (deep_.isOn() && !lacksHandle(call)) deep_.before(call, out);
   objects_.recordDestruction(call);
   return std::move(out.all());
 }
 
 bool Checker::needsExplaining(const Call& call) const {
-  if (call.skipped || call.refusalIsExplained || lacksHandle(call)) return false;
+  if (call.skipped || call.refusalIsExplained || lacksHandle(call) || (deep_.hasFaulted() && call.function->handle))
+    return false;
   if ((call.drewError || kernelMayHaveFaulted_) && !objectsToArguments(call)) return false;
   if (call.function->isBackend() && (followsEarlierMistake(call) || isWarmUp(call))) return false;
   return std::none_of(call.params().begin(), call.params().end(), [&](const Param& param) {
@@ -200,6 +202,7 @@ std::vector<Finding> Checker::after(const Call& call) {
       handleCreationFailed_[static_cast<size_t>(call.function->api)] = true;
   }
   if (const History::Recording recording = plans_[call.function->id].recording) (history_.*recording)(call);
+  if (deep_.isOn()) deep_.after(call, out);
   if (isBackend && (out.all().empty() || !call.failed())) searches_.record(call);
   if (isBackend) objects_.recordReturn(call);
   return std::move(out.all());
@@ -210,6 +213,7 @@ std::vector<Finding> Checker::provisional() const { return reportFailedSearches(
 std::vector<Finding> Checker::finish(int exitStatus) {
   std::vector<Finding> findings = reportFailedSearches(searches_.failed(), exitStatus);
   for (Finding& leak : noteLeaks(objects_.living())) findings.push_back(std::move(leak));
+  for (Finding& leak : deep_.finish()) findings.push_back(std::move(leak));
   return findings;
 }
 

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <vector>
 
+#include "checker/deep_checker.h"
 #include "checker/model/describe.h"
 #include "checker/model/graph/searches.h"
 #include "checker/model/history.h"
@@ -24,6 +25,7 @@ class Checker {
   /// For a call that has taken a shortcut and succeeded, in place of the steps below.
   void count(const Function& function, uint32_t thread, Counts pointers = {});
   [[nodiscard]] ObjectStore& objects() { return objects_; }
+  [[nodiscard]] DeepChecker& deep() { return deep_; }
   [[nodiscard]] History& history() { return history_; }
   [[nodiscard]] PlanOccupancies& planOccupancies() { return planOccupancies_; }
 
@@ -60,6 +62,7 @@ class Checker {
   Tally& tally_;
   PlanSearches searches_;
   SiteNamer nameSite_;
+  DeepChecker deep_{nameSite_};
   ObjectStore objects_;
   History history_;
   PlanOccupancies planOccupancies_;

@@ -39,6 +39,13 @@ struct Frame {
 
 using Stack = std::vector<Frame>;
 
+/// Another place in the program that has a part in a finding.
+struct RelatedStack {
+  std::string what;  // "allocated", "freed"
+  uint64_t site = 0;
+  Stack stack;
+};
+
 struct Finding {
   std::string rule;
   Severity severity = Severity::Error;
@@ -50,6 +57,7 @@ struct Finding {
   uint64_t count = 1;
   Stack stack;
   std::optional<Remedy> confirmed;
+  std::vector<RelatedStack> related;
 
   uint64_t site = 0;
   uint64_t planSite = 0;  // a wrapper runs all plans from one site, so they are told apart by where they were built

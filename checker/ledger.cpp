@@ -19,12 +19,14 @@ bool Ledger::countRepeat(const Finding& finding, const SiteKey& key) {
   return true;
 }
 
-bool Ledger::add(Finding& finding, const std::function<Stack()>& takeStack) {
+bool Ledger::add(Finding& finding, const std::function<Stack()>& takeStack,
+                 const std::function<Stack(Site)>& framesAt) {
   const SiteKey key{finding.rule, finding.function, finding.arguments, finding.site, finding.planSite};
   std::unique_lock lock(mutex_);
   if (countRepeat(finding, key)) return false;
   lock.unlock();
   finding.stack = takeStack();  // slow, and takes the loader's lock
+  for (RelatedStack& related : finding.related) related.stack = framesAt(related.site);
   lock.lock();
   if (countRepeat(finding, key)) return false;
   bySite_.emplace(key, report_.findings.size());

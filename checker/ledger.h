@@ -16,7 +16,7 @@ class Ledger {
   explicit Ledger(Tally& tally) : tally_(tally) {}
 
   /// Keeps a new mistake, with the stack that `takeStack` gives, and returns true. A repeat is only counted.
-  bool add(Finding& finding, const std::function<Stack()>& takeStack);
+  bool add(Finding& finding, const std::function<Stack()>& takeStack, const std::function<Stack(Site)>& framesAt);
   void setStack(size_t finding, const Stack& stack);
   /// Findings that hold only if the process ends now, in place of the earlier ones. A crash leaves no time for them.
   void setProvisional(std::vector<Finding> findings);

@@ -4,7 +4,7 @@ set_target_properties(generate_wrappers PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CM
 add_custom_command(OUTPUT wrappers.cpp signature_check.cpp exports.map
                    COMMAND generate_wrappers ${CMAKE_CURRENT_BINARY_DIR} DEPENDS generate_wrappers VERBATIM)
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX generate_wrappers.cpp$)
 add_library(preload SHARED ${sources} wrappers.cpp signature_check.cpp)
 set_target_properties(preload PROPERTIES OUTPUT_NAME cudnncheck)

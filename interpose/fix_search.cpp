@@ -69,7 +69,7 @@ Remedy searchAside(const Call& call, CUcontext context, Binding& library) {
   const Undisturbed undisturbed;
   const auto deadline = Clock::now() + longestSearch;
   std::packaged_task<Remedy()> task([copy = CallCopy(call), context, &library, deadline] {
-    passCallsOfThisThreadOn();
+    setInsideCall(true);
     searchingProcess = getpid();
     const std::unique_ptr<void, void (*)(void*)> done(&searchingProcess, [](void*) { searchingProcess = 0; });
     return search(copy, context, library, deadline);

@@ -136,7 +136,10 @@ Word check(const Target& target, const Word* arguments, void* returnAddress) {
 
 }  // namespace
 
-void passCallsOfThisThreadOn() { insideCall = true; }
+bool isInsideCall() { return insideCall; }
+void setInsideCall(bool inside) { insideCall = inside; }
+
+uint32_t thisThreadsNumber() { return threadNumber != 0 ? threadNumber : threadNumber = ++threadsSeen; }
 
 // Nothing with a destructor is alive while cuDNN runs. This library has its own copy of the unwinder, which could not
 // take part if the program's unwound through here, as it does when a thread is cancelled.
@@ -149,7 +152,7 @@ Word intercept(uint16_t function, Route route, const Word* arguments, void* retu
   if (!target) failAsTheLoaderWould(apiTable()[function]);
   if (insideCall || target->callerIsLibrary) return target->forward(target->real, arguments);
   insideCall = true;
-  if (threadNumber == 0) threadNumber = ++threadsSeen;
+  thisThreadsNumber();
   const Word result = check(*target, arguments, returnAddress);
   insideCall = false;
   return result;

@@ -27,11 +27,21 @@ std::unique_lock<std::mutex> Recorder::lock() {
   return isOn() ? std::unique_lock(mutex_) : std::unique_lock<std::mutex>();
 }
 
+void Recorder::traceSite(Site site) {
+  if (tracedSites_.insert(site).second) trace_->write(trace::site(site, symbolizer_.framesAt(site)));
+}
+
+void Recorder::event(const Event& event) {
+  if (!trace_) return;
+  if (event.site != 0) traceSite(event.site);
+  trace_->write(trace::event(event));
+}
+
 void Recorder::entered(Call& call) {
   call.number = ++calls_;
   if (log_) log_->write(logEntry(call, process_, nameSite_));
   if (!trace_) return;
-  if (tracedSites_.insert(call.site).second) trace_->write(trace::site(call.site, symbolizer_.framesAt(call.site)));
+  traceSite(call.site);
   trace_->write(trace::entered(call));
 }
 

@@ -3,6 +3,7 @@
 #include <mutex>
 #include <unordered_set>
 
+#include "checker/deep/event.h"
 #include "checker/model/describe.h"
 #include "checker/report.h"
 #include "interpose/output_file.h"
@@ -24,6 +25,7 @@ class Recorder {
 
   void entered(Call& call);
   void returned(const Call& call);
+  void event(const Event& event);
   void weights(const WeightMap& map);
   /// Before the findings of `Checker::finish`.
   void end(int exitStatus);
@@ -32,6 +34,8 @@ class Recorder {
   void caveat(std::string_view caveat);
 
  private:
+  void traceSite(Site site);
+
   Symbolizer& symbolizer_;
   SiteNamer nameSite_;
   int64_t process_;

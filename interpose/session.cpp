@@ -16,7 +16,26 @@ Session::Session(const Options& options, const std::string& resultsFolder)
       recorder_(options, symbolizer_, nameSite_),
       checker_(files_.tally(), nameSite_),
       ledger_(files_.tally()),
-      fixes_(std::chrono::seconds(options.fixSeconds)) {}
+      fixes_(std::chrono::seconds(options.fixSeconds)) {
+  if (options.deep)
+    watcher_ = std::make_unique<Watcher>(checker_.deep(), symbolizer_,
+                                         Watcher::Listener{[this](const Event& event) { observe(event); },
+                                                           [this](const std::string& caveat) { addCaveat(caveat); }});
+}
+
+void Session::observe(const Event& event) {
+  bool newError = false;
+  {
+    const auto lock = recorder_.lock();
+    recorder_.event(event);
+    for (Finding& finding : checker_.deep().observe(event)) {
+      if (!keep(finding, [&] { return symbolizer_.framesAt(finding.site); })) continue;
+      files_.save(ledger_, false);
+      newError |= finding.severity == Severity::Error;
+    }
+  }
+  if (newError) stopIfAsked();
+}
 
 void Session::announce(Binding& library) {
   const Library described = library.describeLibrary();
@@ -42,12 +61,14 @@ void Session::before(Call& call, Binding& library) {
   gatherArgumentFacts(call);
   if (call.function->bindsTwice) checker_.bind(call);
   if (!call.operands.empty()) gatherOperandFacts(call);
+  if (watcher_ && call.function->launchesWork()) watcher_->lookBefore(call);
   check(call, &Recorder::entered, [&] { return checker_.before(call); });
   call.skipped = call.drewError && options_.onError == OnError::Skip;
 }
 
 void Session::after(Call& call, Binding& library) {
   gatherResults(call, library);
+  if (watcher_ && call.function->launchesWork()) watcher_->lookAfter(call);
   if (call.failed() && checker_.isUnexplained(call)) investigate(call, library);
   check(call, &Recorder::returned, [&] { return checker_.after(call); });
   if (call.function->shortcut == Shortcut::Precedent && !call.failed() && !call.drewFinding) precedents_.add(call);
@@ -107,7 +128,8 @@ bool Session::keep(Finding& finding, const std::function<Stack()>& takeStack) {
   // Reading a framework's symbols takes long, and is not worth it for a note that is only counted.
   if (!ledger_.add(
           finding,
-          printed || isRefusedQuery(finding) || files_.isOn() || recorder_.isOn() ? takeStack : [] { return Stack{}; }))
+          printed || isRefusedQuery(finding) || files_.isOn() || recorder_.isOn() ? takeStack : [] { return Stack{}; },
+          [this](Site site) { return symbolizer_.framesAt(site); }))
     return false;
   if (printed) printToStderr(findingText(finding, wantsColour(options_.colour)));
   return true;

@@ -3,6 +3,7 @@
 #include "checker/checker.h"
 #include "checker/ledger.h"
 #include "interpose/binding.h"
+#include "interpose/deep/watcher.h"
 #include "interpose/fix_search.h"
 #include "interpose/precedents.h"
 #include "interpose/recorder.h"
@@ -16,9 +17,12 @@ class Session {
   Session(const Options& options, const std::string& resultsFolder);
 
   [[nodiscard]] bool allowsShortcuts(const Binding& library) const {
-    return !recorder_.isOn() && library.announcedTo.load(std::memory_order_relaxed) == this;
+    return !recorder_.isOn() && !options_.deep && library.announcedTo.load(std::memory_order_relaxed) == this;
   }
   [[nodiscard]] Checker& checker() { return checker_; }
+  [[nodiscard]] DeepChecker& deepChecker() { return checker_.deep(); }
+  /// Null without the option deep.
+  [[nodiscard]] Watcher* watcher() { return watcher_.get(); }
   [[nodiscard]] Precedents& precedents() { return precedents_; }
 
   /// Sets `call.skipped` if it must not be forwarded.
@@ -39,6 +43,7 @@ class Session {
   [[gnu::cold]] void investigate(Call& call, Binding& library);
   [[gnu::cold]] void rememberWhereBuilt(Call& call);
   [[gnu::cold]] void saveProvisional();
+  void observe(const Event& event);
   void stopIfAsked();
   int summarise();
 
@@ -51,6 +56,7 @@ class Session {
   Precedents precedents_{checker_};
   Ledger ledger_;
   FixSearch fixes_;
+  std::unique_ptr<Watcher> watcher_;
   std::mutex savingProvisional_;
   std::atomic<uint64_t> savedRevision_{0};
 };

@@ -45,13 +45,14 @@ void nameFrame(void* frame, uintptr_t /*address*/, const char* symbol, uintptr_t
   if (symbol) static_cast<Frame*>(frame)->function = functionName(symbol);
 }
 
-std::vector<Site> returnAddresses() {
+std::vector<Site> returnAddresses(size_t most = 2 * deepestStack) {
   std::vector<Site> addresses;
+  addresses.reserve(most);
   _Unwind_Backtrace(
       [](_Unwind_Context* context, void* list) {
         auto& found = *static_cast<std::vector<Site>*>(list);
         if (const Site address = _Unwind_GetIP(context)) found.push_back(address);
-        return found.size() < 2 * deepestStack ? _URC_NO_REASON : _URC_END_OF_STACK;
+        return found.size() < found.capacity() ? _URC_NO_REASON : _URC_END_OF_STACK;
       },
       &addresses);
   return addresses;
@@ -105,13 +106,33 @@ Symbolizer::RawStack Symbolizer::takeStack(Site site) {
 
 Stack Symbolizer::stackFrom(Site site) { return site <= mostStacks ? framesAt(site) : nameStack(takeStack(site)); }
 
-Site Symbolizer::rememberStack(Site site) {
-  RawStack raw = takeStack(site);
+Site Symbolizer::rememberStack(Site site) { return remember(takeStack(site)); }
+
+Site Symbolizer::rememberStackOutsideDriver() {
+  static const std::vector<Module>* const inner = [] {
+    auto* modules = new std::vector(loadedModules());
+    std::erase_if(*modules, [](const Module& module) {
+      return !module.soname().starts_with("libcuda") && !module.soname().starts_with("libcupti") &&
+             !isOurs(reinterpret_cast<void*>(module.begin));
+    });
+    return modules;
+  }();
+  constexpr size_t mostFrames = 20;
+  std::vector<Site> addresses = returnAddresses(mostFrames);
+  const Site innermost = addresses.front();
+  std::erase_if(addresses, [](Site address) {
+    return address <= mostStacks || std::any_of(inner->begin(), inner->end(),
+                                                [&](const Module& m) { return address >= m.begin && address < m.end; });
+  });
+  return addresses.empty() ? innermost : remember({{}, std::move(addresses)});
+}
+
+Site Symbolizer::remember(RawStack raw) {
   uint64_t hash = std::accumulate(raw.addresses.begin(), raw.addresses.end(), uint64_t{0}, mixed<Site>);
   for (const Frame& frame : raw.python) hash = mixed(mixed(hash, std::hash<std::string>{}(frame.file)), frame.line);
   const std::lock_guard lock(mutex_);
   if (const auto known = stacksByHash_.find(hash); known != stacksByHash_.end()) return known->second;
-  if (stacks_.size() == mostStacks) return site;
+  if (stacks_.size() == mostStacks) return raw.addresses.front();
   stacks_.push_back(std::move(raw));
   return stacksByHash_[hash] = stacks_.size();
 }
@@ -123,6 +144,14 @@ Stack Symbolizer::nameStack(RawStack raw) {
     for (const Frame& frame : framesAt(address)) stack.push_back(frame);
     if (stack.size() >= deepest || stack.back().function == "main") break;
   }
+  // A CUDA runtime that is linked statically, and the stubs that nvcc writes for a launch.
+  const auto own = std::find_if_not(stack.begin(), stack.end(), [](const Frame& frame) {
+    const std::string_view name = frame.function;
+    const bool isRuntime = name.starts_with("cuda") && name.size() > 4 && std::isupper(name[4]) != 0;
+    return isRuntime || name.starts_with("__cuda") || name.starts_with("libcudart_static") ||
+           name.find("__device_stub_") != std::string_view::npos;
+  });
+  if (own != stack.end()) stack.erase(stack.begin(), own);
   return stack;
 }
 

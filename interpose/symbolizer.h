@@ -21,6 +21,8 @@ class Symbolizer {
   /// A site that stands for that whole stack, which is named only when it is asked for. `site` itself if there is no
   /// room for more.
   Site rememberStack(Site site);
+  /// The same from within a call of the CUDA driver, without Python frames, which take too long for every launch.
+  Site rememberStackOutsideDriver();
 
  private:
   struct RawStack {
@@ -30,6 +32,7 @@ class Symbolizer {
   static constexpr Site mostStacks = 4095;  // they are numbered from 1, below any address
 
   static RawStack takeStack(Site site);
+  Site remember(RawStack raw);
   Stack nameStack(RawStack raw);
   Stack resolve(Site site);
 

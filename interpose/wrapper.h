@@ -37,8 +37,11 @@ struct Wrapper {
 /// Generated. `forward` is null for a function that cannot be wrapped.
 Wrapper wrapperOf(uint16_t function);
 
-/// For a thread of our own.
-void passCallsOfThisThreadOn();
+/// Whether this thread is inside cuDNN or cuBLAS, or inside cudnncheck itself.
+bool isInsideCall();
+void setInsideCall(bool inside);
+/// From 1.
+uint32_t thisThreadsNumber();
 
 Word intercept(uint16_t function, Route route, const Word* arguments, void* returnAddress, LastTarget& last);
 

@@ -21,6 +21,8 @@ void from_json(const Json& json, WeightPiece& p) {
        json.at("lin_layer_id"), json.at("gate"),  json.at("shape").at(0), json.at("shape").at(1),
        json.at("offset"),       json.at("bytes")};
 }
+void to_json(Json& json, const RelatedStack& related) { json = {{"what", related.what}, {"stack", related.stack}}; }
+void from_json(const Json& json, RelatedStack& related) { related = {json.at("what"), 0, json.at("stack")}; }
 void to_json(Json& json, const WeightMap& m) {
   json = {{"network", m.network}, {"set_at", m.setAt},      {"bias_mode", m.biasMode}, {"bias_remark", m.biasRemark},
           {"formula", m.formula}, {"elements", m.elements}, {"bytes", m.bytes},        {"pieces", m.pieces}};
@@ -53,7 +55,8 @@ std::string reportJson(const Report& report) {
                         {"fix", finding.fix},
                         {"confirmed", finding.confirmed ? Json(*finding.confirmed) : Json()},
                         {"count", finding.count},
-                        {"stack", finding.stack}});
+                        {"stack", finding.stack},
+                        {"related", finding.related}});
   const Json summary = {{"calls", report.counts.calls},
                         {"errors", report.count(Severity::Error)},
                         {"warnings", report.count(Severity::Warning)},
@@ -90,6 +93,7 @@ Report parseReport(std::string_view text) {
     report.findings.push_back({entry.at("rule"), parseSeverity(entry.at("severity")), entry.at("function"),
                                entry.at("arguments"), entry.at("message"), entry.at("details"), entry.at("fix"),
                                entry.at("count"), entry.at("stack")});
+    entry.at("related").get_to(report.findings.back().related);
     if (!entry.at("confirmed").is_null()) report.findings.back().confirmed = entry.at("confirmed").get<Remedy>();
   }
   return report;

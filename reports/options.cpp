@@ -84,6 +84,7 @@ constexpr std::array specs{
                [](Options& o, std::string_view value) { o.colour = static_cast<Colour>(choose(value, colourNames)); },
                [](const Options& o) { return std::string(colourNames.at(static_cast<size_t>(o.colour))); }},
     switchOption<&Options::notes>("notes", "Print notes too; the JSON report always has them", true),
+    switchOption<&Options::deep>("deep", "Follow memory, streams and kernels through CUPTI; this synchronises", false),
     switchOption<&Options::exactBounds>("exact_bounds",
                                         "Make PyTorch and JAX allocate each tensor by itself, to see overruns", false),
 };

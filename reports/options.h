@@ -23,6 +23,7 @@ struct Options {
   Colour colour = Colour::Auto;
   bool notes = false;
   bool exactBounds = false;
+  bool deep = false;
   int64_t fixSeconds = 20;
 };
 

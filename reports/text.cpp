@@ -26,6 +26,13 @@ std::string frameText(const Frame& frame) {
   return frame.file.empty() ? positionText(frame) : fmt::format("{} {}", frame.function, positionText(frame));
 }
 
+std::string stackText(const Stack& stack) {
+  std::string text;
+  for (size_t depth = 0; depth < stack.size(); ++depth)
+    text += fmt::format("    #{} {}\n", depth, printable(frameText(stack[depth])));
+  return text;
+}
+
 std::string wrapped(std::string_view text) {
   constexpr size_t width = 100;
   std::string lines;
@@ -80,8 +87,9 @@ std::string findingText(const Finding& finding, bool colour) {
       finding.count > 1 ? fmt::format(" ({} times)", finding.count) : "", printable(finding.message));
   for (const std::string& detail : finding.details) text += fmt::format("  {}\n", printable(detail));
   text += fmt::format("  {} {}\n", styled("fix:", fg(fmt::terminal_color::green), colour), printable(finding.fix));
-  for (size_t depth = 0; depth < finding.stack.size(); ++depth)
-    text += fmt::format("    #{} {}\n", depth, printable(frameText(finding.stack[depth])));
+  text += stackText(finding.stack);
+  for (const RelatedStack& related : finding.related)
+    text += fmt::format("  {} at:\n{}", related.what, stackText(related.stack));
   return text;
 }
 

@@ -42,6 +42,33 @@ void readArgument(const Json& json, CType type, Argument& argument) {
   if (json.contains("values")) json.at("values").get_to(argument.values);
 }
 
+void readScans(const Json& record, Call& call) {
+  for (const Json& scan : record.value("scans", Json::array())) {
+    const size_t place = scan.at(0), count = call.arguments.size();
+    if (place >= count + call.operands.size()) continue;
+    Argument& argument = place < count ? call.arguments[place] : call.operands[place - count];
+    (scan.at(1) == 0 ? argument.before : argument.after) = {true, scan.at(2), scan.at(3)};
+  }
+}
+
+Event readEvent(const Json& record) {
+  const std::string name = record.at("event");
+  const auto* kind = std::find(eventNames.begin(), eventNames.end(), name);
+  if (kind == eventNames.end()) throw std::runtime_error(fmt::format("the event '{}' needs a newer cudnncheck", name));
+  const auto number = [&](const char* key) { return record.value(key, uint64_t{0}); };
+  Event event{static_cast<EventKind>(kind - eventNames.begin()),
+              record.value("name", ""),
+              number("from"),
+              number("stream"),
+              number("target"),
+              number("source"),
+              static_cast<int64_t>(number("bytes")),
+              record.value("blocks", false)};
+  for (const Json& pointer : record.value("pointers", Json::array()))
+    event.pointers.push_back({pointer.at("position"), pointer.at("at"), pointer.at("const"), pointer.at("host")});
+  return event;
+}
+
 /// Plays the records of one trace through a checker.
 class Replay {
  public:
@@ -54,6 +81,8 @@ class Replay {
       enter(record);
     else if (record.contains("return"))
       leave(record);
+    else if (record.contains("event"))
+      keep(0, checker_.deep().observe(readEvent(record)));
     else if (record.contains("site"))
       record.at("frames").get_to(sites_[record.at("site")]);
     else if (record.contains("stack"))
@@ -121,6 +150,7 @@ class Replay {
     if (const auto operands = record.find("operands"); operands != record.end() && function->isBackend())
       for (const Json& operand : *operands) readArgument(operand, CType::Pointer, call.operands.emplace_back());
     checker_.bind(call);
+    readScans(record, call);
     if (log_) *log_ << logEntry(call, process_, nameSite_);
     keep(call.number, findings = checker_.before(call));
   }
@@ -130,6 +160,7 @@ class Replay {
     if (entry == pending_.end()) throw std::runtime_error("a call returns that never began");
     Call& call = entry->second.call;
     call.result = record.at("result");
+    readScans(record, call);
     call.skipped = record.value("skipped", false);
     call.reason = record.value("reason", "");
     call.device = record.value("device", call.device);
@@ -156,7 +187,9 @@ class Replay {
   /// Until a stack record says more, a finding has the frames of its call site.
   void keep(uint64_t call, std::vector<Finding> findings) {
     for (Finding& finding : findings)
-      if (ledger_.add(finding, [&] { return sites_[finding.site]; })) findingsByCall_.emplace(call, ledger_.size() - 1);
+      if (ledger_.add(
+              finding, [&] { return sites_[finding.site]; }, [&](Site site) { return sites_[site]; }))
+        findingsByCall_.emplace(call, ledger_.size() - 1);
   }
 
   void attachStack(uint64_t call, const Stack& stack) {

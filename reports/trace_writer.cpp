@@ -45,6 +45,22 @@ void appendValue(std::string& text, const Param& param, const Argument& argument
   }
 }
 
+/// Each is the place among the arguments and then the operands, 1 if it is after the call, and what was found.
+void appendScans(std::string& text, const Call& call) {
+  std::string scans;
+  size_t place = 0;
+  const auto add = [&](const Argument& argument) {
+    for (const Scan* scan : {&argument.before, &argument.after})
+      if (scan->isKnown)
+        append(scans, "{}[{},{:d},{},{}]", scans.empty() ? "" : ",", place, scan == &argument.after, scan->checksum,
+               scan->nonFinite);
+    ++place;
+  };
+  std::for_each(call.arguments.begin(), call.arguments.end(), add);
+  std::for_each(call.operands.begin(), call.operands.end(), add);
+  if (!scans.empty()) append(text, R"(,"scans":[{}])", scans);
+}
+
 void appendOperands(std::string& text, std::span<const Operand> operands) {
   if (std::all_of(operands.begin(), operands.end(), [](const Operand& o) { return o.memory.place == Place::Unknown; }))
     return;
@@ -67,6 +83,23 @@ std::string end(int exitStatus) { return line({{"end", true}, {"status", exitSta
 std::string site(Site site, const Stack& frames) { return line({{"site", site}, {"frames", frames}}); }
 std::string stack(const Call& call, const Stack& frames) { return line({{"stack", call.number}, {"frames", frames}}); }
 
+std::string event(const Event& event) {
+  std::string text = fmt::format(R"({{"event":"{}")", eventNames.at(static_cast<size_t>(event.kind)));
+  if (!event.name.empty()) append(text, R"(,"name":{})", dump(event.name));
+  for (const auto& [key, value] : {std::pair{"from", event.site},
+                                   {"stream", event.stream},
+                                   {"target", event.target},
+                                   {"source", event.source},
+                                   {"bytes", static_cast<uint64_t>(event.bytes)}})
+    if (value != 0) append(text, R"(,"{}":{})", key, value);
+  if (event.blocks) text += R"(,"blocks":true)";
+  for (const KernelPointer& pointer : event.pointers)
+    append(text, R"({}{{"position":{},"at":{},"const":{},"host":{}}})",
+           &pointer == event.pointers.data() ? R"(,"pointers":[)" : ",", pointer.position, pointer.address,
+           pointer.isConst, pointer.isOutOfReach);
+  return text + (event.pointers.empty() ? "}\n" : "]}\n");
+}
+
 std::string entered(const Call& call) {
   std::string text = fmt::format(R"({{"call":{},"function":"{}","thread":{},"from":{},"version":{})", call.number,
                                  call.function->name, call.thread, call.site, call.version);
@@ -76,6 +109,7 @@ std::string entered(const Call& call) {
   if (call.capturing) text += R"(,"capturing":true)";
   if (!call.serialisedGraph.empty()) append(text, R"(,"graph":{})", dump(call.serialisedGraph));
   appendOperands(text, call.operands);
+  appendScans(text, call);
   text += R"(,"arguments":{)";
   for (const Param& param : call.params()) {
     append(text, R"({}"{}":)", param.index == 0 ? "" : ",", param.name.text);
@@ -89,6 +123,7 @@ std::string returned(const Call& call) {
   if (call.skipped) text += R"(,"skipped":true)";
   if (!call.reason.empty()) append(text, R"(,"reason":{})", dump(call.reason));
   if (call.remedy) append(text, R"(,"search":{})", dump(*call.remedy));
+  appendScans(text, call);
   std::string written;
   for (const Param& param : call.params()) {
     if (param.role == Role::NewObject && call.device >= 0) append(text, R"(,"device":{})", call.device);

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "checker/model/call.h"
+#include "checker/deep/event.h"
 #include "checker/report.h"
 
 namespace cudnncheck::trace {
@@ -16,6 +16,7 @@ std::string library(const Library& library);
 std::string caveat(std::string_view caveat);
 /// Precedes the first call from that site.
 std::string site(Site site, const Stack& frames);
+std::string event(const Event& event);
 std::string entered(const Call& call);
 std::string returned(const Call& call);
 /// The process is ending in good order.

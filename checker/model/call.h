@@ -48,6 +48,13 @@ struct ScalarBytes {
   uint8_t count = 0;
 };
 
+/// What a device buffer holds. Only the option deep looks.
+struct Scan {
+  bool isKnown = false;
+  uint64_t checksum = 0;
+  uint64_t nonFinite = 0;  // elements
+};
+
 /// The numbers that `Argument::values` holds for each entry of a perfResults array.
 enum AlgorithmField : uint8_t { AlgorithmId, AlgorithmStatus, AlgorithmWorkspace, AlgorithmMathType, AlgorithmFields };
 
@@ -59,6 +66,8 @@ struct Argument {
   /// A host array. After the call: a result, a descriptor that cuDNN filled (see `fillObject`), or for a byte count
   /// in a refused call, what its query says is needed, or for a plan that was finalized, the size of its workspace.
   std::vector<int64_t> values;
+
+  Scan before, after;
 
   // Derived by Checker::bind.
   ObjectRef object;

@@ -33,6 +33,9 @@ const RuleSet& catalog() {
                             operandRules,
                             planSearchRules,
                             defectRules,
+                            contentRules,
+                            streamRules,
+                            kernelRules,
                             adviceRules,
                             leakRules,
                             failureRules}) {

@@ -57,7 +57,9 @@ void reportFailure(const Call& call, Findings& out) {
       break;
     case Outcome::NotSupported: out.fix("try another layout, data type, algorithm or mode."); break;
     case Outcome::ExecutionFailed:
-      out.fix("check cudaDeviceSynchronize() just before this call: an earlier kernel may have faulted.");
+      out.fix(
+          "check cudaDeviceSynchronize() just before this call: an earlier kernel may have faulted, which the option "
+          "deep would name.");
       break;
     default:
       out.fix("check the driver, the free GPU memory, and that all {} libraries are of one version.", call.library());

@@ -37,6 +37,11 @@ std::string Findings::shown(const Param& param) const {
 
 Findings& Findings::show(const Param& param) { return line(shown(param)); }
 
+Findings& Findings::relate(std::string what, Site site) {
+  all_.back().related.push_back({std::move(what), site});
+  return *this;
+}
+
 Findings& Findings::cause(uint64_t identity) {
   all_.back().cause = identity;
   return *this;

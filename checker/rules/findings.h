@@ -56,6 +56,7 @@ class Findings {
   /// Adds a line with the argument's value.
   Findings& show(const Param& param);
   Findings& show(Name name) { return show(call_.param(name)); }
+  Findings& relate(std::string what, Site site);
   Findings& cause(uint64_t identity);
   Findings& severity(Severity severity);
   /// For what one rule's check has found in a call that falls under another.

@@ -1,0 +1,174 @@
+#include "checker/deep/device_state.h"
+
+#include "checker/model/overlap.h"
+
+namespace cudnncheck {
+namespace {
+
+constexpr size_t mostTouches = 512;  // on each lane
+constexpr size_t mostPendingKernels = 256, mostGraphs = 1024, mostCapturedBuffers = 16384, mostImprints = 16384;
+
+Tensor rangeOf(int64_t bytes) { return Tensor::dense(DataType::Untyped, {bytes}); }
+
+}  // namespace
+
+std::optional<Race> DeviceState::add(Touch touch) {
+  std::optional<Race> race;
+  for (const std::deque<Touch>& lane : touches_)
+    for (auto other = lane.rbegin();
+         !race && other != lane.rend() && !ordering.precedes(other->moment, touch.moment.lane); ++other)
+      if ((other->isWrite || touch.isWrite) && (other->byLibrary || touch.byLibrary) &&
+          other->moment.capture == touch.moment.capture &&
+          sharesBytes(other->address, other->layout, touch.address, touch.layout))
+        race = {*other, touch};
+  std::deque<Touch>& own = touches_[touch.moment.lane];
+  if (own.size() == mostTouches) own.pop_front();
+  own.push_back(std::move(touch));
+  return race;
+}
+
+std::optional<Race> DeviceState::applyWork(const Event& event) {
+  const Moment moment = ordering.enqueue(event.stream);
+  std::optional<Race> first;
+  const auto touch = [&](uint64_t address, int64_t bytes, bool isWrite, std::string argument = {}) {
+    if (address == 0 || bytes <= 0) return;
+    auto race = add(
+        {address, rangeOf(bytes), isWrite, false, event.name, std::move(argument), event.stream, event.site, moment});
+    if (!first) first = std::move(race);
+  };
+  if (event.kind == EventKind::Copy) {
+    touch(event.source, event.bytes, false);
+    touch(event.target, event.bytes, true);
+    if (event.target != 0 && moment.capture == 0) allocations.copy(event.target, event.source, event.bytes);
+    if (event.blocks) ordering.apply({.kind = EventKind::AwaitStream, .stream = event.stream});
+    return first;
+  }
+  // How much a kernel touches is unknown. It must be writing only where there is nothing to read.
+  for (const KernelPointer& pointer : event.pointers)
+    touch(pointer.address, 1, !pointer.isConst && !allocations.gapsIn(pointer.address, 1).empty(),
+          std::to_string(pointer.position));
+  if (moment.capture != 0) return first;
+  allocations.writeAnywhere();
+  if (pendingKernels.size() == mostPendingKernels) pendingKernels.pop_front();
+  if (event.kind == EventKind::Launch) pendingKernels.push_back({event.name, event.stream, event.site});
+  return first;
+}
+
+void DeviceState::applyToGraphs(const Event& event) {
+  const auto source = captured_.find(event.kind == EventKind::EndCapture ? event.stream : event.source);
+  std::vector<CapturedBuffer> buffers;
+  if (source != captured_.end()) buffers = source->second;
+  captured_.erase(event.target);
+  if (event.kind == EventKind::EndCapture) {
+    captured_.erase(event.stream);
+    for (std::deque<Touch>& lane : touches_)
+      std::erase_if(lane, [&](const Touch& touch) { return touch.moment.capture == event.stream; });
+  }
+  if (!buffers.empty() && event.target != 0 && captured_.size() < mostGraphs)
+    captured_[event.target] = std::move(buffers);
+}
+
+std::optional<Race> DeviceState::apply(const Event& event) {
+  ordering.apply(event);
+  switch (event.kind) {
+    case EventKind::AllocateUnfollowed:
+    case EventKind::Allocate:
+      if (event.kind == EventKind::AllocateUnfollowed || ordering.captureOf(event.stream) != 0)
+        allocations.forget(event.target, event.bytes);
+      else
+        allocations.allocate(event.target, event.bytes, event.site);
+      break;
+    case EventKind::Free:
+      if (ordering.captureOf(event.stream) == 0) allocations.free(event.target, event.site);
+      if (event.blocks) ordering.apply({EventKind::AwaitAll});
+      // A stream-ordered pool orders the next use of the memory behind this one by itself.
+      for (const Allocation* freed = allocations.find(event.target); std::deque<Touch> & lane : touches_)
+        std::erase_if(lane, [&](const Touch& touch) {
+          return !freed || touch.address - freed->start < static_cast<uint64_t>(freed->bytes);
+        });
+      break;
+    case EventKind::Copy:
+    case EventKind::Launch:
+    case EventKind::UnknownWork: return applyWork(event);
+    case EventKind::LaunchGraph:
+      allocations.writeAnywhere();
+      imprints_.clear();
+      break;
+    case EventKind::EndCapture:
+    case EventKind::Instantiate:
+    case EventKind::ForgetGraph: applyToGraphs(event); break;
+    case EventKind::AwaitStream:
+    case EventKind::Settle:
+      std::erase_if(pendingKernels, [&](const PendingKernel& kernel) { return kernel.stream == event.stream; });
+      break;
+    case EventKind::AwaitAll:
+      if (event.blocks) pendingKernels.clear();
+      break;
+    case EventKind::Fault: hasFaulted = true; break;
+    default: break;
+  }
+  return std::nullopt;
+}
+
+std::vector<Race> DeviceState::enqueue(const Call& call, std::span<const BufferUse> uses) {
+  std::vector<Race> races;
+  const uint64_t stream = streamOf(call);
+  if (stream == 0 || call.function->purpose == Purpose::Search || call.has("graph")) return races;
+  const Moment moment = ordering.enqueue(stream);
+  for (const BufferUse& use : uses) {
+    const Allocation* allocation = moment.capture == 0 ? nullptr : allocations.find(use.address());
+    if (allocation && !allocation->freedAt && captured_[moment.capture].size() < mostCapturedBuffers)
+      captured_[moment.capture].push_back({call.function, use.name, call.site, *allocation});
+    if (!use.layout || (use.argument->memory.room >= 0 && use.argument->memory.room < use.bytes())) continue;
+    if (auto race = add({use.address(), *use.layout, use.isWritten, true, std::string(call.function->name), use.name,
+                         stream, call.site, moment}))
+      races.push_back(std::move(*race));
+  }
+  return races;
+}
+
+void DeviceState::complete(const Call& call, std::span<const BufferUse> uses) {
+  const uint64_t stream = streamOf(call);
+  const bool searches = call.function->purpose == Purpose::Search;
+  if (searches && stream != 0) ordering.apply({.kind = EventKind::AwaitStream, .stream = stream});
+  if (ordering.captureOf(stream) != 0) return;
+  const bool hasUnknownOutputs =
+      call.function->step == Step::Run
+          ? !call.graph ||
+                std::any_of(call.operands.begin(), call.operands.end(),
+                            [](const Operand& operand) { return operand.used && operand.bytes < 0; }) ||
+                std::ssize(uses) + 1 < std::ssize(call.operands)
+          : call.function->deviceData.empty() && !searches;
+  if (hasUnknownOutputs) allocations.writeAnywhere();
+  // A call that failed, or that gave garbage, is one mistake: what it should have written counts as written.
+  for (const BufferUse& use : uses) {
+    if (use.isWritten && use.bytes() < 0) allocations.writeAnywhere();
+    const int64_t room = use.argument->memory.room, bytes = room < 0 ? use.bytes() : std::min(room, use.bytes());
+    if (use.isWritten && searches && !use.isScratch && use.isDense() && !call.failed())
+      allocations.fillWithJunk(use.address(), bytes, call.site);
+    else if (use.isWritten || use.isRead)
+      allocations.write(use.address(), use.isWritten || use.isDense() ? bytes : 0);
+    if (use.keepsake == Keepsake::None || !use.isWritten) continue;
+    if (imprints_.size() >= mostImprints || checksums_.size() >= mostImprints) imprints_ = {}, checksums_ = {};
+    imprints_.erase(use.address());
+    if (const auto& scan = use.argument->after; scan.isKnown) {
+      imprints_[use.address()] = {call.function, call.site, use.bytes(), scan.checksum};
+      checksums_.insert(scan.checksum);
+    }
+  }
+}
+
+std::span<const CapturedBuffer> DeviceState::buffersOfGraph(uint64_t graph) const {
+  const auto found = captured_.find(graph);
+  return found == captured_.end() ? std::span<const CapturedBuffer>() : found->second;
+}
+
+const Imprint* DeviceState::spoiledImprint(const BufferUse& use) const {
+  const auto found = imprints_.find(use.address());
+  const Scan& now = use.argument->before;
+  const bool isSpoiled = found != imprints_.end() && now.isKnown && found->second.bytes == use.bytes() &&
+                         !checksums_.contains(now.checksum);
+  return isSpoiled ? &found->second : nullptr;
+}
+
+}  // namespace cudnncheck

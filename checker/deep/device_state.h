@@ -1,0 +1,81 @@
+// All that the option deep remembers. Bounded, and not thread-safe.
+#pragma once
+
+#include <deque>
+#include <unordered_set>
+
+#include "checker/deep/allocations.h"
+#include "checker/deep/ordering.h"
+#include "checker/deep/uses.h"
+
+namespace cudnncheck {
+
+/// A use of memory by work on a stream.
+struct Touch {
+  uint64_t address = 0;
+  Tensor layout;
+  bool isWrite = false;
+  bool byLibrary = false;  // cuDNN or cuBLAS
+  std::string function;
+  std::string argument;  // empty for a copy
+  uint64_t stream = 0;
+  Site site = 0;
+  Moment moment;
+};
+
+struct Race {
+  Touch earlier, later;
+};
+
+struct CapturedBuffer {
+  const Function* function = nullptr;
+  std::string argument;
+  Site site = 0;
+  Allocation allocation;  // as it was then
+};
+
+/// What a forward pass has left at an address.
+struct Imprint {
+  const Function* function = nullptr;
+  Site site = 0;
+  int64_t bytes = 0;
+  uint64_t checksum = 0;
+};
+
+struct PendingKernel {
+  std::string name;
+  uint64_t stream = 0;
+  Site site = 0;
+};
+
+class DeviceState {
+ public:
+  Ordering ordering;
+  Allocations allocations;
+  std::deque<PendingKernel> pendingKernels;  // launched, and not yet seen to have finished
+  bool hasFaulted = false;
+  bool hasMadeNonFinite = false;
+
+  /// Returns the first race of the event's work with a library's.
+  std::optional<Race> apply(const Event& event);
+  /// Before it is forwarded. Returns the first race of each buffer.
+  std::vector<Race> enqueue(const Call& call, std::span<const BufferUse> uses);
+  /// After it has returned.
+  void complete(const Call& call, std::span<const BufferUse> uses);
+
+  [[nodiscard]] std::span<const CapturedBuffer> buffersOfGraph(uint64_t graph) const;
+  /// Null unless the address had one, and now holds what no forward pass has left anywhere.
+  [[nodiscard]] const Imprint* spoiledImprint(const BufferUse& use) const;
+
+ private:
+  std::optional<Race> add(Touch touch);
+  std::optional<Race> applyWork(const Event& event);
+  void applyToGraphs(const Event& event);
+
+  std::vector<std::deque<Touch>> touches_{Ordering::mostLanes};         // by lane, oldest first
+  std::unordered_map<uint64_t, std::vector<CapturedBuffer>> captured_;  // by capture, graph or executable graph
+  std::unordered_map<uint64_t, Imprint> imprints_;
+  std::unordered_set<uint64_t> checksums_;
+};
+
+}  // namespace cudnncheck

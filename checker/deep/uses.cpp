@@ -1,0 +1,92 @@
+#include "checker/deep/uses.h"
+
+#include "checker/deep/event.h"
+#include "checker/model/extent.h"
+#include "checker/model/graph/describe_graph.h"
+#include "checker/model/graph/execution.h"
+#include "checker/model/history.h"
+#include "checker/model/scalar.h"
+
+namespace cudnncheck {
+namespace {
+
+bool isLiveBuffer(const Argument& argument) {
+  return argument.used && argument.bits != 0 && argument.bytes != 0 && !argument.memory.isDead() &&
+         !argument.memory.isPlainHost();
+}
+
+bool isCalled(const Param& param, Name name) { return param.name.hash == name.hash || param.alias.hash == name.hash; }
+
+bool isMaxPooling(const Call& call) {
+  const auto* pooling = call.get<Pooling>("poolingDesc");
+  return pooling && (pooling->mode == PoolingMode::Max || pooling->mode == PoolingMode::MaxDeterministic);
+}
+
+Keepsake keepsakeOf(const Call& call, const Param& param) {
+  const bool isKept = isCalled(param, "reserveSpace") || isCalled(param, "savedMean") ||
+                      isCalled(param, "savedInvVariance") || (isCalled(param, "y") && isMaxPooling(call));
+  if (!isKept || call.function->purpose != Purpose::Compute) return Keepsake::None;
+  return call.function->isBackward() ? Keepsake::Used : Keepsake::Made;
+}
+
+bool isRead(const Call& call, const Param& param, const BufferUse& use) {
+  constexpr int64_t accumulates = 0;                            // CUDNN_WGRAD_MODE_ADD
+  if (call.function->purpose == Purpose::Search) return false;  // it only takes the time
+  if (param.beta) return scalarValue(call, call.param(param.beta)).value_or(0) != 0;
+  if (use.isScratch && param.writes()) return use.keepsake == Keepsake::Used;
+  if (param.writes() && call.has("addGrad")) return call.integer("addGrad") == accumulates;
+  // With a factor of 1 the old running statistics get no weight, and that is how a first call is meant to be made.
+  if (param.writes() && call.has("exponentialAverageFactor") && call.real("exponentialAverageFactor") == 1)
+    return false;
+  return param.access != Access::Write && param.presence != Presence::IfNeeded ? true : use.keepsake == Keepsake::Used;
+}
+
+BufferUse useOf(const Call& call, const Param& param) {
+  BufferUse use{&call[param], std::string(param.name.text), layoutOf(call, param)};
+  const Param* source = extentSource(call, param);
+  use.isWritten = param.writes();
+  use.isScratch =
+      isCalled(param, "workSpace") || isCalled(param, "reserveSpace") || param.name.text.starts_with("temp");
+  const auto* steps = source ? call.get<RnnData>(*source) : nullptr;
+  use.isPadded = (steps && steps->layout != RnnLayout::Packed &&
+                  std::any_of(steps->lengths.begin(), steps->lengths.end(),
+                              [&](int64_t length) { return length < steps->steps; })) ||
+                 (source && source->role == Role::Number) || call.has("attnDesc") || call.has("ctcLossDesc");
+  use.beta = param.beta;
+  use.keepsake = keepsakeOf(call, param);
+  use.isRead = isRead(call, param, use);
+  return use;
+}
+
+/// Masks, lengths and pages make a graph skip parts of its tensors.
+bool skipsParts(const Graph& graph) {
+  return graph.attention || !graph.isUnderstood ||
+         std::any_of(graph.tensors.begin(), graph.tensors.end(), [](const GraphTensor& tensor) {
+           return !tensor.isVirtual && (tensor.layout.type == DataType::Int32 || tensor.layout.type == DataType::Int64);
+         });
+}
+
+}  // namespace
+
+std::vector<BufferUse> usesOf(const Call& call) {
+  std::vector<BufferUse> uses;
+  for (const Param& param : call.function->deviceData)
+    if (isLiveBuffer(call[param])) uses.push_back(useOf(call, param));
+  if (call.function->step != Step::Run || isWarmUp(call)) return uses;
+  const bool isPadded = !call.graph || skipsParts(*call.graph);
+  for (const Operand& operand : call.operands) {
+    const GraphTensor* tensor = operand.tensor;
+    if (!isLiveBuffer(operand) || (tensor && (tensor->isByValue || tensor->mayOverlap))) continue;
+    const bool isScratch = isWorkspace(call, operand);
+    uses.push_back({&operand, nameOf(call, operand), layoutOf(call, operand), tensor && !tensor->isWritten,
+                    isScratch || (tensor && tensor->isWritten), isScratch, isPadded});
+  }
+  return uses;
+}
+
+uint64_t streamOf(const Call& call) {
+  const Handle* handle = call.function->handle ? call.get<Handle>(*call.function->handle) : nullptr;
+  return handle ? streamOf(handle->stream, call.thread) : 0;
+}
+
+}  // namespace cudnncheck

@@ -1,0 +1,79 @@
+#include "checker/deep_checker.h"
+
+#include "checker/rules/deep/deep_rules.h"
+
+namespace cudnncheck {
+namespace {
+
+bool isError(const Finding& finding) { return finding.severity == Severity::Error; }
+
+}  // namespace
+
+bool DeepChecker::mayWaitFor(const Call& call) {
+  const std::lock_guard lock(mutex_);
+  const uint64_t stream = streamOf(call);
+  return state_ && stream != 0 && !state_->hasFaulted && !state_->ordering.isAnyCapturing() &&
+         !state_->ordering.destroyedAt(stream);
+}
+
+bool DeepChecker::hasPendingKernels() {
+  const std::lock_guard lock(mutex_);
+  return state_ && !state_->pendingKernels.empty();
+}
+
+std::vector<Finding> DeepChecker::observe(const Event& event) {
+  std::vector<Finding> findings;
+  const std::lock_guard lock(mutex_);
+  if (event.kind == EventKind::Start) state_ = std::make_unique<DeviceState>();
+  if (event.kind == EventKind::Stop) state_.reset();
+  isOn_ = state_ != nullptr;
+  if (!state_ || state_->hasFaulted) return findings;
+  if (event.kind == EventKind::Launch) findings = checkLaunch(event, *state_);
+  if (event.kind == EventKind::LaunchGraph) findings = checkGraphLaunch(event, *state_);
+  if (event.kind == EventKind::Fault) {
+    hasFaulted_ = awaitsFault_ || !state_->pendingKernels.empty();
+    if (hasFaulted_ && !awaitsFault_) findings.push_back(reportFault(event, *state_, nameSite_));
+  }
+  awaitsFault_ |= !findings.empty();
+  if (const auto race = state_->apply(event)) findings.push_back(reportRace(*race, nameSite_));
+  return findings;
+}
+
+void DeepChecker::before(const Call& call, Findings& out) {
+  const std::vector<BufferUse> uses = usesOf(call);
+  const std::lock_guard lock(mutex_);
+  if (!state_ || state_->hasFaulted) return;
+  if (call.function->launchesWork()) {
+    awaitsFault_ |= std::any_of(out.all().begin(), out.all().end(), isError);
+    checkStreamIsAlive(call, *state_, out);
+    const bool runsNow = state_->ordering.captureOf(streamOf(call)) == 0 && !call.has("graph");
+    if (runsNow) checkInputsWereWritten(call, uses, *state_, out);
+    if (runsNow && out.all().empty()) checkKeepsakes(call, uses, *state_, out);
+    // One race is enough: its other buffers have the same cure.
+    if (const auto races = state_->enqueue(call, uses); !races.empty())
+      out.all().push_back(reportRace(races.front(), nameSite_));
+    if (runsNow && state_->pendingKernels.empty())
+      state_->pendingKernels.push_back({std::string(call.function->name), streamOf(call), call.site});
+  }
+  addOrigins(call, *state_, out.all());
+  state_->hasMadeNonFinite |= std::any_of(out.all().begin(), out.all().end(), isError);  // what follows is no news
+}
+
+void DeepChecker::after(const Call& call, Findings& out) {
+  const std::vector<BufferUse> uses = usesOf(call);
+  const std::lock_guard lock(mutex_);
+  if (!state_ || state_->hasFaulted) return;
+  const bool destroysHandle = call.function->handle && call.function->handle->use == ObjectUse::Destroy;
+  if (destroysHandle) state_->apply({EventKind::AwaitAll});
+  if (!call.function->launchesWork() && uses.empty()) return;
+  state_->hasMadeNonFinite |= call.failed() && call.function->purpose == Purpose::Compute;
+  if (!call.failed()) checkOutputsAreFinite(call, uses, *state_, out);
+  state_->complete(call, uses);
+}
+
+std::vector<Finding> DeepChecker::finish() {
+  const std::lock_guard lock(mutex_);
+  return state_ && !state_->hasFaulted ? noteMemoryLeaks(*state_) : std::vector<Finding>();
+}
+
+}  // namespace cudnncheck

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <mutex>
+
+#include "checker/deep/device_state.h"
+#include "checker/rules/findings.h"
+
+namespace cudnncheck {
+
+/// Follows the device through events and calls, and applies the rules that need that. It does nothing outside a Start
+/// and a Stop event. Thread-safe.
+class DeepChecker {
+ public:
+  explicit DeepChecker(const SiteNamer& nameSite) : nameSite_(nameSite) {}
+
+  [[nodiscard]] bool isOn() const { return isOn_.load(std::memory_order_relaxed); }
+  /// Whether a fault is known, and so explains every later failure.
+  [[nodiscard]] bool hasFaulted() const { return hasFaulted_; }
+  /// Whether the call's stream can be waited for.
+  [[nodiscard]] bool mayWaitFor(const Call& call);
+  [[nodiscard]] bool hasPendingKernels();
+
+  std::vector<Finding> observe(const Event& event);
+  void before(const Call& call, Findings& out);
+  void after(const Call& call, Findings& out);
+  std::vector<Finding> finish();
+
+ private:
+  const SiteNamer& nameSite_;
+  std::atomic<bool> isOn_{false}, hasFaulted_{false};
+  std::mutex mutex_;
+  std::unique_ptr<DeviceState> state_;
+  bool awaitsFault_ = false;  // an error has been reported that may well cause one
+};
+
+}  // namespace cudnncheck

@@ -1,0 +1,170 @@
+// What device buffers hold, and where they come from.
+#include "checker/model/graph/describe_graph.h"
+#include "checker/model/overlap.h"
+#include "checker/rules/deep/deep_rules.h"
+
+namespace cudnncheck {
+namespace {
+
+constexpr Rule neverWritten{
+    "never-written",
+    Severity::Error,
+    "A call reads device memory that nothing has written",
+    "New memory often holds zeros, so this works until it is reused. An output is read too if its beta is not 0, and a "
+    "search for algorithms leaves junk in its output. A kernel of the program may write anywhere, so nothing is "
+    "reported "
+    "for memory that was allocated before one ran. Needs the option deep.",
+    "cuDNN developer guide: Scaling Parameters; the API reference: cudnnFindConvolutionForwardAlgorithmEx",
+    Reaction::CannotSee};
+
+constexpr Rule changedSinceForward{
+    "changed-since-forward",
+    Severity::Error,
+    "What a forward pass left for its backward pass has been changed",
+    "A reserve space, saved statistics and the output of a max pooling must be as the forward pass wrote them. The "
+    "contents are compared, so saving and restoring them is fine. Needs the option deep.",
+    "cuDNN API reference: cudnnRNNBackwardData_v8, cudnnBatchNormalizationBackwardEx, cudnnPoolingBackward",
+    Reaction::CannotSee};
+
+constexpr Rule firstNonFinite{
+    "first-non-finite",
+    Severity::Warning,
+    "A call turns finite inputs into NaN or infinity",
+    "Only the first such call of a process is reported. For a gradient in half it is a note, since loss scaling "
+    "overflows on purpose. Tensors with gaps or padding are not scanned. Needs the option deep.",
+    "cuDNN API reference: cudnnSoftmaxAlgorithm_t, cudnnBatchNormMode_t",
+    Reaction::CannotSee};
+
+constexpr Rule memoryNeverFreed{
+    "memory-never-freed",
+    Severity::Note,
+    "Device memory is never freed",
+    "That is harmless for a pool that lives as long as the process. A count that grows with the length of the run is a "
+    "leak. Needs the option deep.",
+    "CUDA runtime API: cudaFree",
+    Reaction::CannotSee};
+
+/// The gaps that an element falls into. Of memory that cuDNN uses only in part, all of it must be one.
+std::map<uint64_t, Gap> gapsRead(const BufferUse& use, const Tensor& layout, const DeviceState& state) {
+  auto gaps = state.allocations.gapsIn(use.address(), use.bytes());
+  const auto length = [](const auto& gap) { return static_cast<int64_t>(gap.second.end - gap.first); };
+  std::erase_if(gaps, [&](const auto& gap) {
+    if (use.isPadded || use.isScratch) return length(gap) != use.bytes();
+    return !sharesBytes(use.address(), layout, gap.first, Tensor::dense(DataType::Untyped, {length(gap)}));
+  });
+  return gaps;
+}
+
+bool isGradientInHalf(const Call& call, const BufferUse& use) {
+  const bool isBackward = call.function->isBackward() || call.function->api == Api::Cublas ||
+                          (call.graph && call.graph->operations.front().kind != BackendKind::ConvolutionForward);
+  return isBackward && use.layout && use.layout->type == DataType::Half;
+}
+
+}  // namespace
+
+void checkInputsWereWritten(const Call& call, std::span<const BufferUse> uses, const DeviceState& state,
+                            Findings& out) {
+  for (const BufferUse& use : uses) {
+    if (!use.isRead || !use.layout || use.argument->memory.room < use.bytes()) continue;
+    const auto gaps = gapsRead(use, *use.layout, state);
+    if (gaps.empty()) continue;
+    int64_t missing = 0;
+    for (const auto& [start, gap] : gaps) missing += static_cast<int64_t>(gap.end - start);
+    const auto& [start, first] = *gaps.begin();
+    const auto written = static_cast<int64_t>(start - use.address());
+    if (first.junkFrom != 0)
+      out.add(neverWritten, "{} is read, but holds the junk that a search for algorithms at {} left there.", use.name,
+              out.siteName(first.junkFrom))
+          .relate("the search", first.junkFrom)
+          .fix("give the search a buffer of its own, or fill {} again after it.", use.name);
+    else if (missing == use.bytes())
+      out.add(neverWritten, "{} is read, but nothing has written it.", use.name)
+          .fix("fill {} first, if only with cudaMemset.", use.name);
+    else
+      out.add(neverWritten, "{} is read, but nothing has written {} of its {}, from byte {} on.", use.name, missing,
+              counted(use.bytes(), "byte"), written)
+          .fix("fill all {} of {}.", counted(use.bytes(), "byte"), use.name);
+    out.blameNamed(use.name);
+    if (written == missing && 2 * missing == use.bytes() && use.layout->type == DataType::Float)
+      out.detail("Just half is written: was it filled with half values, though it is float?");
+    if (use.keepsake == Keepsake::Used) out.fix("pass the very buffer that the forward pass was given.");
+    if (use.beta)
+      out.blame(use.beta).show(use.beta).fix("make {} 0, or fill {} with what is to be added to.", use.beta.text,
+                                             use.name);
+    else if (use.isWritten && call.has("addGrad") && !use.isScratch)
+      out.fix("zero {} first, since the gradient is added to it.", use.name);
+  }
+}
+
+void checkKeepsakes(const Call& /*call*/, std::span<const BufferUse> uses, const DeviceState& state, Findings& out) {
+  for (const BufferUse& use : uses)
+    if (const Imprint* imprint = use.keepsake == Keepsake::Used ? state.spoiledImprint(use) : nullptr)
+      out.add(changedSinceForward, "{} no longer holds what {} at {} left there.", use.name, imprint->function->name,
+              out.siteName(imprint->site))
+          .blameNamed(use.name)
+          .relate("the forward pass", imprint->site)
+          .fix("leave {} alone until the backward pass, and give whatever changed it a buffer of its own.", use.name);
+}
+
+void checkOutputsAreFinite(const Call& call, std::span<const BufferUse> uses, DeviceState& state, Findings& out) {
+  const auto isInDoubt = [](const BufferUse& use) {
+    const Scan& scan = use.argument->before;
+    return use.isRead && !use.isScratch && !(use.layout && isInteger(use.layout->type)) &&
+           (!scan.isKnown || scan.nonFinite != 0);
+  };
+  if (state.hasMadeNonFinite || std::any_of(uses.begin(), uses.end(), isInDoubt)) return;
+  for (const BufferUse& use : uses) {
+    const Scan& scan = use.argument->after;
+    if (!use.isWritten || !use.layout || scan.nonFinite == 0) continue;
+    const bool isExpected =
+        std::any_of(uses.begin(), uses.end(), [&](const BufferUse& any) { return isGradientInHalf(call, any); });
+    out.add(firstNonFinite, "{} of the {} elements of {} are NaN or infinite, though every input is finite.",
+            scan.nonFinite, use.layout->dims.product(), use.name)
+        .severity(isExpected ? Severity::Note : Severity::Warning)
+        .blameNamed(use.name)
+        .detail("{}: {}", use.name, describe(*use.layout))
+        .fix("scale the inputs down, or use a type with a wider range.");
+    if (call.function->mentions("Softmax") && call.integer("algo") == 0)
+      out.blame("algo").fix("use CUDNN_SOFTMAX_ACCURATE, which subtracts the maximum first.");
+    state.hasMadeNonFinite = !isExpected;
+    return;
+  }
+}
+
+void addOrigins(const Call& call, const DeviceState& state, std::vector<Finding>& findings) {
+  const auto addressOf = [&](const std::string& name) -> uint64_t {
+    if (const Param* param = call.function->find(Name::hashOf(name)))
+      return param->role == Role::DeviceData ? call[*param].bits : 0;
+    for (const Operand& operand : call.operands)
+      if (call.function->step == Step::Run && nameOf(call, operand) == name) return operand.bits;
+    return 0;
+  };
+  for (Finding& finding : findings) {
+    const bool isOwn = finding.site == call.site && !finding.arguments.empty() && finding.severity != Severity::Note;
+    const Allocation* allocation = isOwn ? state.allocations.find(addressOf(finding.arguments.front())) : nullptr;
+    if (allocation) finding.related.push_back({"allocated", allocation->allocatedAt});
+    if (allocation && allocation->freedAt) finding.related.push_back({"freed", allocation->freedAt.value_or(0)});
+  }
+}
+
+std::vector<Finding> noteMemoryLeaks(const DeviceState& state) {
+  std::map<Site, std::pair<int64_t, int64_t>> bySite;
+  for (const Allocation& allocation : state.allocations.living()) {
+    auto& [count, bytes] = bySite[allocation.allocatedAt];
+    ++count;
+    bytes = plus(bytes, allocation.bytes);
+  }
+  std::vector<Finding> notes;
+  for (const auto& [site, sum] : bySite)
+    notes.push_back(
+        findingAt(site, memoryNeverFreed, "cuMemAlloc",
+                  fmt::format("{} from here, of {} in all, {} never freed.", counted(sum.first, "allocation"),
+                              counted(sum.second, "byte"), sum.first == 1 ? "was" : "were"),
+                  "call cudaFree after the last use."));
+  return notes;
+}
+
+RuleSet contentRules() { return {{&neverWritten, &changedSinceForward, &firstNonFinite, &memoryNeverFreed}, {}}; }
+
+}  // namespace cudnncheck

@@ -1,0 +1,44 @@
+// Counts the NaNs and infinities of device buffers, and sums them up, with a kernel of our own.
+#pragma once
+
+#include <cuda.h>
+
+#include <map>
+#include <mutex>
+
+#include "checker/deep/uses.h"
+
+namespace cudnncheck {
+
+class Scanner {
+ public:
+  struct Request {
+    const BufferUse* use;
+    Scan* result;
+    bool countsNonFinite;
+  };
+
+  /// Scans behind the work on the stream, and waits for that. Returns the driver's status.
+  int run(uint64_t stream, std::span<const Request> requests);
+  /// After a context was destroyed.
+  void forgetContexts();
+  /// A call of the driver that does nothing.
+  void ping();
+
+ private:
+  struct Place {
+    CUfunction kernel = nullptr;
+    CUdeviceptr sums = 0;
+  };
+  static constexpr size_t mostRequests = 32;
+
+  template <class Function, class... Arguments>
+  CUresult call(const char* name, Arguments... arguments);
+  const Place& placeInThisContext();
+
+  std::mutex mutex_;
+  std::map<std::string_view, void*> functions_;
+  std::map<CUcontext, Place> places_;
+};
+
+}  // namespace cudnncheck
