@@ -58,6 +58,7 @@ Counts pointerCounts(const Call& call) {
 }  // namespace
 
 bool isProbe(const Call& call) {
+  if (!call.earlierFault.empty()) return false;
   if (const Backend* plan = planOf(call); isSearchStep(call) || (plan && plan->isOnTrial)) return true;
   switch (call.function->purpose) {
     case Purpose::Manage: return false;

@@ -44,11 +44,12 @@ void DeepChecker::before(const Call& call, Findings& out) {
   const std::lock_guard lock(mutex_);
   if (!state_ || state_->hasFaulted) return;
   if (call.function->launchesWork()) {
-    awaitsFault_ |= std::any_of(out.all().begin(), out.all().end(), isError);
     checkStreamIsAlive(call, *state_, out);
     const bool runsNow = state_->ordering.captureOf(streamOf(call)) == 0 && !call.has("graph");
     if (runsNow) checkInputsWereWritten(call, uses, *state_, out);
     if (runsNow && out.all().empty()) checkKeepsakes(call, uses, *state_, out);
+    if (out.all().empty()) checkIndices(call, out);
+    awaitsFault_ |= std::any_of(out.all().begin(), out.all().end(), isError);
     // One race is enough: its other buffers have the same cure.
     if (const auto races = state_->enqueue(call, uses); !races.empty())
       out.all().push_back(reportRace(races.front(), nameSite_));

@@ -23,6 +23,19 @@ struct Driver::Attributes {
   [[nodiscard]] bool isMappedByHand() const { return memoryType != 0 && !context && !pool && mappingSize != 0; }
 };
 
+std::string_view faultName(int status) {
+  for (const auto& [code, name] : {std::pair{CUDA_ERROR_ILLEGAL_ADDRESS, "an illegal address"},
+                                   {CUDA_ERROR_ASSERT, "a failed assertion"},
+                                   {CUDA_ERROR_HARDWARE_STACK_ERROR, "a stack error"},
+                                   {CUDA_ERROR_ILLEGAL_INSTRUCTION, "an illegal instruction"},
+                                   {CUDA_ERROR_MISALIGNED_ADDRESS, "a misaligned address"},
+                                   {CUDA_ERROR_INVALID_ADDRESS_SPACE, "an illegal address"},
+                                   {CUDA_ERROR_INVALID_PC, "an invalid program counter"},
+                                   {CUDA_ERROR_LAUNCH_FAILED, "an exception"}})
+    if (status == code) return name;
+  return {};
+}
+
 const Driver* Driver::get() {
   static constinit std::atomic<const Driver*> loaded{nullptr};
   if (const Driver* driver = loaded.load(std::memory_order_acquire)) return driver;
@@ -46,8 +59,9 @@ bool Driver::load() {
   if (!find(pointerAttributes_, "cuPointerGetAttributes") || !find(pointerAttribute_, "cuPointerGetAttribute") ||
       !find(contextDevice_, "cuCtxGetDevice") || !find(pushContext_, "cuCtxPushCurrent_v2") ||
       !find(popContext_, "cuCtxPopCurrent_v2") || !find(streamContext_, "cuStreamGetCtx") ||
-      !find(isCapturing_, "cuStreamIsCapturing") || !find(deviceCount, "cuDeviceGetCount") ||
-      !find(deviceAttribute, "cuDeviceGetAttribute") || deviceCount(&devices) != CUDA_SUCCESS)
+      !find(isCapturing_, "cuStreamIsCapturing") || !find(memoryInfo_, "cuMemGetInfo_v2") ||
+      !find(deviceCount, "cuDeviceGetCount") || !find(deviceAttribute, "cuDeviceGetAttribute") ||
+      deviceCount(&devices) != CUDA_SUCCESS)
     return false;
   for (int device = 0; device < devices; ++device) {
     int pageable = 0;
@@ -83,6 +97,11 @@ bool Driver::mayBeCapturing(uint64_t stream) const {
   CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
   return isCapturing_(reinterpret_cast<CUstream>(stream), &status) != CUDA_SUCCESS ||
          status != CU_STREAM_CAPTURE_STATUS_NONE;
+}
+
+int Driver::contextStatus() const {
+  size_t free = 0, total = 0;
+  return memoryInfo_(&free, &total);
 }
 
 std::optional<Driver::Attributes> Driver::attributesOf(uint64_t address) const {

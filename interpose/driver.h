@@ -9,6 +9,9 @@
 
 namespace cudnncheck {
 
+/// "an illegal address", for a status that a faulting kernel leaves behind; else empty.
+std::string_view faultName(int status);
+
 class Driver {
  public:
   /// Null until the program has loaded and initialised the driver itself.
@@ -20,6 +23,8 @@ class Driver {
   [[nodiscard]] bool readsHostMemory(int32_t device) const;
   /// True also when that cannot be told.
   [[nodiscard]] bool mayBeCapturing(uint64_t stream) const;
+  /// What every call in this thread's context now fails with, or 0.
+  [[nodiscard]] int contextStatus() const;
   /// Place::Unknown if it is no allocation of the driver's, and nothing if the driver cannot answer.
   [[nodiscard]] std::optional<Memory> locate(uint64_t address, int64_t wanted, int32_t currentDevice) const;
 
@@ -38,6 +43,7 @@ class Driver {
   decltype(&cuCtxPopCurrent) popContext_ = nullptr;
   decltype(&cuStreamGetCtx) streamContext_ = nullptr;
   decltype(&cuStreamIsCapturing) isCapturing_ = nullptr;
+  decltype(&cuMemGetInfo) memoryInfo_ = nullptr;
   std::vector<bool> pageableAccess_;  // for each device
 };
 

@@ -73,6 +73,10 @@ Values readBack(Binding& library, ObjectKind kind, uint64_t descriptor) {
 void gatherResults(Call& call, Binding& library) {
   if (call.failed()) {
     if (!call.skipped) call.reason = holdLastError(library);
+    const bool mayUseContext =
+        !call.isRefused() && (call.function->handle || call.function->update == updates::createHandle);
+    if (const Driver* driver = mayUseContext ? Driver::get() : nullptr)
+      call.earlierFault = faultName(driver->contextStatus());
     return;
   }
   for (const Param& param : call.function->outcomes) {

@@ -61,7 +61,10 @@ void Session::before(Call& call, Binding& library) {
   gatherArgumentFacts(call);
   if (call.function->bindsTwice) checker_.bind(call);
   if (!call.operands.empty()) gatherOperandFacts(call);
-  if (watcher_ && call.function->launchesWork()) watcher_->lookBefore(call);
+  if (watcher_ && call.function->launchesWork()) {
+    watcher_->lookBefore(call);
+    checker_.bind(call);  // lengths on the device give the extent of CTC labels
+  }
   check(call, &Recorder::entered, [&] { return checker_.before(call); });
   call.skipped = call.drewError && options_.onError == OnError::Skip;
 }

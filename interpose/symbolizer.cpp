@@ -117,7 +117,7 @@ Site Symbolizer::rememberStackOutsideDriver() {
     });
     return modules;
   }();
-  constexpr size_t mostFrames = 20;
+  constexpr size_t mostFrames = 32;
   std::vector<Site> addresses = returnAddresses(mostFrames);
   const Site innermost = addresses.front();
   std::erase_if(addresses, [](Site address) {

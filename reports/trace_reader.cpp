@@ -163,6 +163,7 @@ class Replay {
     readScans(record, call);
     call.skipped = record.value("skipped", false);
     call.reason = record.value("reason", "");
+    call.earlierFault = record.value("earlier_fault", "");
     call.device = record.value("device", call.device);
     if (record.contains("search")) call.remedy = std::make_shared<Remedy>(record.at("search").get<Remedy>());
     if (const auto written = record.find("written"); written != record.end())

@@ -122,6 +122,7 @@ std::string returned(const Call& call) {
   std::string text = fmt::format(R"({{"return":{},"result":{})", call.number, call.result);
   if (call.skipped) text += R"(,"skipped":true)";
   if (!call.reason.empty()) append(text, R"(,"reason":{})", dump(call.reason));
+  if (!call.earlierFault.empty()) append(text, R"(,"earlier_fault":{})", dump(call.earlierFault));
   if (call.remedy) append(text, R"(,"search":{})", dump(*call.remedy));
   appendScans(text, call);
   std::string written;

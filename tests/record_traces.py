@@ -12,6 +12,7 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from gpu.deep_stories import STORIES as DEEP_STORIES
 from gpu.differential.mutations import draw
 from gpu.graph_stories import STORIES as GRAPH_STORIES
 from gpu.stories import STORIES
@@ -33,7 +34,8 @@ def without_folders(entry):
 def record(name, command):
     with tempfile.TemporaryDirectory() as folder:
         options = {"input": json.dumps(SAMPLE), "text": True, "cwd": TESTS, "capture_output": True, "check": False}
-        subprocess.run([COMMAND, "run", "--notes", "--exact-bounds", "--trace", folder, "--", *command], **options)
+        mode = "--deep" if name.startswith("deep") else "--exact-bounds"
+        subprocess.run([COMMAND, "run", "--notes", mode, "--trace", folder, "--", *command], **options)
         (trace,) = Path(folder).iterdir()
         records = [json.loads(line, object_hook=without_folders) for line in trace.read_text().splitlines()]
     if command[0] == sys.executable and not name.startswith("frameworks"):  # its stacks are only the interpreter's
@@ -41,7 +43,7 @@ def record(name, command):
     target = Path(sys.argv[1], name + ".trace")
     target.parent.mkdir(parents=True, exist_ok=True)
     text = "".join(json.dumps(record, separators=(",", ":")) + "\n" for record in records)
-    if name.startswith(("differential", "graph", "frameworks")):
+    if name.startswith(("differential", "graph", "frameworks", "deep")):
         target.with_suffix(".trace.xz").write_bytes(lzma.compress(text.encode()))
     else:
         target.write_text(text)
@@ -58,6 +60,9 @@ for story in GRAPH_STORIES:
     programs["graph_stories/" + story.replace("/", ".")] = [sys.executable, "-m", "gpu.graph_stories", story]
 for program in ("attention", "other_convolutions", "cuda_graphs", "jax_attention", "short_tensor"):
     programs["frameworks/" + program] = [sys.executable, "-m", "gpu.frameworks", program]
+for story in DEEP_STORIES:
+    programs["deep_stories/" + story.replace("/", ".")] = [sys.executable, "-m", "gpu.deep_stories", story]
+programs["deep_cuda_graphs"] = programs["frameworks/cuda_graphs"]
 programs["fused_batch_norm"] = [built("gpu_fixes")]
 programs["differential"] = [sys.executable, "-m", "gpu.differential.worker"]
 programs = {name: command for name, command in programs.items() if any(part in name for part in sys.argv[2:] or [""])}

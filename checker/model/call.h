@@ -110,6 +110,7 @@ struct Call {
   int64_t result = 0;
   bool skipped = false;
   std::string reason;                    // cuDNN's last error text
+  std::string earlierFault;              // with which a kernel had ruined the context, if the call failed
   std::shared_ptr<const Remedy> remedy;  // if a fix was searched for
 
   // Set by the checker before forwarding.

@@ -63,7 +63,7 @@ void History::recordNormPass(const Call& call) {
   const Tensor* x = call.tensor("xDesc");
   if (mean == 0) return;
   const std::lock_guard lock(lock_);
-  if (call.failed() || !x) {
+  if (!x) {  // one that was refused still shows what its backward pass is meant to follow
     normPasses_.erase(mean);
     return;
   }

@@ -36,6 +36,7 @@ const RuleSet& catalog() {
                             contentRules,
                             streamRules,
                             kernelRules,
+                            indexRules,
                             adviceRules,
                             leakRules,
                             failureRules}) {

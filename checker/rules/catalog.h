@@ -59,6 +59,7 @@ RuleSet defectRules();
 RuleSet contentRules();
 RuleSet streamRules();
 RuleSet kernelRules();
+RuleSet indexRules();
 RuleSet adviceRules();
 RuleSet leakRules();
 RuleSet failureRules();

@@ -27,6 +27,12 @@ constexpr Rule queryRefused{
     "printed. A fix is searched for only when all notes are.",
     "cuDNN API reference: cudnnGetConvolutionForwardWorkspaceSize"};
 
+constexpr Rule contextBroken{
+    "context-broken", Severity::Error, "A call failed because an earlier kernel had faulted",
+    "A fault ruins the CUDA context, and shows only in a later call, which is innocent. With the option deep, "
+    "kernel-fault names the kernel instead.",
+    "CUDA runtime API: cudaErrorIllegalAddress"};
+
 void showSettings(const Call& call, Findings& out) {
   for (const Param& param : call.params()) {
     const bool isSetting = param.role == Role::Number || param.role == Role::Enum || param.role == Role::HostArray ||
@@ -41,6 +47,14 @@ void showSettings(const Call& call, Findings& out) {
 }  // namespace
 
 void reportFailure(const Call& call, Findings& out) {
+  if (!call.earlierFault.empty()) {
+    out.add(contextBroken,
+            "This call is not to blame: an earlier kernel has faulted with {}, and ruined the CUDA context.",
+            call.earlierFault)
+        .cause(1)
+        .fix("run with --deep, which names the kernel.");
+    return;
+  }
   if (call.remedy && call.remedy->isFound()) {
     out.add(unsupportedConfiguration, "cuDNN returned {} for this configuration.", call.statusName());
     for (const Edit& edit : call.remedy->edits)
@@ -102,6 +116,6 @@ void markAsProbe(Finding& finding) {
   finding.severity = queryRefused.severity;
 }
 
-RuleSet failureRules() { return {{&unsupportedConfiguration, &callFailed, &queryRefused}, {}}; }
+RuleSet failureRules() { return {{&unsupportedConfiguration, &callFailed, &contextBroken, &queryRefused}, {}}; }
 
 }  // namespace cudnncheck

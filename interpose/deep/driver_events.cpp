@@ -140,16 +140,8 @@ void readLaunch(const DriverCall& call, const Row& row, uint64_t& stream, Event&
 }  // namespace
 
 std::optional<Event> faultOf(int result) {
-  for (const auto& [code, name] : {std::pair{CUDA_ERROR_ILLEGAL_ADDRESS, "an illegal address"},
-                                   {CUDA_ERROR_ASSERT, "a failed assertion"},
-                                   {CUDA_ERROR_HARDWARE_STACK_ERROR, "a stack error"},
-                                   {CUDA_ERROR_ILLEGAL_INSTRUCTION, "an illegal instruction"},
-                                   {CUDA_ERROR_MISALIGNED_ADDRESS, "a misaligned address"},
-                                   {CUDA_ERROR_INVALID_ADDRESS_SPACE, "an address of the wrong space"},
-                                   {CUDA_ERROR_INVALID_PC, "an invalid program counter"},
-                                   {CUDA_ERROR_LAUNCH_FAILED, "an exception"}})
-    if (result == code) return Event{Fault, name};
-  return std::nullopt;
+  const std::string_view name = faultName(result);
+  return name.empty() ? std::nullopt : std::optional(Event{Fault, std::string(name)});
 }
 
 std::optional<Event> eventOf(const DriverCall& call, uint32_t thread) {

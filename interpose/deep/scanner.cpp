@@ -2,6 +2,8 @@
 
 #include <dlfcn.h>
 
+#include "checker/model/extent.h"
+#include "interpose/locate.h"
 #include "interpose/modules.h"
 
 namespace cudnncheck {
@@ -113,6 +115,16 @@ int Scanner::run(uint64_t streamHandle, std::span<const Request> requests) {
   for (size_t index = 0; index < requests.size() && status == CUDA_SUCCESS; ++index)
     *requests[index].result = {true, sums[2 * index], sums[2 * index + 1]};
   return status;
+}
+
+std::vector<int64_t> Scanner::readIntegers(uint64_t streamHandle, uint64_t address, CType type, int64_t count) {
+  auto* stream = reinterpret_cast<CUstream>(streamHandle);
+  std::vector<std::byte> bytes(static_cast<size_t>(count * sizeOf(type)));
+  const std::lock_guard lock(mutex_);
+  const bool arrived = call<decltype(cuMemcpyDtoHAsync)>("cuMemcpyDtoHAsync_v2", bytes.data(), address, bytes.size(),
+                                                         stream) == CUDA_SUCCESS &&
+                       call<decltype(cuStreamSynchronize)>("cuStreamSynchronize", stream) == CUDA_SUCCESS;
+  return readElements(reinterpret_cast<uint64_t>(bytes.data()), type, arrived ? count : 0);
 }
 
 void Scanner::forgetContexts() {

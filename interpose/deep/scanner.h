@@ -20,6 +20,8 @@ class Scanner {
 
   /// Scans behind the work on the stream, and waits for that. Returns the driver's status.
   int run(uint64_t stream, std::span<const Request> requests);
+  /// Likewise. Empty if that fails.
+  std::vector<int64_t> readIntegers(uint64_t stream, uint64_t address, CType type, int64_t count);
   /// After a context was destroyed.
   void forgetContexts();
   /// A call of the driver that does nothing.

@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include <cerrno>
+#include <numeric>
 
+#include "checker/model/extent.h"
 #include "interpose/deep/driver_events.h"
 #include "interpose/session.h"
 
@@ -90,6 +92,26 @@ bool Watcher::scan(const Call& call, std::span<const Scanner::Request> requests)
   return status == 0;
 }
 
+void Watcher::readIndices(Call& call, std::span<const BufferUse> uses) {
+  constexpr int64_t longestList = 65536;
+  const uint64_t stream = call.get<Handle>(*call.function->handle)->stream;
+  const auto read = [&](Argument& argument, CType type, int64_t count) {
+    if (count > 0 && count <= longestList && count * sizeOf(type) <= argument.memory.room &&
+        !Driver::get()->mayBeCapturing(stream))
+      argument.values = scanner_.readIntegers(stream, argument.bits, type, count);
+  };
+  if (call.function->step != Step::Run && !call.has("attnDesc") && !call.has("ctcLossDesc")) return;  // theirs are data
+  for (const BufferUse& use : uses)
+    if (canBeScanned(use) && !use.isWritten &&
+        (use.layout->type == DataType::Int32 || use.layout->type == DataType::Int64))
+      read(argumentOf(use), use.layout->type == DataType::Int32 ? CType::Int32 : CType::Int64,
+           use.layout->dims.product());
+  if (const Param* labels = call.function->find("labels"); labels && labels->role == Role::DeviceData) {
+    const std::vector<int64_t>& lengths = call["labelLengths"].values;
+    read(call[*labels], CType::Int32, std::accumulate(lengths.begin(), lengths.end(), int64_t{0}));
+  }
+}
+
 void Watcher::lookBefore(Call& call) {
   if (!checker_.isOn() || !Driver::get()) return;
   // A profiler that ends shuts CUPTI down for everyone, without a word.
@@ -106,7 +128,7 @@ void Watcher::lookBefore(Call& call) {
     if ((use.keepsake == Keepsake::Used && canBeScanned(use)) || (use.isRead && isOverwritten && holdsNumbers(use)))
       requests.push_back({&use, &argumentOf(use).before, holdsNumbers(use)});
   }
-  if (!requests.empty() || checker_.hasPendingKernels()) scan(call, requests);
+  if ((requests.empty() && !checker_.hasPendingKernels()) || scan(call, requests)) readIndices(call, uses);
 }
 
 void Watcher::lookAfter(Call& call) {

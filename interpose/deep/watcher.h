@@ -27,6 +27,7 @@ class Watcher {
 
  private:
   void stop(std::string_view why);
+  void readIndices(Call& call, std::span<const BufferUse> uses);
   bool scan(const Call& call, std::span<const Scanner::Request> requests);
 
   DeepChecker& checker_;

@@ -158,6 +158,20 @@ def data_loader():
     digest_tensors(results)
 
 
+def profiled(cudnn_first=True):
+    """The profiler wants CUPTI too."""
+    torch = repeatable_torch()
+    model, images = small_network(), torch.randn(8, 3, 32, 32, device="cuda")
+    results = train_one_step(model, images) if cudnn_first else []
+    with torch.profiler.profile():
+        results += train_one_step(model, images)
+    digest_tensors(results + train_one_step(model, images))
+
+
+def profiled_from_the_start():
+    profiled(cudnn_first=False)
+
+
 def short_tensor():
     """The one program here that is wrong: the storage of its images has shrunk to half."""
     torch = repeatable_torch()

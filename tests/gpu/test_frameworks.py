@@ -57,6 +57,21 @@ class Frameworks(Case):
         for summary in self.assert_all_unharmed(*names, options="exact_bounds"):
             self.assertGreater(summary["pointers_with_exact_bounds"], 0)
 
+    def test_the_option_deep(self):
+        self.require("torchvision")
+        self.require("jax")
+        names = ("resnet", "resnet_channels_last", "resnet_benchmark", "other_convolutions", "attention", "cuda_graphs")
+        names += ("compiled", "data_loader", "recurrent", "torch_medley", "jax_convolution", "jax_attention")
+        self.assert_all_unharmed(*names, options="deep", uses_graphs=False)
+
+    def test_the_option_deep_beside_the_profiler(self):
+        self.require("torch")
+        for name in ("profiled", "profiled_from_the_start"):
+            done, report = self.checked(sys.executable, PROGRAMS, name, flags=["--deep"])
+            self.assertEqual((done.returncode, serious(report)), (0, []), done.stderr)
+            self.assertRegex(done.stdout, r"^\w{40}\n$")
+            print(name, report["summary"]["caveats"], done.stderr)
+
     def test_a_short_pytorch_tensor_is_found_with_its_python_line(self):
         self.require("torch")
         (finding,) = serious(self.checked(sys.executable, PROGRAMS, "short_tensor", flags=["--exact-bounds"])[1])

@@ -27,6 +27,18 @@ class Recordings(Case):
                 report = self.replayed(unpacked(trace, self.folder))
                 self.assertEqual(all_rules(report), [] if rule == "clean" else [rule])
 
+    def test_each_story_of_the_option_deep_draws_its_rule(self):
+        traces = sorted((RECORDINGS / "deep_stories").glob("*.xz"))
+        self.assertGreater(len(traces), 30)
+        for trace in [*traces, RECORDINGS / "deep_cuda_graphs.trace.xz"]:
+            with self.subTest(trace.name):
+                rule = trace.name.split(".")[0]
+                report = self.replayed(unpacked(trace, self.folder))
+                self.assertEqual(rules(report), [] if rule in ("clean", "deep_cuda_graphs") else [rule])
+                if rule == "freed-memory":
+                    related = report["findings"][0]["related"]
+                    self.assertEqual([(r["what"], bool(r["stack"])) for r in related], [("allocated", 1), ("freed", 1)])
+
     def framework(self, name):
         report = self.replayed("--log", "log", unpacked(RECORDINGS / f"frameworks/{name}.trace.xz", self.folder))
         return report, (self.folder / "log").read_text()
@@ -136,10 +148,11 @@ class Damage(Case):
     def test_no_number_in_a_call_can_crash_the_rules(self):
         choice = random.Random(1).choice
         odd = ("0", "0", "-1", "1", "9", "2147483647", "-2147483648", *[None] * 60)
-        for trace in ["differential", "frameworks/attention", "frameworks/jax_attention"] * 4:
+        for trace in ["differential", "frameworks/attention", "frameworks/jax_attention", "deep_cuda_graphs"] * 3:
             lines = unpacked(RECORDINGS / f"{trace}.trace.xz", self.folder).read_text().splitlines(keepends=True)
             small = re.compile(r'(?<!"call":)(?<=[:,\[])\d{1,3}(?=[,}\]])')
-            damaged = [small.sub(lambda m: choice(odd) or m[0], x) if x.startswith('{"call"') else x for x in lines]
+            kinds = ('{"call"', '{"event"')
+            damaged = [small.sub(lambda m: choice(odd) or m[0], x) if x.startswith(kinds) else x for x in lines]
             name = self.written("".join(x for x in damaged if not x.startswith('{"stack"')).encode())
             self.assertEqual(self.cudnncheck("report", "--log", "/dev/null", name).returncode, 1)
 

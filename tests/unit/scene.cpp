@@ -71,6 +71,7 @@ std::unique_ptr<Scene::Begun> Scene::begin(std::string_view function, const std:
 Found Scene::finish(Begun& begun, int32_t status) {
   begun.call.result = status;
   begun.call.reason = reason;
+  begun.call.earlierFault = earlierFault;
   if (status != 0) begun.call.remedy = std::exchange(remedy, nullptr);
   for (const Finding& finding : checker_.after(begun.call)) begun.found.push_back(finding);
   return begun.found;

@@ -67,6 +67,7 @@ class Scene {
   Found run(std::string_view function, const Named& arguments, int32_t status = 0);
   /// Such a call, to be looked at and not checked.
   CallCopy bound(std::string_view function, const Named& arguments);
+  Found observe(const Event& event) { return checker_.deep().observe(event); }
   Found provisional() { return checker_.provisional(); }
   Counts counts();
   Found end(int exitStatus = 0) { return checker_.finish(exitStatus); }
@@ -87,7 +88,7 @@ class Scene {
   uint32_t thread = 1;
   int32_t currentDevice = 0;
   bool pageableAccess = false;
-  std::string reason;
+  std::string reason, earlierFault;
   std::shared_ptr<const Remedy> remedy;  // what the search will find for the next failure
   std::vector<Operand> operands;         // the facts about those of the next call
   std::string serialisedGraph;
