@@ -56,6 +56,9 @@ Watcher::Watcher(DeepChecker& checker, Symbolizer& symbolizer, Listener listener
     : checker_(checker), symbolizer_(symbolizer), listener_(std::move(listener)) {
   const std::string problem = subscribeToDriverCalls(passToSession);
   problem.empty() ? listener_.observe({EventKind::Start}) : stop(problem);
+  for (const Module& module : problem.empty() ? loadedModules() : std::vector<Module>())
+    if (module.soname() == "libtorch_cpu.so")
+      listener_.addCaveat("The option deep holds CUPTI, so torch.profiler records no GPU activity in this process.");
 }
 
 void Watcher::stop(std::string_view why) {

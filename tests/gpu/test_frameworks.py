@@ -25,7 +25,8 @@ class Frameworks(Case):
         self.assertEqual(checked.stdout, plain.result().stdout, name)
         summary = self.read_report(path)["summary"]
         self.assertEqual(serious(self.read_report(path)), [], name)
-        self.assertEqual((summary["caveats"], summary["unknown_plan_runs"]), ([], 0), name)
+        caveats = [caveat for caveat in summary["caveats"] if "holds CUPTI" not in caveat]
+        self.assertEqual((caveats, summary["unknown_plan_runs"]), ([], 0), name)
         self.assertGreater(summary["graph_api_calls" if uses_graphs else "calls"], 20, name)
         print(name, options, checked.stderr.splitlines()[-1])
         return summary
@@ -66,11 +67,11 @@ class Frameworks(Case):
 
     def test_the_option_deep_beside_the_profiler(self):
         self.require("torch")
-        for name in ("profiled", "profiled_from_the_start"):
+        for name, loss in (("profiled", "records no GPU activity"), ("profiled_from_the_start", "deep is off")):
             done, report = self.checked(sys.executable, PROGRAMS, name, flags=["--deep"])
             self.assertEqual((done.returncode, serious(report)), (0, []), done.stderr)
             self.assertRegex(done.stdout, r"^\w{40}\n$")
-            print(name, report["summary"]["caveats"], done.stderr)
+            self.assertIn(loss, report["summary"]["caveats"][0])
 
     def test_a_short_pytorch_tensor_is_found_with_its_python_line(self):
         self.require("torch")

@@ -176,6 +176,24 @@ TEST_CASE("lengths on the device must fit their tensors") {
   FIRES("index-out-of-range", "uid 2", run({8, 9}));
 }
 
+TEST_CASE("only the pages that a sequence reaches must exist") {
+  DeepScene s;
+  const Settings ints32{{CUDNN_ATTR_TENSOR_DATA_TYPE, {CUDNN_DATA_INT32}}};
+  const int64_t plan = s.plan(s.graph(
+      {s.make(CUDNN_BACKEND_OPERATION_PAGED_CACHE_LOAD_DESCRIPTOR,
+              {{CUDNN_ATTR_OPERATION_PAGED_CACHE_LOAD_CONTAINER_DESC, {s.graphTensor(1, {4, 1, 16, 8})}},
+               {CUDNN_ATTR_OPERATION_PAGED_CACHE_LOAD_SEQUENCE_DESC, {s.graphTensor(2, {1, 1, 1, 1}, ints32)}},
+               {CUDNN_ATTR_OPERATION_PAGED_CACHE_LOAD_PAGE_TABLE_DESC, {s.graphTensor(3, {1, 1, 2, 1}, ints32)}}})}));
+  const auto run = [&](int64_t steps) {
+    Argument length = device(), table = device();
+    length.values = {steps};
+    table.values = {3, 4};
+    return s.execute(plan, {{1, device()}, {2, length}, {3, table}});
+  };
+  QUIET("index-out-of-range", run(16));
+  FIRES("index-out-of-range", "uid 3", run(17));
+}
+
 TEST_CASE("the program's own kernels") {
   DeepScene s;
   const Argument live = s.fresh();

@@ -110,8 +110,10 @@ void checkKeepsakes(const Call& /*call*/, std::span<const BufferUse> uses, const
 void checkOutputsAreFinite(const Call& call, std::span<const BufferUse> uses, DeviceState& state, Findings& out) {
   const auto isInDoubt = [](const BufferUse& use) {
     const Scan& scan = use.argument->before;
-    return use.isRead && !use.isScratch && !(use.layout && isInteger(use.layout->type)) &&
-           (!scan.isKnown || scan.nonFinite != 0);
+    if (!use.isRead || use.isScratch || (use.layout && isInteger(use.layout->type))) return false;
+    const bool isEightBitsOrLess =
+        use.layout && use.layout->type != DataType::Untyped && elementBits(use.layout->type) <= 8;
+    return !scan.isKnown || scan.nonFinite != 0 || isEightBitsOrLess;  // whose NaNs the scan does not know
   };
   if (state.hasMadeNonFinite || std::any_of(uses.begin(), uses.end(), isInDoubt)) return;
   for (const BufferUse& use : uses) {

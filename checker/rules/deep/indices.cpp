@@ -62,6 +62,7 @@ class PackValues {
     }
     checkLengths(at("SEQ_LEN_QDESC"), at("QDESC"), 2);
     if (!at("PAGE_TABLE_KDESC")) checkLengths(at("SEQ_LEN_KVDESC"), at("KDESC"), 2);
+    checkPages(at("PAGE_TABLE_DESC"), at("CONTAINER_DESC"), at("SEQUENCE_DESC"));
     checkPages(at("PAGE_TABLE_KDESC"), at("KDESC"), at("SEQ_LEN_KVDESC"));
     checkPages(at("PAGE_TABLE_VDESC"), at("VDESC"), at("SEQ_LEN_KVDESC"));
   }
