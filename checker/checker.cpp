@@ -99,6 +99,7 @@ ObjectRef Checker::dropoutOf(const Call& call) {
 
 void Checker::bind(Call& call) {
   call.history = &history_;
+  call.uses.reset();
   for (const Param& param : call.function->objects) {
     Argument& argument = call[param];
     if (argument.bits != 0)

@@ -40,7 +40,7 @@ std::vector<Finding> DeepChecker::observe(const Event& event) {
 }
 
 void DeepChecker::before(const Call& call, Findings& out) {
-  const std::vector<BufferUse> uses = usesOf(call);
+  const auto uses = usesOf(call);
   const std::lock_guard lock(mutex_);
   if (!state_ || state_->hasFaulted) return;
   if (call.function->launchesWork()) {
@@ -50,9 +50,7 @@ void DeepChecker::before(const Call& call, Findings& out) {
     if (runsNow && out.all().empty()) checkKeepsakes(call, uses, *state_, out);
     if (out.all().empty()) checkIndices(call, out);
     awaitsFault_ |= std::any_of(out.all().begin(), out.all().end(), isError);
-    // One race is enough: its other buffers have the same cure.
-    if (const auto races = state_->enqueue(call, uses); !races.empty())
-      out.all().push_back(reportRace(races.front(), nameSite_));
+    if (const auto race = state_->enqueue(call, uses)) out.all().push_back(reportRace(*race, nameSite_));
     if (runsNow && state_->pendingKernels.empty())
       state_->pendingKernels.push_back({std::string(call.function->name), streamOf(call), call.site});
   }
@@ -61,7 +59,7 @@ void DeepChecker::before(const Call& call, Findings& out) {
 }
 
 void DeepChecker::after(const Call& call, Findings& out) {
-  const std::vector<BufferUse> uses = usesOf(call);
+  const auto uses = usesOf(call);
   const std::lock_guard lock(mutex_);
   if (!state_ || state_->hasFaulted) return;
   const bool destroysHandle = call.function->handle && call.function->handle->use == ObjectUse::Destroy;

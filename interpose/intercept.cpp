@@ -117,7 +117,7 @@ Word check(const Target& target, const Word* arguments, void* returnAddress) {
   const Function& row = *target.function;
   const auto site = reinterpret_cast<Site>(returnAddress);
   Session* session = row.shortcut == Shortcut::None ? nullptr : startedSession();
-  if (!session || !session->allowsShortcuts(*target.library))
+  if (!session || !session->allowsShortcut(row, *target.library))
     return checkInFull(target, arguments, returnAddress, std::nullopt);
   const auto precedent =
       row.shortcut == Shortcut::Precedent ? findPrecedent(*session, row, arguments, site) : Precedents::Match{};

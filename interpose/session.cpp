@@ -63,7 +63,7 @@ void Session::before(Call& call, Binding& library) {
   if (!call.operands.empty()) gatherOperandFacts(call);
   if (watcher_ && call.function->launchesWork()) {
     watcher_->lookBefore(call);
-    checker_.bind(call);  // lengths on the device give the extent of CTC labels
+    if (call.has("labels")) checker_.bind(call);  // lengths on the device give the extent of CTC labels
   }
   check(call, &Recorder::entered, [&] { return checker_.before(call); });
   call.skipped = call.drewError && options_.onError == OnError::Skip;
@@ -74,7 +74,8 @@ void Session::after(Call& call, Binding& library) {
   if (watcher_ && call.function->launchesWork()) watcher_->lookAfter(call);
   if (call.failed() && checker_.isUnexplained(call)) investigate(call, library);
   check(call, &Recorder::returned, [&] { return checker_.after(call); });
-  if (call.function->shortcut == Shortcut::Precedent && !call.failed() && !call.drewFinding) precedents_.add(call);
+  if (call.function->shortcut == Shortcut::Precedent && !call.failed() && !call.drewFinding && !watcher_)
+    precedents_.add(call);
   if (call.function->isBackend() && files_.isOn() && checker_.provisionalRevision() != savedRevision_)
     saveProvisional();
   if (!call.function->runsNetwork) return;

@@ -16,11 +16,11 @@ class Session {
  public:
   Session(const Options& options, const std::string& resultsFolder);
 
-  [[nodiscard]] bool allowsShortcuts(const Binding& library) const {
-    return !recorder_.isOn() && !options_.deep && library.announcedTo.load(std::memory_order_relaxed) == this;
+  [[nodiscard]] bool allowsShortcut(const Function& function, const Binding& library) const {
+    return !recorder_.isOn() && !(options_.deep && function.shortcut == Shortcut::Precedent) &&
+           library.announcedTo.load(std::memory_order_relaxed) == this;
   }
   [[nodiscard]] Checker& checker() { return checker_; }
-  [[nodiscard]] DeepChecker& deepChecker() { return checker_.deep(); }
   /// Null without the option deep.
   [[nodiscard]] Watcher* watcher() { return watcher_.get(); }
   [[nodiscard]] Precedents& precedents() { return precedents_; }

@@ -2,7 +2,6 @@
 
 #include <backtrace.h>
 #include <cxxabi.h>
-#include <unwind.h>
 
 #include <algorithm>
 #include <filesystem>
@@ -45,17 +44,10 @@ void nameFrame(void* frame, uintptr_t /*address*/, const char* symbol, uintptr_t
   if (symbol) static_cast<Frame*>(frame)->function = functionName(symbol);
 }
 
-std::vector<Site> returnAddresses(size_t most = 2 * deepestStack) {
-  std::vector<Site> addresses;
-  addresses.reserve(most);
-  _Unwind_Backtrace(
-      [](_Unwind_Context* context, void* list) {
-        auto& found = *static_cast<std::vector<Site>*>(list);
-        if (const Site address = _Unwind_GetIP(context)) found.push_back(address);
-        return found.size() < found.capacity() ? _URC_NO_REASON : _URC_END_OF_STACK;
-      },
-      &addresses);
-  return addresses;
+std::vector<Site> valuesOf(const std::vector<ReturnAddress>& addresses) {
+  std::vector<Site> values(addresses.size());
+  std::transform(addresses.begin(), addresses.end(), values.begin(), [](const ReturnAddress& a) { return a.value; });
+  return values;
 }
 
 }  // namespace
@@ -97,7 +89,7 @@ Stack Symbolizer::framesAt(Site site) {
 }
 
 Symbolizer::RawStack Symbolizer::takeStack(Site site) {
-  std::vector<Site> addresses = returnAddresses();
+  std::vector<Site> addresses = valuesOf(unwindStack(2 * deepestStack));
   addresses.erase(addresses.begin(), std::find(addresses.begin(), addresses.end(), site));
   std::erase_if(addresses, [](Site address) { return address <= mostStacks; });
   if (addresses.empty()) addresses.push_back(site);
@@ -108,7 +100,9 @@ Stack Symbolizer::stackFrom(Site site) { return site <= mostStacks ? framesAt(si
 
 Site Symbolizer::rememberStack(Site site) { return remember(takeStack(site)); }
 
-Site Symbolizer::rememberStackOutsideDriver() {
+Site Symbolizer::rememberStackOutsideDriver(uint64_t hint) {
+  const auto frame = reinterpret_cast<uint64_t>(__builtin_frame_address(0));
+  if (const Site known = knownStacks_.find(frame, hint)) return known;
   static const std::vector<Module>* const inner = [] {
     auto* modules = new std::vector(loadedModules());
     std::erase_if(*modules, [](const Module& module) {
@@ -117,14 +111,16 @@ Site Symbolizer::rememberStackOutsideDriver() {
     });
     return modules;
   }();
-  constexpr size_t mostFrames = 32;
-  std::vector<Site> addresses = returnAddresses(mostFrames);
+  std::vector<ReturnAddress> unwound = unwindStack(deepestStack);
+  std::vector<Site> addresses = valuesOf(unwound);
   const Site innermost = addresses.front();
   std::erase_if(addresses, [](Site address) {
     return address <= mostStacks || std::any_of(inner->begin(), inner->end(),
                                                 [&](const Module& m) { return address >= m.begin && address < m.end; });
   });
-  return addresses.empty() ? innermost : remember({{}, std::move(addresses)});
+  const Site site = addresses.empty() ? innermost : remember({{}, std::move(addresses)});
+  knownStacks_.add(frame, hint, std::move(unwound), site);
+  return site;
 }
 
 Site Symbolizer::remember(RawStack raw) {

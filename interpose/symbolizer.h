@@ -6,6 +6,7 @@
 
 #include "checker/finding.h"
 #include "checker/model/object.h"
+#include "interpose/unwinder.h"
 
 struct backtrace_state;
 
@@ -22,7 +23,8 @@ class Symbolizer {
   /// room for more.
   Site rememberStack(Site site);
   /// The same from within a call of the CUDA driver, without Python frames, which take too long for every launch.
-  Site rememberStackOutsideDriver();
+  /// `hint` is anything that tends to differ between stacks.
+  Site rememberStackOutsideDriver(uint64_t hint);
 
  private:
   struct RawStack {
@@ -42,6 +44,7 @@ class Symbolizer {
   std::unordered_map<Site, Stack> cache_;
   std::vector<RawStack> stacks_;
   std::unordered_map<uint64_t, Site> stacksByHash_;
+  KnownStacks knownStacks_;
 };
 
 std::string executablePath();

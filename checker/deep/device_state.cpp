@@ -21,6 +21,7 @@ std::optional<Race> DeviceState::add(Touch touch) {
           other->moment.capture == touch.moment.capture &&
           sharesBytes(other->address, other->layout, touch.address, touch.layout))
         race = {*other, touch};
+  if (touch.moment.lane >= touches_.size()) touches_.resize(touch.moment.lane + 1);
   std::deque<Touch>& own = touches_[touch.moment.lane];
   if (own.size() == mostTouches) own.pop_front();
   own.push_back(std::move(touch));
@@ -110,21 +111,21 @@ std::optional<Race> DeviceState::apply(const Event& event) {
   return std::nullopt;
 }
 
-std::vector<Race> DeviceState::enqueue(const Call& call, std::span<const BufferUse> uses) {
-  std::vector<Race> races;
+std::optional<Race> DeviceState::enqueue(const Call& call, std::span<const BufferUse> uses) {
+  std::optional<Race> first;
   const uint64_t stream = streamOf(call);
-  if (stream == 0 || call.function->purpose == Purpose::Search || call.has("graph")) return races;
+  if (stream == 0 || call.function->purpose == Purpose::Search || call.has("graph")) return first;
   const Moment moment = ordering.enqueue(stream);
   for (const BufferUse& use : uses) {
     const Allocation* allocation = moment.capture == 0 ? nullptr : allocations.find(use.address());
     if (allocation && !allocation->freedAt && captured_[moment.capture].size() < mostCapturedBuffers)
       captured_[moment.capture].push_back({call.function, use.name, call.site, *allocation});
     if (!use.layout || (use.argument->memory.room >= 0 && use.argument->memory.room < use.bytes())) continue;
-    if (auto race = add({use.address(), *use.layout, use.isWritten, true, std::string(call.function->name), use.name,
-                         stream, call.site, moment}))
-      races.push_back(std::move(*race));
+    auto race = add({use.address(), *use.layout, use.isWritten, true, std::string(call.function->name), use.name,
+                     stream, call.site, moment});
+    if (!first) first = std::move(race);
   }
-  return races;
+  return first;
 }
 
 void DeviceState::complete(const Call& call, std::span<const BufferUse> uses) {

@@ -58,8 +58,8 @@ class DeviceState {
 
   /// Returns the first race of the event's work with a library's.
   std::optional<Race> apply(const Event& event);
-  /// Before it is forwarded. Returns the first race of each buffer.
-  std::vector<Race> enqueue(const Call& call, std::span<const BufferUse> uses);
+  /// Before it is forwarded. Returns the first race: those of its other buffers have the same cure.
+  std::optional<Race> enqueue(const Call& call, std::span<const BufferUse> uses);
   /// After it has returned.
   void complete(const Call& call, std::span<const BufferUse> uses);
 
@@ -72,7 +72,7 @@ class DeviceState {
   std::optional<Race> applyWork(const Event& event);
   void applyToGraphs(const Event& event);
 
-  std::vector<std::deque<Touch>> touches_{Ordering::mostLanes};         // by lane, oldest first
+  std::vector<std::deque<Touch>> touches_;                              // by lane, oldest first
   std::unordered_map<uint64_t, std::vector<CapturedBuffer>> captured_;  // by capture, graph or executable graph
   std::unordered_map<uint64_t, Imprint> imprints_;
   std::unordered_set<uint64_t> checksums_;

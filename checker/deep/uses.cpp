@@ -10,10 +10,7 @@
 namespace cudnncheck {
 namespace {
 
-bool isLiveBuffer(const Argument& argument) {
-  return argument.used && argument.bits != 0 && argument.bytes != 0 && !argument.memory.isDead() &&
-         !argument.memory.isPlainHost();
-}
+bool isLiveBuffer(const Argument& argument) { return argument.isLive() && !argument.memory.isPlainHost(); }
 
 bool isCalled(const Param& param, Name name) { return param.name.hash == name.hash || param.alias.hash == name.hash; }
 
@@ -66,10 +63,9 @@ bool skipsParts(const Graph& graph) {
          });
 }
 
-}  // namespace
-
-std::vector<BufferUse> usesOf(const Call& call) {
+std::vector<BufferUse> findUses(const Call& call) {
   std::vector<BufferUse> uses;
+  uses.reserve(call.function->deviceData.size() + call.operands.size());
   for (const Param& param : call.function->deviceData)
     if (isLiveBuffer(call[param])) uses.push_back(useOf(call, param));
   if (call.function->step != Step::Run || isWarmUp(call)) return uses;
@@ -82,6 +78,14 @@ std::vector<BufferUse> usesOf(const Call& call) {
                     isScratch || (tensor && tensor->isWritten), isScratch, isPadded});
   }
   return uses;
+}
+
+}  // namespace
+
+std::span<const BufferUse> usesOf(const Call& call) {
+  if (call.function->deviceData.empty() && call.function->step != Step::Run) return {};
+  if (!call.uses) call.uses = std::make_shared<std::vector<BufferUse>>(findUses(call));
+  return *call.uses;
 }
 
 uint64_t streamOf(const Call& call) {

@@ -74,6 +74,8 @@ struct Argument {
   bool used = true;
   int64_t bytes = -1;  // what the call may touch; -1 if unknown
 
+  /// Whether the call uses memory there that is not known to be gone.
+  [[nodiscard]] bool isLive() const { return used && bits != 0 && bytes != 0 && !memory.isDead(); }
   [[nodiscard]] int64_t integer() const { return static_cast<int64_t>(bits); }
   [[nodiscard]] double real() const { return std::bit_cast<double>(bits); }
   /// A size_t, with garbage capped so that it stays positive.
@@ -89,6 +91,7 @@ struct Operand : Argument {
 };
 
 class History;
+struct BufferUse;
 
 struct Call {
   const Function* function = nullptr;
@@ -118,7 +121,8 @@ struct Call {
   ObjectRef dropout;  // the descriptor whose states the call uses
   HandleUser rival;   // another thread that is using the handle
   HandleUser planRival;
-  std::shared_ptr<const Graph> graph;  // that the call finalizes, plans for or runs
+  std::shared_ptr<const Graph> graph;                          // that the call finalizes, plans for or runs
+  mutable std::shared_ptr<const std::vector<BufferUse>> uses;  // kept by `usesOf`; they point into this very call
   bool drewFinding = false;
   bool drewError = false;
   bool refusalIsExplained = false;  // by such an error, should the call fail
@@ -168,6 +172,7 @@ class CallCopy : public Call {
   }
   explicit CallCopy(const Call& call) : Call(call), owned_(call.arguments.begin(), call.arguments.end()) {
     arguments = owned_;
+    uses.reset();
   }
   CallCopy(const CallCopy& other) : CallCopy(static_cast<const Call&>(other)) {}
   CallCopy(CallCopy&&) = default;

@@ -71,32 +71,6 @@ std::optional<MeantAs> asSixteenBits(uint16_t bits, const ScalarContext& context
   return between(meant.value, 1.0 / 1024, 1024) ? std::optional(meant) : std::nullopt;
 }
 
-}  // namespace
-
-std::optional<double> scalarValue(const Call& call, const Param& param) {
-  const ScalarBytes bytes = call[param].scalar;
-  if (bytes.count == 0) return std::nullopt;
-  const auto type = scalarType(call, param);
-  if (!type || bytes.count < elementBytes(*type)) return std::nullopt;
-  switch (*type) {
-    case DataType::Float: return lowFloat(bytes);
-    case DataType::Double: return std::bit_cast<double>(bytes.bits);
-    case DataType::Half: return fromHalf(static_cast<uint16_t>(bytes.bits));
-    case DataType::BFloat16: return fromBFloat16(static_cast<uint16_t>(bytes.bits));
-    default: return std::nullopt;
-  }
-}
-
-std::optional<MeantAs> misreadAs(DataType type, ScalarBytes bytes, const ScalarContext& context) {
-  std::optional<MeantAs> meant;
-  std::fenv_t programsOwn;
-  std::feholdexcept(&programsOwn);  // the bytes may be a NaN, and the program may trap on those
-  if (type == DataType::Float) meant = misreadAsFloat(bytes, context);
-  if (type == DataType::Double) meant = misreadAsDouble(bytes, context);
-  std::fesetenv(&programsOwn);
-  return meant;
-}
-
 std::optional<MeantAs> misreadAsFloat(ScalarBytes bytes, const ScalarContext& context) {
   if (bytes.count < 4) return std::nullopt;
   const float value = lowFloat(bytes);
@@ -123,6 +97,32 @@ std::optional<MeantAs> misreadAsDouble(ScalarBytes bytes, const ScalarContext& c
   if (between(value, 1e-30, 1e30) || !between(meant.value, 1e-9, 1e9) || isShortDecimal(value, 6)) return std::nullopt;
   const bool zerosFollow = bytes.bits >> 32 == 0;
   return zerosFollow || isShortDecimal(lowFloat(bytes), 4) ? std::optional(meant) : std::nullopt;
+}
+
+}  // namespace
+
+std::optional<double> scalarValue(const Call& call, const Param& param) {
+  const ScalarBytes bytes = call[param].scalar;
+  if (bytes.count == 0) return std::nullopt;
+  const auto type = scalarType(call, param);
+  if (!type || bytes.count < elementBytes(*type)) return std::nullopt;
+  switch (*type) {
+    case DataType::Float: return lowFloat(bytes);
+    case DataType::Double: return std::bit_cast<double>(bytes.bits);
+    case DataType::Half: return fromHalf(static_cast<uint16_t>(bytes.bits));
+    case DataType::BFloat16: return fromBFloat16(static_cast<uint16_t>(bytes.bits));
+    default: return std::nullopt;
+  }
+}
+
+std::optional<MeantAs> misreadAs(DataType type, ScalarBytes bytes, const ScalarContext& context) {
+  std::optional<MeantAs> meant;
+  std::fenv_t programsOwn;
+  std::feholdexcept(&programsOwn);  // the bytes may be a NaN, and the program may trap on those
+  if (type == DataType::Float) meant = misreadAsFloat(bytes, context);
+  if (type == DataType::Double) meant = misreadAsDouble(bytes, context);
+  std::fesetenv(&programsOwn);
+  return meant;
 }
 
 }  // namespace cudnncheck

@@ -30,8 +30,5 @@ struct MeantAs {
 
 /// What bytes that cuDNN will read as a float or a double plainly are instead. It raises no floating-point exception.
 std::optional<MeantAs> misreadAs(DataType type, ScalarBytes bytes, const ScalarContext& context);
-/// The two halves of that.
-std::optional<MeantAs> misreadAsFloat(ScalarBytes bytes, const ScalarContext& context);
-std::optional<MeantAs> misreadAsDouble(ScalarBytes bytes, const ScalarContext& context);
 
 }  // namespace cudnncheck

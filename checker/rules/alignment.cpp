@@ -19,11 +19,7 @@ constexpr uint64_t widestLoad = 16;
 
 uint64_t alignmentOf(uint64_t address) { return uint64_t{1} << std::countr_zero(address); }
 
-bool isLiveData(const Call& call, const Param& param) {
-  const Argument& argument = call[param];
-  return param.role == Role::DeviceData && argument.used && argument.bits != 0 && argument.bytes != 0 &&
-         !argument.memory.isDead();
-}
+bool isLiveData(const Call& call, const Param& param) { return param.role == Role::DeviceData && call[param].isLive(); }
 
 void checkAlignment(const Call& call, Findings& out) {
   for (const Param& param : call.function->deviceData) {

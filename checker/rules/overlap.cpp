@@ -26,9 +26,7 @@ constexpr Rule overlappingStrides{
     Reaction::MayAccept};
 
 bool touchesMemory(const Call& call, const Param& param) {
-  const Argument& argument = call[param];
-  return param.role == Role::DeviceData && argument.used && argument.bits != 0 && argument.bytes > 0 &&
-         !argument.memory.isDead();
+  return param.role == Role::DeviceData && call[param].isLive() && call[param].bytes > 0;
 }
 
 bool isInPlace(const Call& call, const Param& output, const Param& input) {

@@ -21,11 +21,17 @@ struct CallbackData {
   const char* symbolName;
 };
 
-void passOn(void* receive, int domain, uint32_t id, const CallbackData* data) {
-  if (domain == driverDomain)
-    reinterpret_cast<void (*)(const DriverCall&)>(receive)(
-        {id, data->functionName, data->functionParams, data->symbolName,
-         data->hasReturned != 0 ? data->functionReturnValue : nullptr});
+struct Subscription {
+  DriverCallReceiver receive = nullptr;
+  void* subscriber = nullptr;
+  int (*enableOne)(uint32_t enable, void* subscriber, int domain, uint32_t id) = nullptr;
+};
+
+void passOn(Subscription* subscription, int domain, uint32_t id, const CallbackData* data) {
+  if (domain != driverDomain) return;
+  const int* result = data->hasReturned != 0 ? data->functionReturnValue : nullptr;
+  if (!subscription->receive({id, data->functionName, data->functionParams, data->symbolName, result}) && result)
+    subscription->enableOne(0, subscription->subscriber, domain, id);
 }
 
 /// The program's own copy if it has one, since two would not know of each other.
@@ -45,16 +51,18 @@ void* openCupti() {
 
 }  // namespace
 
-std::string subscribeToDriverCalls(void (*receive)(const DriverCall&)) {
+std::string subscribeToDriverCalls(DriverCallReceiver receive) {
   void* library = openCupti();
   const auto find = [&](const char* name) { return library ? realDlsym()(library, name) : nullptr; };
   const auto subscribe = reinterpret_cast<int (*)(void**, decltype(&passOn), void*)>(find("cuptiSubscribe"));
   const auto enable = reinterpret_cast<int (*)(uint32_t, void*, int)>(find("cuptiEnableDomain"));
+  static constinit Subscription subscription;
+  subscription = {receive, nullptr, reinterpret_cast<decltype(subscription.enableOne)>(find("cuptiEnableCallback"))};
   dlerror();
-  if (!subscribe || !enable) return "libcupti.so was not found; add its folder to LD_LIBRARY_PATH";
-  void* subscriber = nullptr;
-  int status = subscribe(&subscriber, passOn, reinterpret_cast<void*>(receive));
-  if (status == 0) status = enable(1, subscriber, driverDomain);
+  if (!subscribe || !enable || !subscription.enableOne)
+    return "libcupti.so was not found; add its folder to LD_LIBRARY_PATH";
+  int status = subscribe(&subscription.subscriber, passOn, &subscription);
+  if (status == 0) status = enable(1, subscription.subscriber, driverDomain);
   if (status == takenByAnother) return "a profiler or a sanitizer is already using CUPTI";
   return status == 0 ? "" : fmt::format("CUPTI failed with status {}", status);
 }

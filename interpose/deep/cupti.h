@@ -14,7 +14,10 @@ struct DriverCall {
   const int* result;      // null before it has returned
 };
 
+/// Returns whether it wants to hear of that function again. Most of a framework's driver calls only ask something.
+using DriverCallReceiver = bool (*)(const DriverCall&);
+
 /// Returns why not, or nothing.
-std::string subscribeToDriverCalls(void (*receive)(const DriverCall&));
+std::string subscribeToDriverCalls(DriverCallReceiver receive);
 
 }  // namespace cudnncheck

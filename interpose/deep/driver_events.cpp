@@ -139,6 +139,8 @@ void readLaunch(const DriverCall& call, const Row& row, uint64_t& stream, Event&
 
 }  // namespace
 
+bool makesEvents(const DriverCall& call) { return rowOf(call) != nullptr; }
+
 std::optional<Event> faultOf(int result) {
   const std::string_view name = faultName(result);
   return name.empty() ? std::nullopt : std::optional(Event{Fault, std::string(name)});

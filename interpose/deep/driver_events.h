@@ -8,6 +8,8 @@
 
 namespace cudnncheck {
 
+/// Whether that function ever makes one, other than a fault.
+bool makesEvents(const DriverCall& call);
 /// The event that it makes at this point, if any, without its site.
 std::optional<Event> eventOf(const DriverCall& call, uint32_t thread);
 /// If the result is one that ruins the context.

@@ -9,57 +9,10 @@
 namespace cudnncheck {
 namespace {
 
-// For each 16-bit unit i of `count`: sums[0] += (unit + 1) * a hash of i. If i is the last unit of an element, which
-// `last` masks, and has all the bits of `exponent`: sums[1] += 1.
-constexpr const char* scanKernel = R"(
-.version 6.0
-.target sm_52
-.address_size 64
-.visible .entry scan(.param .u64 data, .param .u64 count, .param .u64 last, .param .u64 exponent, .param .u64 sums) {
-  .reg .u64 base, n, mask, bits, out, i, step, at, unit, hash, part, sum, bad;
-  .reg .u32 block, threads, thread, blocks;
-  .reg .pred done, isLast, isBad, isZero;
-  ld.param.u64 base, [data];
-  ld.param.u64 n, [count];
-  ld.param.u64 mask, [last];
-  ld.param.u64 bits, [exponent];
-  ld.param.u64 out, [sums];
-  mov.u32 block, %ctaid.x;
-  mov.u32 threads, %ntid.x;
-  mov.u32 thread, %tid.x;
-  mov.u32 blocks, %nctaid.x;
-  cvt.u64.u32 i, thread;
-  mad.wide.u32 i, block, threads, i;
-  mul.wide.u32 step, blocks, threads;
-  mov.u64 sum, 0;
-  mov.u64 bad, 0;
-NEXT:
-  setp.ge.u64 done, i, n;
-  @done bra END;
-  mad.lo.u64 at, i, 2, base;
-  ld.u16 unit, [at];
-  mad.lo.u64 hash, i, 0x9E3779B97F4A7C15, 0x2545F4914F6CDD1D;
-  shr.u64 part, hash, 29;
-  xor.b64 hash, hash, part;
-  add.u64 part, unit, 1;
-  mad.lo.u64 sum, part, hash, sum;
-  and.b64 part, i, mask;
-  setp.eq.u64 isLast, part, mask;
-  and.b64 part, unit, bits;
-  setp.eq.and.u64 isBad, part, bits, isLast;
-  @isBad add.u64 bad, bad, 1;
-  add.u64 i, i, step;
-  bra NEXT;
-END:
-  setp.eq.u64 isZero, sum, 0;
-  @!isZero red.add.u64 [out], sum;
-  setp.eq.u64 isZero, bad, 0;
-  @!isZero red.add.u64 [out+8], bad;
-  ret;
-})";
+constexpr unsigned scanThreads = 512, mostScanBlocks = 512;
 
 /// In the upper 16 bits of an element. For a type that has none, bits that no unit has.
-uint64_t exponentOf(DataType type) {
+uint32_t exponentOf(DataType type) {
   if (type == DataType::Half) return 0x7C00;
   if (type == DataType::Double) return 0x7FF0;
   return type == DataType::Float || type == DataType::BFloat16 ? 0x7F80 : 0x10000;
@@ -81,39 +34,49 @@ const Scanner::Place& Scanner::placeInThisContext() {
   const auto [entry, isNew] = places_.try_emplace(context);
   Place& place = entry->second;
   CUmodule module = nullptr;
-  if (isNew && context && call<decltype(cuModuleLoadData)>("cuModuleLoadData", &module, scanKernel) == CUDA_SUCCESS &&
-      call<decltype(cuMemAlloc)>("cuMemAlloc_v2", &place.sums, mostRequests * 2 * sizeof(uint64_t)) == CUDA_SUCCESS)
+  void* sums = nullptr;
+  if (isNew && context &&
+      call<decltype(cuModuleLoadData)>("cuModuleLoadData", &module, scanKernel().c_str()) == CUDA_SUCCESS &&
+      call<decltype(cuMemAllocHost)>("cuMemAllocHost_v2", &sums,
+                                     ScanJobs().size() * mostScanBlocks * sizeof(ScanSums)) == CUDA_SUCCESS) {
+    place.sums = static_cast<ScanSums*>(sums);
     call<decltype(cuModuleGetFunction)>("cuModuleGetFunction", &place.kernel, module, "scan");
+  }
   return place;
 }
 
 int Scanner::run(uint64_t streamHandle, std::span<const Request> requests) {
-  constexpr unsigned threads = 256, mostBlocks = 512;
   auto* stream = reinterpret_cast<CUstream>(streamHandle);
+  const auto wait = [&] { return call<decltype(cuStreamSynchronize)>("cuStreamSynchronize", stream); };
   const std::lock_guard lock(mutex_);
   const Place place = requests.empty() ? Place{} : placeInThisContext();
-  requests = requests.first(place.kernel ? std::min(requests.size(), mostRequests) : 0);
-  std::array<uint64_t, 2 * mostRequests> sums{};
-  const size_t bytes = requests.size() * 2 * sizeof(uint64_t);
-  CUresult status = bytes == 0
-                        ? CUDA_SUCCESS
-                        : call<decltype(cuMemsetD8Async)>("cuMemsetD8Async", place.sums, uint8_t{0}, bytes, stream);
-  for (size_t index = 0; index < requests.size() && status == CUDA_SUCCESS; ++index) {
-    const BufferUse& use = *requests[index].use;
-    const DataType type = requests[index].countsNonFinite && use.layout ? use.layout->type : DataType::Untyped;
-    uint64_t data = use.address(), count = static_cast<uint64_t>(use.bytes()) / 2, exponent = exponentOf(type),
-             last = static_cast<uint64_t>(std::max<int64_t>(elementBytes(type) / 2, 1)) - 1,
-             out = place.sums + index * 2 * sizeof(uint64_t);
-    std::array<void*, 5> parameters{&data, &count, &last, &exponent, &out};
-    const auto blocks = static_cast<unsigned>(std::min<uint64_t>(count / (8 * threads) + 1, mostBlocks));
-    status = call<decltype(cuLaunchKernel)>("cuLaunchKernel", place.kernel, blocks, 1U, 1U, threads, 1U, 1U, 0U, stream,
-                                            parameters.data(), nullptr);
+  if (!place.kernel) return wait();
+
+  ScanJobs jobs;
+  const auto batch = requests.first(std::min(requests.size(), jobs.size()));
+  uint64_t longest = 0;
+  for (size_t row = 0; row < batch.size(); ++row) {
+    const BufferUse& use = *batch[row].use;
+    const DataType type = batch[row].countsNonFinite && use.layout ? use.layout->type : DataType::Untyped;
+    jobs[row] = {use.address(), static_cast<uint64_t>(use.bytes()) / 2,
+                 reinterpret_cast<uint64_t>(place.sums + row * mostScanBlocks),
+                 static_cast<uint32_t>(std::max<int64_t>(elementBytes(type) / 2, 1)) - 1, exponentOf(type)};
+    longest = std::max(longest, jobs[row].units);
   }
-  if (bytes != 0 && status == CUDA_SUCCESS)
-    status = call<decltype(cuMemcpyDtoHAsync)>("cuMemcpyDtoHAsync_v2", sums.data(), place.sums, bytes, stream);
-  if (status == CUDA_SUCCESS) status = call<decltype(cuStreamSynchronize)>("cuStreamSynchronize", stream);
-  for (size_t index = 0; index < requests.size() && status == CUDA_SUCCESS; ++index)
-    *requests[index].result = {true, sums[2 * index], sums[2 * index + 1]};
+  constexpr uint64_t unitsPerBlock = uint64_t{32} * scanThreads;
+  const auto blocks = static_cast<unsigned>(std::min<uint64_t>(longest / unitsPerBlock + 1, mostScanBlocks));
+  void* parameter = &jobs;
+  CUresult status =
+      call<decltype(cuLaunchKernel)>("cuLaunchKernel", place.kernel, blocks, static_cast<unsigned>(batch.size()), 1U,
+                                     scanThreads, 1U, 1U, 0U, stream, &parameter, nullptr);
+  if (status == CUDA_SUCCESS) status = wait();
+  for (size_t row = 0; row < batch.size() && status == CUDA_SUCCESS; ++row) {
+    Scan& scan = *batch[row].result = {.isKnown = true};
+    for (const ScanSums& sums : std::span(place.sums + row * mostScanBlocks, blocks)) {
+      scan.checksum += sums.checksum;
+      scan.nonFinite += sums.nonFinite;
+    }
+  }
   return status;
 }
 
@@ -135,7 +98,7 @@ void Scanner::forgetContexts() {
 void Scanner::ping() {
   const std::lock_guard lock(mutex_);
   size_t limit = 0;
-  call<decltype(cuCtxGetLimit)>("cuCtxGetLimit", &limit, CU_LIMIT_STACK_SIZE);
+  call<decltype(cuCtxGetLimit)>(pinged.data(), &limit, CU_LIMIT_STACK_SIZE);
 }
 
 }  // namespace cudnncheck

@@ -7,6 +7,7 @@
 #include <mutex>
 
 #include "checker/deep/uses.h"
+#include "interpose/deep/scan_kernel.h"
 
 namespace cudnncheck {
 
@@ -26,13 +27,13 @@ class Scanner {
   void forgetContexts();
   /// A call of the driver that does nothing.
   void ping();
+  static constexpr std::string_view pinged = "cuCtxGetLimit";
 
  private:
   struct Place {
     CUfunction kernel = nullptr;
-    CUdeviceptr sums = 0;
+    ScanSums* sums = nullptr;  // pinned, so that no copy has to fetch them
   };
-  static constexpr size_t mostRequests = 32;
 
   template <class Function, class... Arguments>
   CUresult call(const char* name, Arguments... arguments);

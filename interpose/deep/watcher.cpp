@@ -14,20 +14,19 @@ namespace {
 
 constinit thread_local uint64_t driverCallsSeen = 0;
 
-void passToSession(const DriverCall& call) noexcept {
+bool passToSession(const DriverCall& call) noexcept {
   ++driverCallsSeen;
   Session* session = startedSession();
   Watcher* watcher = session ? session->watcher() : nullptr;
-  if (!watcher || isInsideCall()) return;  // what cuDNN does within a call is the call's, and the rest is ours
-  const int savedErrno = errno;
-  setInsideCall(true);
-  try {
+  // What cuDNN does within a call is the call's, and the rest is ours.
+  if (watcher && !isInsideCall()) {
+    const int savedErrno = errno;
+    setInsideCall(true);
     watcher->receive(call);
-  } catch (...) {
-    session->deepChecker().observe({EventKind::Stop});  // a missed event would cause false alarms
+    setInsideCall(false);
+    errno = savedErrno;
   }
-  setInsideCall(false);
-  errno = savedErrno;
+  return makesEvents(call) || call.name == Scanner::pinged;
 }
 
 bool canBeScanned(const BufferUse& use) {
@@ -69,7 +68,17 @@ void Watcher::stop(std::string_view why) {
                   why));
 }
 
-void Watcher::receive(const DriverCall& call) {
+void Watcher::receive(const DriverCall& call) noexcept try {
+  try {
+    follow(call);
+  } catch (const std::exception& error) {  // a missed event would cause false alarms
+    stop(fmt::format("{} could not be followed ({})", call.name, error.what()));
+  }
+} catch (...) {
+  checker_.observe({EventKind::Stop});  // no memory even to say so
+}
+
+void Watcher::follow(const DriverCall& call) {
   using enum EventKind;
   auto event = checker_.isOn() ? eventOf(call, thisThreadsNumber()) : std::nullopt;
   if (!event) return;
@@ -77,7 +86,8 @@ void Watcher::receive(const DriverCall& call) {
   if (kind == Start) scanner_.forgetContexts();
   if (kind == Allocate || kind == Free || kind == Copy || kind == Launch || kind == DestroyStream ||
       kind == LaunchGraph)
-    event->site = symbolizer_.rememberStackOutsideDriver();
+    event->site =
+        symbolizer_.rememberStackOutsideDriver(reinterpret_cast<uint64_t>(call.kernel ? call.kernel : call.name));
   const auto isOutOfReach = [](const KernelPointer& pointer) { return pointer.isOutOfReach; };
   if (std::any_of(event->pointers.begin(), event->pointers.end(), isOutOfReach) &&
       isLaunchedByToolkit(symbolizer_.framesAt(event->site)))
@@ -117,12 +127,12 @@ void Watcher::readIndices(Call& call, std::span<const BufferUse> uses) {
 
 void Watcher::lookBefore(Call& call) {
   if (!checker_.isOn() || !Driver::get()) return;
-  // A profiler that ends shuts CUPTI down for everyone, without a word.
+  // Anyone may shut CUPTI down with cuptiFinalize, and its subscriber is not told.
   const uint64_t seen = driverCallsSeen;
   scanner_.ping();
-  if (driverCallsSeen == seen) return stop("CUPTI has stopped calling back, as it does when a profiler ends");
+  if (driverCallsSeen == seen) return stop("CUPTI has stopped calling back");
   if (!checker_.mayWaitFor(call) || call.has("graph")) return;
-  const std::vector<BufferUse> uses = usesOf(call);
+  const auto uses = usesOf(call);
   std::vector<Scanner::Request> requests;
   for (const BufferUse& use : uses) {
     const bool isOverwritten = std::any_of(uses.begin(), uses.end(), [&](const BufferUse& other) {
@@ -136,7 +146,7 @@ void Watcher::lookBefore(Call& call) {
 
 void Watcher::lookAfter(Call& call) {
   if (!checker_.isOn() || !checker_.mayWaitFor(call) || call.has("graph")) return;
-  const std::vector<BufferUse> uses = usesOf(call);
+  const auto uses = usesOf(call);
   std::vector<Scanner::Request> outputs, inputs;
   for (const BufferUse& use : uses) {
     if (call.failed() || call.drewError || call.function->purpose == Purpose::Search) break;

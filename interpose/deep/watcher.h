@@ -23,9 +23,10 @@ class Watcher {
   void lookBefore(Call& call);
   /// The same once it has returned.
   void lookAfter(Call& call);
-  void receive(const DriverCall& call);
+  void receive(const DriverCall& call) noexcept;
 
  private:
+  void follow(const DriverCall& call);
   void stop(std::string_view why);
   void readIndices(Call& call, std::span<const BufferUse> uses);
   bool scan(const Call& call, std::span<const Scanner::Request> requests);

@@ -8,10 +8,12 @@ import struct
 import sys
 
 from gpu import graph_stories
-from support.graph_binding import cudnn, failures, noted
+from gpu.valid_calls import Data, ValidCalls
+from support.graph_binding import attention, cudnn, failures, noted, tensor
 
 BYTES, NON_BLOCKING = 64, 1
 ONE, ZERO = c.c_float(1), c.c_float(0)
+NORM_FORWARD, NORM_BACKWARD = "BatchNormalizationForwardTrainingEx", "BatchNormalizationBackwardEx"
 # void store(float* target, long offset) { target[offset] = 1; }
 STORE = b"""
 .version 6.0
@@ -136,6 +138,36 @@ class Stage(graph_stories.Stage):
         self.driver.write(self.ragged().pointers[uid], struct.pack(f"{len(values)}i", *values))
         self.execute()
 
+    def paged(self, *pages):
+        q, o = (tensor(uid, [1, 4, 128, 64]) for uid in (1, 4))
+        k, v = (tensor(uid, [2, 4, 64, 64]) for uid in (2, 3))
+        lists = {f"PAGE_TABLE_{n}DESC": tensor(uid, [1, 1, 2, 1], dtype="INT32") for uid, n in ((5, "K"), (6, "V"))}
+        lists |= {f"SEQ_LEN_{n}DESC": tensor(uid, [1, 1, 1, 1], dtype="INT32") for uid, n in ((7, "Q"), (8, "KV"))}
+        self.build([attention(q, k, v, o, **lists)], q, k, v, o, *lists.values())
+        for uid, values in ((5, pages), (6, (0, 1)), (7, [128]), (8, [128])):
+            self.driver.write(self.pointers[uid], struct.pack(f"{len(values)}i", *values))
+        self.execute()
+
+    def family(self, name, function="", argument="", unwritten=False, contents=b"\x3c" * 8):
+        """Makes a family's valid calls. Before `function`, it overwrites the start of `argument`."""
+        placed = {}
+        for call in getattr(ValidCalls(cudnn, self.driver, "HALF", "NHWC"), name)():
+            buffers = {key: value for key, value in call.arguments.items() if isinstance(value, Data)}
+            for data in buffers.values():
+                if id(data) not in placed:
+                    placed[id(data)] = (data, self.holding(data.contents))
+            arguments = call.arguments | {key: placed[id(data)][1] for key, data in buffers.items()}
+            if call.function == function and unwritten:
+                arguments[argument] = self.driver.allocate(len(buffers[argument].contents))
+            elif call.function == function:
+                self.driver.write(arguments[argument], contents)
+            noted(call.function, *arguments.values())
+
+    def overflowing_at(self, place, count, offset=0):
+        values = bytes(offset + 2 * place) + struct.pack("e", 60000)
+        x, y = (self.holding(values.ljust(offset + 2 * count, b"\0")) + offset for _ in range(2))
+        self.add(x, y, ONE, self.describe("HALF", (1, 1, 1, count)))
+
 
 STORIES = {
     "clean/copied": lambda s: s.add(s.copied(s.holding())),
@@ -149,6 +181,22 @@ STORIES = {
     "clean/ctc": Stage.ctc,
     "clean/ragged": lambda s: s.ragged().execute(),
     "clean/warm-up": lambda s: s.attention().warm_up(),
+    "clean/paged": lambda s: s.paged(1, 0),
+    "clean/batch-norm": lambda s: s.family("batch_norm"),
+    "clean/rnn": lambda s: s.family("rnn"),
+    "clean/classic-attention": lambda s: s.family("attention"),
+    "never-written/running-mean": lambda s: s.family("batch_norm", NORM_FORWARD, "resultRunningMean", True),
+    "never-written/weight-gradient": lambda s: s.family("rnn", "RNNBackwardWeights_v8", "dweightSpace", True),
+    "never-written/reserve-space": lambda s: s.family("layers", "DropoutBackward", "reserveSpace", True),
+    "changed-since-forward/saved-mean": lambda s: s.family("batch_norm", NORM_BACKWARD, "savedMean"),
+    "changed-since-forward/reserve-space": lambda s: s.family("rnn", "RNNBackwardData_v8", "reserveSpace"),
+    "index-out-of-range/page": lambda s: s.paged(1, 2),
+    "index-out-of-range/classic-attention": lambda s: s.family(
+        "attention", "MultiHeadAttnForward", "devSeqLengthsQO", contents=struct.pack("i", 7)
+    ),
+    "first-non-finite/far-in": lambda s: s.overflowing_at(20_000_005, 30_000_000),
+    "first-non-finite/last-of-odd": lambda s: s.overflowing_at(100_002, 100_003),
+    "first-non-finite/unaligned": lambda s: s.overflowing_at(70_000, 100_000, offset=2),
     "never-written/beta": lambda s: s.add(s.holding(), beta=ONE),
     "never-written/half": lambda s: s.add(s.holding(bytes(BYTES // 2), BYTES)),
     "never-written/copied": lambda s: s.add(s.copied(s.fresh())),

@@ -1,4 +1,7 @@
 // Lengths, labels, offsets and page tables in device memory, which kernels trust.
+#include <numeric>
+
+#include "checker/model/hash.h"
 #include "checker/rules/deep/deep_rules.h"
 #include "checker/rules/graph/graph_findings.h"
 
@@ -27,6 +30,7 @@ void checkBounds(std::span<const int64_t> values, const std::string& name, const
   out.add(indexOutOfRange, "Element {} of {} is {}, but {}.", first + static_cast<size_t>(wrong - values.begin()), name,
           *wrong, fmt::format(fmt::runtime(bounds.because), bounds.most))
       .blameNamed(name)
+      .cause(std::accumulate(values.begin(), values.end(), mixed(0, bounds.most), mixed<int64_t>))
       .fix("keep it from 0 to {}, and check that the array has the integer type that cuDNN reads.", bounds.most);
 }
 

@@ -17,9 +17,6 @@ Pointer pointerOf(const Call& call, const Operand& operand) {
   return {operand, name, subjectOf(*operand.tensor), operand.tensor->isWritten ? Access::Write : Access::Read, source};
 }
 
-bool isLive(const Operand& operand) {
-  return operand.used && operand.bits != 0 && operand.bytes != 0 && !operand.memory.isDead();
-}
 bool isByValue(const Operand& operand) { return operand.tensor && operand.tensor->isByValue; }
 bool isWritten(const Call& call, const Operand& operand) {
   return isWorkspace(call, operand) || (operand.tensor && operand.tensor->isWritten);
@@ -107,7 +104,7 @@ void checkPair(const Call& call, const Operand& output, const Operand& other, Fi
 
 void checkOverlaps(const Call& call, Findings& out) {
   const auto isBuffer = [](const Operand& operand) {
-    return isLive(operand) && operand.bytes > 0 && !isByValue(operand);
+    return operand.isLive() && operand.bytes > 0 && !isByValue(operand);
   };
   for (const Operand& output : call.operands) {
     if (!isBuffer(output) || !isWritten(call, output)) continue;
