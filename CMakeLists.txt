@@ -26,6 +26,7 @@ find_package(Threads REQUIRED)
 
 add_subdirectory(checker)
 add_subdirectory(reports)
+add_subdirectory(installation)
 add_subdirectory(interpose)
 add_subdirectory(runner)
 add_subdirectory(examples)

@@ -9,6 +9,7 @@
 #include "checker/model/updates.h"
 #include "checker/rules/failures.h"
 #include "checker/rules/graph/graph_findings.h"
+#include "checker/rules/installation.h"
 #include "checker/rules/leaks.h"
 
 namespace cudnncheck {
@@ -117,8 +118,9 @@ std::span<const Checker::CheckFunction> Checker::checksFor(const Call& call, Sta
   return plans_[call.function->id].checks[static_cast<size_t>(stage)];
 }
 
-bool Checker::lacksHandle(const Call& call) const {
+bool Checker::followsFailedStart(const Call& call) const {
   const Function& function = *call.function;
+  if (installationFailed_.load(std::memory_order_relaxed) && function.api == Api::Cudnn) return true;
   return function.handle && !call[*function.handle].object && handleCreationFailed_[static_cast<size_t>(function.api)];
 }
 
@@ -126,20 +128,22 @@ std::vector<Finding> Checker::before(Call& call) {
   tally_.add(call.thread, withOneCall(*call.function, pointerCounts(call)));
   enterObjects(call, planOccupancies_);
   Findings out(call, &nameSite_, &advised_);
-  if (!lacksHandle(call))
+  checkInstallation(call, out);
+  if (!followsFailedStart(call))
     for (const CheckFunction check : checksFor(call, Stage::Before)) check(call, out);
   for (const Finding& finding : out.all()) {
     if (finding.severity != Severity::Error) continue;
     call.drewError = true;
     call.refusalIsExplained |= findRule(finding.rule)->reaction != Reaction::CannotSee;
   }
-  if (deep_.isOn() && !lacksHandle(call)) deep_.before(call, out);
+  if (deep_.isOn() && !followsFailedStart(call)) deep_.before(call, out);
   objects_.recordDestruction(call);
   return std::move(out.all());
 }
 
 bool Checker::needsExplaining(const Call& call) const {
-  if (call.skipped || call.refusalIsExplained || lacksHandle(call) || (deep_.hasFaulted() && call.function->handle))
+  if (call.skipped || call.refusalIsExplained || followsFailedStart(call) ||
+      (deep_.hasFaulted() && call.function->handle))
     return false;
   if ((call.drewError || kernelMayHaveFaulted_) && !objectsToArguments(call)) return false;
   if (call.function->isBackend() && (followsEarlierMistake(call) || isWarmUp(call))) return false;
@@ -162,11 +166,13 @@ void Checker::findCause(const Call& call, Stage stage, Findings& out) const {
 bool Checker::isUnexplained(const Call& call) const {
   if (!call.isRefused() || call.function->isBackend() || !needsExplaining(call)) return false;
   Findings out(call);
+  checkInstallation(call, out);
   findCause(call, Stage::Refused, out);
   return out.all().empty();
 }
 
 void Checker::explainFailure(const Call& call, Findings& out) const {
+  if (call.earlierFault.empty()) checkInstallation(call, out);
   if (objectsToArguments(call)) {
     findCause(call, Stage::Refused, out);
     findCause(call, Stage::Suspected, out);
@@ -199,6 +205,7 @@ std::vector<Finding> Checker::after(const Call& call) {
     if (call.function->launchesWork()) searches_.noteWork();
   } else {
     if (needsExplaining(call)) explainFailure(call, out);
+    if (call.installation && call.drewError) installationFailed_ = true;
     if (call.outcome() == Outcome::ExecutionFailed && !isProbe(call)) kernelMayHaveFaulted_ = true;
     if (call.function->update == updates::createHandle)
       handleCreationFailed_[static_cast<size_t>(call.function->api)] = true;

@@ -53,7 +53,8 @@ class Checker {
 
   [[nodiscard]] std::span<const CheckFunction> checksFor(const Call& call, Stage stage) const;
   [[nodiscard]] ObjectRef dropoutOf(const Call& call);
-  [[nodiscard]] bool lacksHandle(const Call& call) const;
+  /// Whether what it is given could not be created, which is already reported.
+  [[nodiscard]] bool followsFailedStart(const Call& call) const;
   /// False where the failure only follows from an error that is already reported.
   [[nodiscard]] bool needsExplaining(const Call& call) const;
   void findCause(const Call& call, Stage stage, Findings& out) const;
@@ -68,7 +69,7 @@ class Checker {
   PlanOccupancies planOccupancies_;
   AdvisedSites advised_{};
   std::vector<Plan> plans_;  // by function
-  std::atomic<bool> kernelMayHaveFaulted_{false};
+  std::atomic<bool> kernelMayHaveFaulted_{false}, installationFailed_{false};
   std::array<std::atomic<bool>, 2> handleCreationFailed_{};  // by Api
 };
 

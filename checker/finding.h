@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "checker/figure.h"
 #include "checker/model/remedy.h"
 
 namespace cudnncheck {
@@ -46,6 +47,14 @@ struct RelatedStack {
   Stack stack;
 };
 
+/// An earlier call, in words.
+struct CallSummary {
+  std::string function, site;
+  uint32_t thread = 0;
+  std::string status;
+  std::vector<std::string> settings;
+};
+
 struct Finding {
   std::string rule;
   Severity severity = Severity::Error;
@@ -59,9 +68,19 @@ struct Finding {
   std::optional<Remedy> confirmed;
   std::vector<RelatedStack> related;
 
+  Figure figure;
+  std::vector<CallSummary> callsBefore;  // only for an HTML report
+  std::set<int64_t> ranks;               // of a parallel job
+  std::string suppressedBy;
+
+  size_t trace = 0;   // among those that were read
+  uint64_t call = 0;  // its number there; 0 if no call drew it
   uint64_t site = 0;
   uint64_t planSite = 0;  // a wrapper runs all plans from one site, so they are told apart by where they were built
   uint64_t cause = 0;     // findings of one rule with one cause are one mistake, wherever they show; 0 if there is none
+
+  [[nodiscard]] bool isSuppressed() const { return !suppressedBy.empty(); }
+  [[nodiscard]] bool isSerious() const { return severity != Severity::Note && !isSuppressed(); }
 };
 
 }  // namespace cudnncheck

@@ -4,14 +4,28 @@
 
 namespace cudnncheck {
 
-bool Ledger::countRepeat(const Finding& finding, const SiteKey& key) {
-  if (const auto known = bySite_.find(key); known != bySite_.end()) {
-    tally_.addRepeat(known->second);
-    return true;
-  }
-  if (const auto known = byCause_.find({finding.rule, finding.cause}); known != byCause_.end()) {
-    tally_.addRepeat(known->second);
-    bySite_.emplace(key, known->second);  // the same path through the program, next time with a new buffer
+Ledger::Ledger(Tally& tally, std::vector<Suppression> suppressions)
+    : tally_(tally), suppressions_(std::move(suppressions)) {
+  report_.suppress(suppressions_);
+}
+
+bool Ledger::countRepeat(Finding& finding, const SiteKey& key, bool isComplete) {
+  // One site can be reached along a suppressed stack and another, which only the whole stack tells apart.
+  const bool needsStack =
+      !isComplete && std::any_of(suppressions_.begin(), suppressions_.end(), [&](const Suppression& s) {
+        return !s.frames.empty() && Suppression{s.name, s.rule, s.function}.matches(finding);
+      });
+  if (needsStack) return false;
+  if (const Suppression* suppression = suppressionFor(finding, suppressions_)) finding.suppressedBy = suppression->name;
+  const auto countIn = [&](auto range) -> std::optional<size_t> {
+    for (; range.first != range.second; ++range.first)
+      if (const size_t place = range.first->second; report_.findings[place].suppressedBy == finding.suppressedBy)
+        return tally_.addRepeat(place), place;
+    return std::nullopt;
+  };
+  if (countIn(bySite_.equal_range(key))) return true;
+  if (const auto place = countIn(byCause_.equal_range({finding.rule, finding.cause}))) {
+    bySite_.emplace(key, *place);  // the same path through the program, next time with a new buffer
     return true;
   }
   if (report_.findings.size() < maxFindings) return false;
@@ -19,20 +33,35 @@ bool Ledger::countRepeat(const Finding& finding, const SiteKey& key) {
   return true;
 }
 
-bool Ledger::add(Finding& finding, const std::function<Stack()>& takeStack,
-                 const std::function<Stack(Site)>& framesAt) {
+bool Ledger::add(Finding& finding, const Completion& complete) {
   const SiteKey key{finding.rule, finding.function, finding.arguments, finding.site, finding.planSite};
   std::unique_lock lock(mutex_);
-  if (countRepeat(finding, key)) return false;
+  if (countRepeat(finding, key, false)) return false;
   lock.unlock();
-  finding.stack = takeStack();  // slow, and takes the loader's lock
-  for (RelatedStack& related : finding.related) related.stack = framesAt(related.site);
+  complete(finding);  // slow, and takes the loader's lock
   lock.lock();
-  if (countRepeat(finding, key)) return false;
+  if (countRepeat(finding, key, true)) return false;
+  if (!report_.processes.empty() && report_.processes.front().rank >= 0)
+    finding.ranks = {report_.processes.front().rank};
   bySite_.emplace(key, report_.findings.size());
   if (finding.cause != 0) byCause_.emplace(CauseKey{finding.rule, finding.cause}, report_.findings.size());
   report_.findings.push_back(finding);
   return true;
+}
+
+void Ledger::setProcess(Process process) {
+  const std::lock_guard lock(mutex_);
+  report_.processes = {std::move(process)};
+}
+
+void Ledger::setExitStatus(int64_t status) {
+  const std::lock_guard lock(mutex_);
+  for (Process& process : report_.processes) process.exitStatus = status;
+}
+
+bool Ledger::addToEnvironment(const std::string& fact) {
+  const std::lock_guard lock(mutex_);
+  return report_.environment.insert(fact).second;
 }
 
 void Ledger::setStack(size_t finding, const Stack& stack) {
@@ -43,10 +72,15 @@ void Ledger::setStack(size_t finding, const Stack& stack) {
 void Ledger::setProvisional(std::vector<Finding> findings) {
   const std::lock_guard lock(mutex_);
   provisional_ = std::move(findings);
+  for (Finding& finding : provisional_)
+    if (const Suppression* suppression = suppressionFor(finding, suppressions_))
+      finding.suppressedBy = suppression->name;
 }
 
 bool Ledger::addLibrary(const Library& library) {
   const std::lock_guard lock(mutex_);
+  for (Process& process : report_.processes)
+    process.libraries.insert(fmt::format("{} {}", library.name, versionName(library.version)));
   return report_.libraries.insert(library).second;
 }
 

@@ -7,6 +7,7 @@
 
 #include "checker/finding.h"
 #include "checker/model/rnn.h"
+#include "checker/suppression.h"
 
 namespace cudnncheck {
 
@@ -32,14 +33,41 @@ struct Library {
   auto operator<=>(const Library&) const = default;
 };
 
+inline constexpr int64_t mostRanks = 1 << 20;
+
+struct Process {
+  std::string host;
+  int64_t pid = 0;
+  std::string program;
+  int64_t rank = -1;  // -1 outside a parallel job
+  int64_t worldSize = 0;
+  std::set<std::string> libraries;  // "cuDNN 9.19.0"
+  int64_t exitStatus = -1;          // -1 unless it has reached its exit
+};
+
+/// Calls that launch work with the same settings.
+struct Configuration {
+  std::string function;
+  std::vector<std::string> settings;
+  uint64_t calls = 0, failures = 0;
+};
+
 struct Report {
   Counts counts;
   std::set<Library> libraries;
   std::set<std::string> caveats;  // sentences on what went unchecked
   std::vector<Finding> findings;
   std::vector<WeightMap> networks;  // of each different RNN in use
+  std::vector<Process> processes;
+  std::set<std::string> environment;          // the GPUs and the driver, in words
+  std::vector<std::string> suppressions;      // the names of those that were given
+  std::vector<Configuration> configurations;  // only for an HTML report
+  uint64_t unlistedCalls = 0;                 // of further configurations
 
+  /// Without those that are suppressed.
   [[nodiscard]] size_t count(Severity severity) const;
+  [[nodiscard]] uint64_t hitsOf(const std::string& suppression) const;
+  void suppress(std::span<const Suppression> given);
   /// Adds another process's report. Findings of one rule, function and source position become one. Notes go last.
   void merge(const Report& other);
 };

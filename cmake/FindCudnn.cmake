@@ -1,6 +1,6 @@
 # Finds CUDA's headers and runtime, and cuDNN 9, in a toolkit, the system, a conda environment or pip wheels.
 # -DCUDNN_ROOT=DIR and -DCUDA_HOME=DIR, or environment variables of those names, come first.
-# Defines the targets Cudnn::headers, Cudnn::library and Cudnn::runtime.
+# Defines the targets Cudnn::headers, Cudnn::library and Cudnn::runtime, and Cudnn::blas if there is a cuBLAS.
 
 find_package(Python3 COMPONENTS Interpreter QUIET)
 if(Python3_FOUND)
@@ -41,3 +41,12 @@ add_library(Cudnn::library INTERFACE IMPORTED)
 target_link_libraries(Cudnn::library INTERFACE Cudnn::headers ${CUDNN_LIBRARY})
 add_library(Cudnn::runtime INTERFACE IMPORTED)
 target_link_libraries(Cudnn::runtime INTERFACE Cudnn::headers ${CUDA_RUNTIME_LIBRARY})
+
+find_path(CUBLAS_INCLUDE_DIR cublas_v2.h ${header_search})
+find_path(CUDA_NV_INCLUDE_DIR nv/target ${header_search}) # which cublas_v2.h needs
+find_library(CUBLAS_LIBRARY NAMES cublas libcublas.so.13 libcublas.so.12 NAMES_PER_DIR HINTS ${CUBLAS_INCLUDE_DIR}/.. ${library_search})
+if(CUBLAS_INCLUDE_DIR AND CUDA_NV_INCLUDE_DIR AND CUBLAS_LIBRARY)
+  add_library(Cudnn::blas INTERFACE IMPORTED)
+  target_include_directories(Cudnn::blas INTERFACE ${CUBLAS_INCLUDE_DIR} ${CUDA_NV_INCLUDE_DIR})
+  target_link_libraries(Cudnn::blas INTERFACE Cudnn::headers ${CUBLAS_LIBRARY})
+endif()

@@ -1,9 +1,40 @@
+# Relative paths keep the build's folder out of recordings, and let `cudnncheck repro` find the installed sources.
+add_compile_options(-g -fdebug-prefix-map=${PROJECT_SOURCE_DIR}=.)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/cudnncheck)
+
+file(GLOB support CONFIGURE_DEPENDS support/*.cpp)
+add_library(example_support STATIC ${support})
+target_link_libraries(example_support PUBLIC Cudnn::library Cudnn::runtime)
+target_compile_options(example_support PRIVATE -O1)
+
+# Those that need what is absent are left out, and shown from their recordings.
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 foreach(source IN LISTS sources)
   cmake_path(GET source STEM name)
+  file(STRINGS ${source} uses_blas REGEX "support/blas.h")
+  set(kernel ${CMAKE_CURRENT_SOURCE_DIR}/${name}.cu)
+  if((uses_blas AND NOT TARGET Cudnn::blas) OR (EXISTS ${kernel} AND NOT CUDNNCHECK_NVCC))
+    continue()
+  endif()
   add_executable(example_${name} ${source})
-  set_target_properties(example_${name} PROPERTIES OUTPUT_NAME ${name} RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/examples)
-  target_link_libraries(example_${name} PRIVATE Cudnn::library Cudnn::runtime)
-  # Relative paths keep the build's folder out of recordings.
-  target_compile_options(example_${name} PRIVATE -O0 -g -fdebug-prefix-map=${PROJECT_SOURCE_DIR}=.)
+  set_target_properties(example_${name} PROPERTIES OUTPUT_NAME ${name} INSTALL_RPATH_USE_LINK_PATH ON)
+  target_link_libraries(example_${name} PRIVATE example_support $<$<BOOL:${uses_blas}>:Cudnn::blas>)
+  target_compile_options(example_${name} PRIVATE -O0)
+  if(EXISTS ${kernel})
+    add_custom_command(OUTPUT ${name}.o DEPENDS ${kernel} VERBATIM
+      COMMAND ${CUDNNCHECK_NVCC} -ccbin ${CMAKE_CXX_COMPILER} -allow-unsupported-compiler -g
+              -Xcompiler -fPIC,-fdebug-prefix-map=${PROJECT_SOURCE_DIR}=. -c ${kernel} -o ${name}.o)
+    target_sources(example_${name} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/${name}.o)
+  endif()
+  install(TARGETS example_${name} RUNTIME DESTINATION libexec/cudnncheck)
 endforeach()
+
+file(GLOB_RECURSE shown CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp *.cu *.h recordings/*)
+foreach(file IN LISTS shown)
+  set(copy ${PROJECT_BINARY_DIR}/share/cudnncheck/examples/${file})
+  add_custom_command(OUTPUT ${copy} DEPENDS ${file} VERBATIM
+                     COMMAND ${CMAKE_COMMAND} -E copy ${CMAKE_CURRENT_SOURCE_DIR}/${file} ${copy})
+  list(APPEND copies ${copy})
+endforeach()
+add_custom_target(example_sources ALL DEPENDS ${copies})
+install(DIRECTORY . DESTINATION share/cudnncheck/examples PATTERN CMakeLists.txt EXCLUDE)

@@ -1,32 +1,25 @@
-// A 3x3 convolution of ones. The faulty form allocates its output in elements, not bytes, and passes alpha as a double.
-// cuDNN answers SUCCESS to both, writes past the buffer, and computes zeros.
-#include "support.h"
+// A convolution whose output is allocated in elements, and whose alpha is a double. cuDNN answers SUCCESS to both,
+// writes past the buffer, and computes zeros.
+// Draws: buffer-too-small, wrong-scalar-type
+#include "support/support.h"
 
 int main(int argc, char** argv) {
   const bool faulty = wantsFault(argc, argv);
-  requireGpu();
-  constexpr int batch = 4, channels = 8, side = 16;
-  constexpr size_t elements = size_t{batch} * channels * side * side;
-
-  const auto handle = make(cudnnCreate, cudnnDestroy);
-  const auto images = make(cudnnCreateTensorDescriptor, cudnnDestroyTensorDescriptor);
-  const auto filter = make(cudnnCreateFilterDescriptor, cudnnDestroyFilterDescriptor);
-  const auto conv = make(cudnnCreateConvolutionDescriptor, cudnnDestroyConvolutionDescriptor);
-  check(cudnnSetTensor4dDescriptor(images.get(), CUDNN_TENSOR_NCHW, CUDNN_DATA_FLOAT, batch, channels, side, side));
-  check(cudnnSetFilter4dDescriptor(filter.get(), CUDNN_DATA_FLOAT, CUDNN_TENSOR_NCHW, channels, channels, 3, 3));
-  check(cudnnSetConvolution2dDescriptor(conv.get(), 1, 1, 1, 1, 1, 1, CUDNN_CROSS_CORRELATION, CUDNN_DATA_FLOAT));
-
-  const auto x = upload(std::vector<float>(elements, 1));
-  const auto w = upload(std::vector<float>(size_t{channels} * channels * 3 * 3, 1));
-  const auto y = allocate(faulty ? elements : elements * sizeof(float));
+  const auto handle = gpuHandle();
+  const Shape images{4, 8, 16, 16}, filters{8, 8, 3, 3};
+  const auto imageDesc = make(cudnnCreateTensorDescriptor, cudnnDestroyTensorDescriptor);
+  check(cudnnSetTensor4dDescriptor(imageDesc, CUDNN_TENSOR_NCHW, CUDNN_DATA_FLOAT, 4, 8, 16, 16));
+  const Values input = pattern(images.count()), weights = pattern(filters.count(), 1);
+  const Buffer x = upload(input), w = upload(weights);
+  const Buffer y = allocate(faulty ? images.count() : images.count() * sizeof(float));
 
   const double doubleOne = 1;
-  const float one = 1, zero = 0;
   const void* alpha = faulty ? static_cast<const void*>(&doubleOne) : &one;
-  check(cudnnConvolutionForward(handle.get(), alpha, images.get(), x.get(), filter.get(), w.get(), conv.get(),
-                                CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_GEMM, nullptr, 0, &zero, images.get(), y.get()));
+  check(cudnnConvolutionForward(handle, alpha, imageDesc, x, filter(filters), w, convolution(1),
+                                CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_GEMM, nullptr, 0, &zero, imageDesc, y));
 
-  float corner = 0;
-  check(cudaMemcpy(&corner, y.get(), sizeof corner, cudaMemcpyDeviceToHost));
-  std::printf("y[0] is %g, and should be %d\n", corner, channels * 2 * 2);
+  Values expected = reference::convolve(input, images, weights, filters, 1);
+  if (faulty) expected.resize(images.count() / sizeof(float));  // all that the buffer holds
+  compare("y", download(y, expected.size()), expected);
+  return verdict();
 }

@@ -123,8 +123,18 @@ int64_t Binding::call(const Function& function, const Word* arguments) {
   return target ? static_cast<int64_t>(wrapperOf(function.id).forward(target, arguments)) : -1;
 }
 
+const InstalledParts* Binding::parts() {
+  const InstalledParts* known = parts_.load(std::memory_order_acquire);
+  if (known || api_ != Api::Cudnn) return known;
+  const int savedErrno = errno;
+  const auto module = moduleAt(real(*findFunction("cudnnGetVersion")));
+  auto found = std::make_unique<InstalledParts>(module ? module->path : "");
+  errno = savedErrno;
+  return parts_.compare_exchange_strong(known, found.get()) ? found.release() : known;
+}
+
 int64_t Binding::askVersion() {
-  if (api_ == Api::Cudnn) return call("cudnnGetVersion");
+  if (api_ == Api::Cudnn) return parts()->canBeAsked() ? call("cudnnGetVersion") : major_ == 8 ? 8000 : cudnn9;
   int64_t version = 0;
   for (const int property : {0, 1, 2}) {  // major, minor, patch
     int part = 0;

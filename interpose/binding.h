@@ -6,6 +6,7 @@
 
 #include "checker/api/table.h"
 #include "checker/report.h"
+#include "interpose/installation_facts.h"
 #include "interpose/modules.h"
 #include "interpose/wrapper.h"
 
@@ -42,6 +43,8 @@ class Binding {
   const Target* target(const Function& function, Route route);
   int64_t version() noexcept;
   Library describeLibrary();
+  /// Null for cuBLAS.
+  const InstalledParts* parts();
   [[nodiscard]] bool hasErrorText() const { return api_ == Api::Cudnn && major_ >= 9; }
 
   /// Calls cuDNN for our own purposes. Fails with -1 if the function is missing.
@@ -68,6 +71,7 @@ class Binding {
   std::vector<std::atomic<void*>> real_;
   std::vector<LastTarget> targets_;
   std::atomic<int64_t> version_{0};
+  std::atomic<const InstalledParts*> parts_{nullptr};
   Binding* next_ = nullptr;
 };
 

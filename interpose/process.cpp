@@ -39,8 +39,7 @@ Session* startSession() {
   Options options;
   for (const std::string& problem : parseOptions(surroundings().options, options))
     printToStderr(noticeText(fmt::format("{}: {}", optionsVariable, problem)));
-  for (std::string* path : {&options.log, &options.trace, &options.json})
-    if (!path->empty()) *path = surroundings().workingFolder / *path;
+  options.resolvePathsFrom(surroundings().workingFolder);
   return new Session(options, surroundings().resultsFolder);
 }
 
@@ -48,6 +47,7 @@ Session* startSession() {
 /// its own if it calls cuDNN, to which inherited objects are merely unknown.
 void forgetSessionInChild() {
   session = nullptr;
+  noteFork();
   forgetDeclaredBlocksInChild();
   new (&starting) std::mutex;
 }

@@ -1,8 +1,6 @@
 #include "interpose/recorder.h"
 
 #include <fmt/format.h>
-#include <sys/utsname.h>
-#include <unistd.h>
 
 #include <filesystem>
 
@@ -11,16 +9,16 @@
 
 namespace cudnncheck {
 
-Recorder::Recorder(const Options& options, Symbolizer& symbolizer, SiteNamer nameSite)
-    : symbolizer_(symbolizer), nameSite_(std::move(nameSite)), process_(getpid()) {
+Recorder::Recorder(const Options& options, const Process& process, Symbolizer& symbolizer, SiteNamer nameSite)
+    : symbolizer_(symbolizer), nameSite_(std::move(nameSite)), process_(process.pid) {
   if (!options.log.empty()) log_ = OutputFile::append(options.log);
   if (options.trace.empty()) return;
   std::error_code saidByCreateNew;
   std::filesystem::create_directories(options.trace, saidByCreateNew);
-  utsname host{};
-  uname(&host);
-  trace_ = OutputFile::createNew(fmt::format("{}/{}-{}", options.trace, host.nodename, process_), trace::fileSuffix);
-  trace_->write(trace::header(process_, executablePath()));
+  const std::string rank = process.rank < 0 ? "" : fmt::format("-rank{}", process.rank);
+  trace_ =
+      OutputFile::createNew(fmt::format("{}/{}{}-{}", options.trace, process.host, rank, process_), trace::fileSuffix);
+  trace_->write(trace::header(process));
 }
 
 std::unique_lock<std::mutex> Recorder::lock() {
@@ -64,6 +62,10 @@ void Recorder::stack(const Call& call, const Stack& frames) {
 
 void Recorder::library(const Library& library) {
   if (trace_) trace_->write(trace::library(library));
+}
+
+void Recorder::environment(std::string_view fact) {
+  if (trace_) trace_->write(trace::environment(fact));
 }
 
 void Recorder::caveat(std::string_view caveat) {

@@ -15,7 +15,7 @@ namespace cudnncheck {
 /// Writes this process's log and trace, if they were asked for.
 class Recorder {
  public:
-  Recorder(const Options& options, Symbolizer& symbolizer, SiteNamer nameSite);
+  Recorder(const Options& options, const Process& process, Symbolizer& symbolizer, SiteNamer nameSite);
 
   /// The methods below need this held, together with the checking of the same call: a trace gives the same findings
   /// only if it lists events in the order in which the checker saw them. It locks nothing if nothing is written.
@@ -31,6 +31,7 @@ class Recorder {
   void end(int exitStatus);
   void stack(const Call& call, const Stack& frames);
   void library(const Library& library);
+  void environment(std::string_view fact);
   void caveat(std::string_view caveat);
 
  private:

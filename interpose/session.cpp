@@ -3,20 +3,38 @@
 #include <csignal>
 #include <cstdlib>
 
+#include "checker/model/updates.h"
 #include "checker/rules/failures.h"
 #include "interpose/facts.h"
+#include "interpose/identity.h"
+#include "reports/suppression_file.h"
 #include "reports/text.h"
 
 namespace cudnncheck {
+namespace {
+
+std::vector<Suppression> suppressionsOrNone(const std::string& path) try {
+  return readSuppressions(path);
+} catch (const std::runtime_error& error) {
+  printToStderr(noticeText(fmt::format("{}; nothing is suppressed", error.what())));
+  return {};
+}
+
+bool isLiveError(const Finding& finding) { return finding.severity == Severity::Error && !finding.isSuppressed(); }
+
+}  // namespace
 
 Session::Session(const Options& options, const std::string& resultsFolder)
     : options_(options),
+      process_(identifyProcess()),
       nameSite_([this](Site site) { return positionText(symbolizer_.framesAt(site)); }),
-      files_(options.json, resultsFolder),
-      recorder_(options, symbolizer_, nameSite_),
+      files_(options, resultsFolder),
+      recorder_(options, process_, symbolizer_, nameSite_),
       checker_(files_.tally(), nameSite_),
-      ledger_(files_.tally()),
-      fixes_(std::chrono::seconds(options.fixSeconds)) {
+      ledger_(files_.tally(), suppressionsOrNone(options.suppressions)),
+      fixes_(std::chrono::seconds(options.fixSeconds)),
+      watchesEveryCall_(recorder_.isOn() || !options.html.empty()) {
+  ledger_.setProcess(process_);
   if (options.deep)
     watcher_ = std::make_unique<Watcher>(checker_.deep(), symbolizer_,
                                          Watcher::Listener{[this](const Event& event) { observe(event); },
@@ -29,26 +47,47 @@ void Session::observe(const Event& event) {
     const auto lock = recorder_.lock();
     recorder_.event(event);
     for (Finding& finding : checker_.deep().observe(event)) {
-      if (!keep(finding, [&] { return symbolizer_.framesAt(finding.site); })) continue;
-      files_.save(ledger_, false);
-      newError |= finding.severity == Severity::Error;
+      if (!keep(finding, nullptr)) continue;
+      save();
+      newError |= isLiveError(finding);
     }
   }
   if (newError) stopIfAsked();
 }
 
+void Session::save(bool last) {
+  files_.save(
+      [this] {
+        Report report = ledger_.report();
+        survey_.copyTo(report);
+        return report;
+      },
+      last);
+}
+
+void Session::describeEnvironment() {
+  if (knowsEnvironment_.exchange(true) || (!files_.isOn() && !recorder_.isOn())) return;
+  for (const std::string& fact : describeMachine()) {
+    ledger_.addToEnvironment(fact);
+    const auto lock = recorder_.lock();
+    recorder_.environment(fact);
+  }
+  save();
+}
+
 void Session::announce(Binding& library) {
+  if (library.parts() && library.parts()->areSuspect()) watchesEveryCall_ = true;
   const Library described = library.describeLibrary();
   library.announcedTo = this;
   if (!ledger_.addLibrary(described)) return;
-  files_.save(ledger_, false);
+  save();
   const auto lock = recorder_.lock();
   recorder_.library(described);
 }
 
 void Session::addCaveat(const std::string& caveat) {
   if (!ledger_.addCaveat(caveat)) return;
-  files_.save(ledger_, false);
+  save();
   const auto lock = recorder_.lock();
   recorder_.caveat(caveat);
 }
@@ -56,6 +95,7 @@ void Session::addCaveat(const std::string& caveat) {
 void Session::before(Call& call, Binding& library) {
   if (library.announcedTo.load(std::memory_order_relaxed) != this) announce(library);
   call.version = library.version();
+  if (const InstalledParts* parts = library.parts()) call.installation = parts->factsBefore(*call.function);
   if (call.function->step == Step::Finalize) rememberWhereBuilt(call);
   checker_.bind(call);
   gatherArgumentFacts(call);
@@ -65,25 +105,38 @@ void Session::before(Call& call, Binding& library) {
     watcher_->lookBefore(call);
     if (call.has("labels")) checker_.bind(call);  // lengths on the device give the extent of CTC labels
   }
-  check(call, &Recorder::entered, [&] { return checker_.before(call); });
-  call.skipped = call.drewError && options_.onError == OnError::Skip;
+  const bool hasLiveError = check(call, &Recorder::entered, [&] { return checker_.before(call); });
+  call.skipped = hasLiveError && call.drewError && options_.onError == OnError::Skip;
 }
 
 void Session::after(Call& call, Binding& library) {
   gatherResults(call, library);
+  if (call.failed() && !call.skipped && !call.installation && library.parts() && !isProbe(call))
+    call.installation = library.parts()->factsAfterFailure(call, [&] { return library.call("cudnnGetCudartVersion"); });
+  if (call.function->update == updates::createHandle && !call.failed()) describeEnvironment();
   if (watcher_ && call.function->launchesWork()) watcher_->lookAfter(call);
   if (call.failed() && checker_.isUnexplained(call)) investigate(call, library);
   check(call, &Recorder::returned, [&] { return checker_.after(call); });
+  if (!options_.html.empty()) survey(call);
   if (call.function->shortcut == Shortcut::Precedent && !call.failed() && !call.drewFinding && !watcher_)
     precedents_.add(call);
   if (call.function->isBackend() && files_.isOn() && checker_.provisionalRevision() != savedRevision_)
     saveProvisional();
   if (!call.function->runsNetwork) return;
   if (const auto map = ledger_.addNetwork(call, nameSite_)) {
-    files_.save(ledger_, false);
+    save();
     const auto lock = recorder_.lock();
     recorder_.weights(*map);
   }
+}
+
+/// The report is also saved now and then, so that a crash loses few of the counts.
+void Session::survey(const Call& call) {
+  survey_.add(call);
+  const auto now = std::chrono::steady_clock::now();
+  if (now < nextSave_.load(std::memory_order_relaxed)) return;
+  nextSave_ = now + std::chrono::seconds(10);
+  save();
 }
 
 /// Nearly every graph is built through a wrapper, so the address that the call returns to would say nothing.
@@ -102,7 +155,7 @@ void Session::saveProvisional() {
   std::vector<Finding> findings = checker_.provisional();
   for (Finding& finding : findings) finding.stack = symbolizer_.framesAt(finding.site);
   ledger_.setProvisional(std::move(findings));
-  files_.save(ledger_, false);
+  save();
 }
 
 void Session::investigate(Call& call, Binding& library) {
@@ -114,7 +167,7 @@ void Session::investigate(Call& call, Binding& library) {
 }
 
 template <class Record, class Step>
-void Session::check(Call& call, Record record, const Step& step) {
+bool Session::check(Call& call, Record record, const Step& step) {
   std::unique_lock<std::mutex> lock;
   if (recorder_.isOn()) [[unlikely]] {
     lock = recorder_.lock();
@@ -122,30 +175,37 @@ void Session::check(Call& call, Record record, const Step& step) {
   }
   std::vector<Finding> findings = step();
   call.drewFinding |= !findings.empty();
-  if (findings.empty() || !publish(call, findings)) return;
+  if (findings.empty()) return false;
+  const bool hasNewError = publish(call, findings);
   lock = {};
-  stopIfAsked();
+  if (hasNewError) stopIfAsked();
+  return std::any_of(findings.begin(), findings.end(), isLiveError);
 }
 
-bool Session::keep(Finding& finding, const std::function<Stack()>& takeStack) {
+bool Session::keep(Finding& finding, const Call* call) {
   const bool printed = finding.severity != Severity::Note || options_.notes;
   // Reading a framework's symbols takes long, and is not worth it for a note that is only counted.
-  if (!ledger_.add(
-          finding,
-          printed || isRefusedQuery(finding) || files_.isOn() || recorder_.isOn() ? takeStack : [] { return Stack{}; },
-          [this](Site site) { return symbolizer_.framesAt(site); }))
-    return false;
-  if (printed) printToStderr(findingText(finding, wantsColour(options_.colour)));
+  const bool needsStack =
+      printed || isRefusedQuery(finding) || files_.isOn() || recorder_.isOn() || !options_.suppressions.empty();
+  const auto complete = [&](Finding& news) {
+    if (needsStack) news.stack = call ? symbolizer_.stackFrom(call->site) : symbolizer_.framesAt(news.site);
+    for (RelatedStack& related : news.related) related.stack = symbolizer_.framesAt(related.site);
+    if (!call || options_.html.empty()) return;
+    news.callsBefore = survey_.latestCalls();
+    illustrate(*call, news);
+  };
+  if (!ledger_.add(finding, complete)) return false;
+  if (printed && !finding.isSuppressed()) printToStderr(findingText(finding, wantsColour(options_.colour)));
   return true;
 }
 
 bool Session::publish(const Call& call, std::vector<Finding>& findings) {
   bool newError = false;
   for (Finding& finding : findings) {
-    if (!keep(finding, [&] { return symbolizer_.stackFrom(call.site); })) continue;
+    if (!keep(finding, &call)) continue;
     recorder_.stack(call, finding.stack);
-    files_.save(ledger_, false);
-    newError |= finding.severity == Severity::Error;
+    save();
+    newError |= isLiveError(finding);
   }
   return newError;
 }
@@ -161,9 +221,9 @@ int Session::finish(int programStatus) {
   {
     const auto lock = recorder_.lock();
     recorder_.end(programStatus);
+    ledger_.setExitStatus(programStatus);
     ledger_.setProvisional({});
-    for (Finding& finding : checker_.finish(programStatus))
-      keep(finding, [&] { return symbolizer_.framesAt(finding.site); });
+    for (Finding& finding : checker_.finish(programStatus)) keep(finding, nullptr);
   }
   if (programStatus != 0 && !options_.notes && !files_.isCollected())
     printToStderr(lastRefusalText(ledger_.report(), wantsColour(options_.colour)));
@@ -171,7 +231,7 @@ int Session::finish(int programStatus) {
 }
 
 int Session::summarise() {
-  files_.save(ledger_, true);
+  save(true);
   if (files_.isCollected()) return 0;
   const Report report = ledger_.report();
   printToStderr(summaryText(report, wantsColour(options_.colour)));

@@ -2,6 +2,7 @@
 
 #include "checker/checker.h"
 #include "checker/ledger.h"
+#include "checker/survey.h"
 #include "interpose/binding.h"
 #include "interpose/deep/watcher.h"
 #include "interpose/fix_search.h"
@@ -17,7 +18,8 @@ class Session {
   Session(const Options& options, const std::string& resultsFolder);
 
   [[nodiscard]] bool allowsShortcut(const Function& function, const Binding& library) const {
-    return !recorder_.isOn() && !(options_.deep && function.shortcut == Shortcut::Precedent) &&
+    return !watchesEveryCall_.load(std::memory_order_relaxed) &&
+           !(options_.deep && function.shortcut == Shortcut::Precedent) &&
            library.announcedTo.load(std::memory_order_relaxed) == this;
   }
   [[nodiscard]] Checker& checker() { return checker_; }
@@ -35,21 +37,28 @@ class Session {
 
  private:
   [[gnu::cold]] void announce(Binding& library);
+  /// Returns whether it found an error that is not suppressed.
   template <class Record, class Step>
-  void check(Call& call, Record record, const Step& step);
-  /// Returns whether there is a new error among them.
+  bool check(Call& call, Record record, const Step& step);
+  /// Returns whether there is a new error among them that is not suppressed.
   [[gnu::cold]] bool publish(const Call& call, std::vector<Finding>& findings);
-  bool keep(Finding& finding, const std::function<Stack()>& takeStack);
+  /// `call` is null for a finding that no call drew. Returns whether it is new.
+  bool keep(Finding& finding, const Call* call);
+  void save(bool last = false);
+  [[gnu::cold]] void describeEnvironment();
   [[gnu::cold]] void investigate(Call& call, Binding& library);
   [[gnu::cold]] void rememberWhereBuilt(Call& call);
   [[gnu::cold]] void saveProvisional();
   void observe(const Event& event);
+  void survey(const Call& call);
   void stopIfAsked();
   int summarise();
 
   Options options_;
+  Process process_;
   Symbolizer symbolizer_;
   SiteNamer nameSite_;
+  Survey survey_{nameSite_};
   ReportFiles files_;
   Recorder recorder_;
   Checker checker_;
@@ -57,6 +66,8 @@ class Session {
   Ledger ledger_;
   FixSearch fixes_;
   std::unique_ptr<Watcher> watcher_;
+  std::atomic<bool> watchesEveryCall_, knowsEnvironment_{false};
+  std::atomic<std::chrono::steady_clock::time_point> nextSave_{};
   std::mutex savingProvisional_;
   std::atomic<uint64_t> savedRevision_{0};
 };

@@ -1,3 +1,13 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+# The page's style and script are compiled in, so that a report is one file.
+file(READ html/page.css style)
+file(READ html/page.js script)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS html/page.css html/page.js)
+file(CONFIGURE OUTPUT page_assets.inc @ONLY CONTENT
+  "constexpr std::string_view pageStyle = R\"asset(@style@)asset\", pageScript = R\"asset(@script@)asset\";\n")
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_library(reports STATIC ${sources})
+target_include_directories(reports PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(reports PUBLIC checker PRIVATE nlohmann_json::nlohmann_json)
+target_precompile_headers(reports PRIVATE <fmt/format.h> <nlohmann/json.hpp> <filesystem> <fstream> <mutex> <set> <variant>)
+set_source_files_properties(sarif.cpp PROPERTIES COMPILE_DEFINITIONS CUDNNCHECK_VERSION="${PROJECT_VERSION}")

@@ -1,5 +1,6 @@
 #include "reports/json.h"
 
+#include "checker/ranks.h"
 #include "reports/json_values.h"
 
 namespace cudnncheck {
@@ -32,6 +33,56 @@ void from_json(const Json& json, WeightMap& m) {
        json.at("formula"), json.at("elements"), json.at("bytes"),     json.at("pieces")};
 }
 
+void to_json(Json& json, const Figure::Bounds& b) {
+  json = {{"name", b.name}, {"needed", b.needed}, {"available", b.available}};
+}
+void from_json(const Json& json, Figure::Bounds& b) { b = {json.at("name"), json.at("needed"), json.at("available")}; }
+void to_json(Json& json, const Figure::Shape& s) {
+  json = {{"name", s.name}, {"type", s.type}, {"dims", s.dims}, {"odd", s.odd}};
+}
+void from_json(const Json& json, Figure::Shape& s) {
+  s = {json.at("name"), json.at("type"), json.at("dims"), json.at("odd")};
+}
+void to_json(Json& json, const Figure::Step& s) {
+  json = {{"name", s.name}, {"inputs", s.inputs}, {"outputs", s.outputs}};
+}
+void from_json(const Json& json, Figure::Step& s) { s = {json.at("name"), json.at("inputs"), json.at("outputs")}; }
+void to_json(Json& json, const Figure& f) {
+  json = {{"bounds", f.bounds}, {"shapes", f.shapes}, {"graph", f.graph}, {"network", f.network}};
+}
+void from_json(const Json& json, Figure& f) {
+  f = {json.at("bounds"), json.at("shapes"), json.at("graph"), json.at("network")};
+}
+
+void to_json(Json& json, const CallSummary& c) {
+  json = {
+      {"function", c.function}, {"site", c.site}, {"thread", c.thread}, {"status", c.status}, {"settings", c.settings}};
+}
+void from_json(const Json& json, CallSummary& c) {
+  c = {json.at("function"), json.at("site"), json.at("thread"), json.at("status"), json.at("settings")};
+}
+
+void to_json(Json& json, const Configuration& c) {
+  json = {{"function", c.function}, {"settings", c.settings}, {"calls", c.calls}, {"failures", c.failures}};
+}
+void from_json(const Json& json, Configuration& c) {
+  c = {json.at("function"), json.at("settings"), json.at("calls"), json.at("failures")};
+}
+
+void to_json(Json& json, const Process& p) {
+  json = {{"host", p.host},
+          {"pid", p.pid},
+          {"program", p.program},
+          {"rank", p.rank},
+          {"world_size", p.worldSize},
+          {"libraries", p.libraries},
+          {"exit_status", p.exitStatus}};
+}
+void from_json(const Json& json, Process& p) {
+  p = {json.at("host"),       json.at("pid"),       json.at("program"),    json.at("rank"),
+       json.at("world_size"), json.at("libraries"), json.at("exit_status")};
+}
+
 namespace {
 
 constexpr int reportFormat = 1;
@@ -41,22 +92,23 @@ Severity parseSeverity(const std::string& name) {
   return name == severityName(Severity::Warning) ? Severity::Warning : Severity::Note;
 }
 
-}  // namespace
+Json findingJson(const Finding& finding) {
+  Json json{{"rule", finding.rule},         {"severity", severityName(finding.severity)},
+            {"function", finding.function}, {"arguments", finding.arguments},
+            {"message", finding.message},   {"details", finding.details},
+            {"fix", finding.fix},           {"confirmed", finding.confirmed ? Json(*finding.confirmed) : Json()},
+            {"count", finding.count},       {"ranks", finding.ranks},
+            {"stack", finding.stack},       {"related", finding.related}};
+  if (finding.isSuppressed()) json["suppressed_by"] = finding.suppressedBy;
+  return json;
+}
 
-std::string reportJson(const Report& report) {
-  Json findings = Json::array();
+Json publicJson(const Report& report) {
+  Json findings = Json::array(), suppressed = Json::array(), suppressions = Json::array();
   for (const Finding& finding : report.findings)
-    findings.push_back({{"rule", finding.rule},
-                        {"severity", severityName(finding.severity)},
-                        {"function", finding.function},
-                        {"arguments", finding.arguments},
-                        {"message", finding.message},
-                        {"details", finding.details},
-                        {"fix", finding.fix},
-                        {"confirmed", finding.confirmed ? Json(*finding.confirmed) : Json()},
-                        {"count", finding.count},
-                        {"stack", finding.stack},
-                        {"related", finding.related}});
+    (finding.isSuppressed() ? suppressed : findings).push_back(findingJson(finding));
+  for (const std::string& name : report.suppressions)
+    suppressions.push_back({{"name", name}, {"hits", report.hitsOf(name)}});
   const Json summary = {{"calls", report.counts.calls},
                         {"errors", report.count(Severity::Error)},
                         {"warnings", report.count(Severity::Warning)},
@@ -68,11 +120,31 @@ std::string reportJson(const Report& report) {
                         {"loaded_plan_runs", report.counts.loadedPlanRuns},
                         {"unknown_plan_runs", report.counts.unknownPlanRuns},
                         {"libraries", report.libraries},
-                        {"caveats", report.caveats}};
-  return dump(
-             {{"format", reportFormat}, {"summary", summary}, {"findings", findings}, {"rnn_weights", report.networks}},
-             2) +
-         "\n";
+                        {"caveats", report.caveats},
+                        {"environment", report.environment},
+                        {"processes", report.processes},
+                        {"odd_ranks", describeOddRanks(report)},
+                        {"suppressions", suppressions}};
+  return {{"format", reportFormat},
+          {"summary", summary},
+          {"findings", findings},
+          {"suppressed", suppressed},
+          {"rnn_weights", report.networks}};
+}
+
+}  // namespace
+
+std::string reportJson(const Report& report) { return dump(publicJson(report), 2) + "\n"; }
+
+std::string resultsJson(const Report& report) {
+  Json json = publicJson(report), findings = Json::array();
+  for (const Finding& finding : report.findings) {
+    findings.push_back(findingJson(finding));
+    findings.back().update({{"figure", finding.figure}, {"calls_before", finding.callsBefore}});
+  }
+  json.update(
+      {{"findings", findings}, {"configurations", report.configurations}, {"unlisted_calls", report.unlistedCalls}});
+  return dump(json);
 }
 
 Report parseReport(std::string_view text) {
@@ -89,12 +161,22 @@ Report parseReport(std::string_view text) {
   summary.at("libraries").get_to(report.libraries);
   summary.at("caveats").get_to(report.caveats);
   json.at("rnn_weights").get_to(report.networks);
+  summary.at("environment").get_to(report.environment);
+  summary.at("processes").get_to(report.processes);
+  for (const Json& entry : summary.at("suppressions")) report.suppressions.push_back(entry.at("name"));
+  json.at("configurations").get_to(report.configurations);
+  report.unlistedCalls = json.at("unlisted_calls");
   for (const Json& entry : json.at("findings")) {
     report.findings.push_back({entry.at("rule"), parseSeverity(entry.at("severity")), entry.at("function"),
                                entry.at("arguments"), entry.at("message"), entry.at("details"), entry.at("fix"),
                                entry.at("count"), entry.at("stack")});
-    entry.at("related").get_to(report.findings.back().related);
-    if (!entry.at("confirmed").is_null()) report.findings.back().confirmed = entry.at("confirmed").get<Remedy>();
+    Finding& finding = report.findings.back();
+    entry.at("related").get_to(finding.related);
+    entry.at("figure").get_to(finding.figure);
+    entry.at("calls_before").get_to(finding.callsBefore);
+    entry.at("ranks").get_to(finding.ranks);
+    finding.suppressedBy = entry.value("suppressed_by", "");
+    if (!entry.at("confirmed").is_null()) finding.confirmed = entry.at("confirmed").get<Remedy>();
   }
   return report;
 }

@@ -3,6 +3,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "checker/installation.h"
 #include "checker/report.h"
 
 namespace cudnncheck {
@@ -48,5 +49,8 @@ inline void from_json(const Json& json, Remedy& remedy) {
   remedy = {json.at("tried"),   json.at("complete"), json.at("library"), json.at("gpu"),
             json.at("changes"), json.at("edits"),    json.at("needs")};
 }
+
+void to_json(Json& json, const Installation& installation);
+void from_json(const Json& json, Installation& installation);
 
 }  // namespace cudnncheck

@@ -20,11 +20,6 @@ constexpr std::array<std::string_view, 3> colourNames{"auto", "always", "never"}
 constexpr std::array<std::string_view, 8> switchNames{"0", "1", "false", "true", "no", "yes", "off", "on"};
 constexpr std::string_view blanks = " \t\r\n";
 
-std::string_view trimmed(std::string_view text) {
-  text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
-  return text.substr(0, text.find_last_not_of(blanks) + 1);
-}
-
 size_t choose(std::string_view value, std::span<const std::string_view> names) {
   const auto found = std::find(names.begin(), names.end(), normalised(value));
   if (found == names.end()) throw std::invalid_argument(fmt::format("must be one of {}", fmt::join(names, ", ")));
@@ -72,6 +67,11 @@ constexpr std::array specs{
     pathOption<&Options::log>("log", "FILE", "Write one readable entry for each call", true),
     pathOption<&Options::trace>("trace", "DIR", "Record each process, for `cudnncheck report`", false),
     pathOption<&Options::json>("json", "FILE", "Write the report as JSON", true),
+    pathOption<&Options::html>("html", "FILE", "Write the report as one web page", true),
+    pathOption<&Options::sarif>("sarif", "FILE", "Write the report as SARIF, for code scanning", true),
+    pathOption<&Options::suppressions>("suppressions", "FILE", "Only count the findings that this file lists", true),
+    pathOption<&Options::genSuppressions>("gen_suppressions", "FILE",
+                                          "Add each error and warning to this suppression file", true),
     OptionSpec{
         "on_error", "continue|skip|abort|trap", "What happens after an error is printed", false,
         [](Options& o, std::string_view value) { o.onError = static_cast<OnError>(choose(value, onErrorNames)); },
@@ -135,6 +135,16 @@ void refuseOtherSeparators(std::string_view unquoted) {
 }
 
 }  // namespace
+
+std::string_view trimmed(std::string_view text) {
+  text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
+  return text.substr(0, text.find_last_not_of(blanks) + 1);
+}
+
+void Options::resolvePathsFrom(const std::string& folder) {
+  for (std::string* path : {&log, &trace, &json, &html, &sarif, &suppressions, &genSuppressions})
+    if (!path->empty() && !path->starts_with('/')) *path = fmt::format("{}/{}", folder, *path);
+}
 
 std::span<const OptionSpec> optionSpecs() { return specs; }
 

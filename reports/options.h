@@ -2,6 +2,7 @@
 #pragma once
 
 #include <unistd.h>
+#include <array>
 
 #include <cstdint>
 #include <span>
@@ -18,6 +19,10 @@ struct Options {
   std::string log;
   std::string trace;
   std::string json;
+  std::string html;
+  std::string sarif;
+  std::string suppressions;
+  std::string genSuppressions;
   OnError onError = OnError::Continue;
   int64_t exitCode = 0;  // 0: the program's own
   Colour colour = Colour::Auto;
@@ -25,6 +30,10 @@ struct Options {
   bool exactBounds = false;
   bool deep = false;
   int64_t fixSeconds = 20;
+
+  /// The files that are written from the finished report.
+  [[nodiscard]] std::array<std::string, 4> reportPaths() const { return {json, html, sarif, genSuppressions}; }
+  void resolvePathsFrom(const std::string& folder);
 };
 
 struct OptionSpec {
@@ -48,6 +57,7 @@ std::string formatOptions(const Options& options);
 std::string_view nearest(std::string_view word, std::span<const std::string_view> candidates);
 /// Whether it is a decimal number in that range, which `number` then receives.
 bool parseNumber(std::string_view text, int64_t least, int64_t most, int64_t& number);
+std::string_view trimmed(std::string_view text);
 /// Lower case, with no space around it.
 std::string normalised(std::string_view word);
 

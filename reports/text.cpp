@@ -5,6 +5,7 @@
 #include <map>
 
 #include "checker/model/describe.h"
+#include "checker/ranks.h"
 #include "checker/rules/failures.h"
 
 namespace cudnncheck {
@@ -22,16 +23,21 @@ fmt::text_style styleOf(Severity severity) {
 
 std::string_view baseName(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
-std::string frameText(const Frame& frame) {
-  return frame.file.empty() ? positionText(frame) : fmt::format("{} {}", frame.function, positionText(frame));
-}
-
 std::string stackText(const Stack& stack) {
   std::string text;
   for (size_t depth = 0; depth < stack.size(); ++depth)
     text += fmt::format("    #{} {}\n", depth, printable(frameText(stack[depth])));
   return text;
 }
+
+std::string explanationOf(const Rule& rule) {
+  return fmt::format("{}{}", rule.explanation,
+                     rule.reaction == Reaction::Refuses ? "" : " The library may accept this mistake in silence.");
+}
+
+std::string amount(uint64_t count, std::string_view noun) { return counted(static_cast<int64_t>(count), noun); }
+
+}  // namespace
 
 std::string wrapped(std::string_view text) {
   constexpr size_t width = 100;
@@ -43,15 +49,6 @@ std::string wrapped(std::string_view text) {
   }
   return lines;
 }
-
-std::string explanationOf(const Rule& rule) {
-  return fmt::format("{}{}", rule.explanation,
-                     rule.reaction == Reaction::Refuses ? "" : " The library may accept this mistake in silence.");
-}
-
-std::string amount(uint64_t count, std::string_view noun) { return counted(static_cast<int64_t>(count), noun); }
-
-}  // namespace
 
 std::string printable(std::string_view text) {
   std::string safe(text);
@@ -66,7 +63,11 @@ std::string positionText(const Frame& frame) {
   return frame.function.empty() ? address : fmt::format("{} ({})", frame.function, address);
 }
 
-std::string positionText(const Stack& frames) {
+std::string frameText(const Frame& frame) {
+  return frame.file.empty() ? positionText(frame) : fmt::format("{} {}", frame.function, positionText(frame));
+}
+
+const Frame& ownFrame(const Stack& frames) {
   const auto isOwn = [&](const Frame& frame) {
     const auto has = [](const std::string& text, std::string_view part) {
       return text.find(part) != std::string::npos;
@@ -76,15 +77,22 @@ std::string positionText(const Stack& frames) {
            !has(frame.file, "include/c++/");
   };
   const auto own = std::find_if(frames.begin(), frames.end(), isOwn);
-  return positionText(own == frames.end() ? frames.front() : *own);
+  return own == frames.end() ? frames.front() : *own;
+}
+
+std::string positionText(const Stack& frames) { return positionText(ownFrame(frames)); }
+
+std::string headlineText(const Finding& finding, bool colour) {
+  const std::string title = printable(finding.rule + (finding.function.empty() ? "" : " in " + finding.function));
+  return fmt::format("cudnncheck: {} {}{}{}\n",
+                     styled(fmt::format("{}:", severityName(finding.severity)), styleOf(finding.severity), colour),
+                     styled(title, fmt::emphasis::bold, colour),
+                     finding.ranks.empty() ? "" : " on " + rankNames(finding.ranks),
+                     finding.count > 1 ? fmt::format(" ({} times)", finding.count) : "");
 }
 
 std::string findingText(const Finding& finding, bool colour) {
-  std::string text = fmt::format(
-      "cudnncheck: {} {}{}\n  {}\n",
-      styled(fmt::format("{}:", severityName(finding.severity)), styleOf(finding.severity), colour),
-      styled(printable(fmt::format("{} in {}", finding.rule, finding.function)), fmt::emphasis::bold, colour),
-      finding.count > 1 ? fmt::format(" ({} times)", finding.count) : "", printable(finding.message));
+  std::string text = fmt::format("{}  {}\n", headlineText(finding, colour), printable(finding.message));
   for (const std::string& detail : finding.details) text += fmt::format("  {}\n", printable(detail));
   text += fmt::format("  {} {}\n", styled("fix:", fg(fmt::terminal_color::green), colour), printable(finding.fix));
   text += stackText(finding.stack);
@@ -104,41 +112,64 @@ std::string lastRefusalText(const Report& report, bool colour) {
          findingText(*last, colour);
 }
 
-std::string summaryText(const Report& report, bool colour) {
-  std::string text;
-  std::map<std::string, std::set<std::string>, std::greater<>> versions;
-  for (const Library& library : report.libraries) {
-    versions[library.name].insert(versionName(library.version));
-    if (!library.unknownFunctions.empty())
-      text += noticeText(fmt::format("cuDNN {} has {} that cudnncheck does not know, and passes on unchecked: {}",
-                                     versionName(library.version), amount(library.unknownFunctions.size(), "function"),
-                                     fmt::join(library.unknownFunctions, ", ")));
-  }
-  for (const std::string& caveat : report.caveats) text += noticeText(caveat);
+std::string verdictText(const Report& report) {
+  const size_t notes = report.count(Severity::Note);
+  return fmt::format("{}, {}{}", amount(report.count(Severity::Error), "error"),
+                     amount(report.count(Severity::Warning), "warning"),
+                     notes == 0 ? "" : ", " + amount(notes, "note"));
+}
 
-  const Counts& counts = report.counts;
+std::vector<std::string> remarksOn(const Report& report) {
+  std::vector<std::string> remarks;
+  for (const Library& library : report.libraries)
+    if (!library.unknownFunctions.empty())
+      remarks.push_back(fmt::format("cuDNN {} has {} that cudnncheck does not know, and passes on unchecked: {}",
+                                    versionName(library.version), amount(library.unknownFunctions.size(), "function"),
+                                    fmt::join(library.unknownFunctions, ", ")));
+  remarks.insert(remarks.end(), report.caveats.begin(), report.caveats.end());
   constexpr uint64_t enoughToTell = 10;
-  if (counts.exactPointers < counts.pointers / enoughToTell)
-    text += noticeText(
+  if (report.counts.exactPointers < report.counts.pointers / enoughToTell)
+    remarks.emplace_back(
         "Most buffers seem to lie in a memory pool, where an overrun is not seen. For PyTorch and JAX, the option "
         "exact_bounds mends that.");
-  std::string verdict = fmt::format("{}, {}", amount(report.count(Severity::Error), "error"),
-                                    amount(report.count(Severity::Warning), "warning"));
-  if (const size_t notes = report.count(Severity::Note)) verdict += fmt::format(", {}", amount(notes, "note"));
+  size_t unused = 0;
+  for (const std::string& name : report.suppressions)
+    if (const uint64_t hits = report.hitsOf(name))
+      remarks.push_back(fmt::format("Suppressed {}: {}", hits == 1 ? "once" : amount(hits, "time"), name));
+    else
+      ++unused;
+  if (unused != 0) remarks.push_back(amount(unused, "suppression") + " matched nothing.");
+  return remarks;
+}
+
+std::vector<std::string> factsOf(const Report& report) {
+  std::map<std::string, std::set<std::string>, std::greater<>> versions;
+  for (const Library& library : report.libraries) versions[library.name].insert(versionName(library.version));
+  const Counts& counts = report.counts;
   std::vector<std::string> facts;
+  if (const auto ranks = ranksOf(report); !ranks.empty()) facts.push_back(rankNames(ranks));
   for (const auto& [name, numbers] : versions) facts.push_back(fmt::format("{} {}", name, fmt::join(numbers, " and ")));
   if (counts.pointers != 0)
     facts.push_back(
         fmt::format("bounds known for {} of {}", counts.boundedPointers, amount(counts.pointers, "pointer")));
-  if (counts.exactPointers < counts.boundedPointers)
+  if (counts.pointers != 0 && counts.exactPointers < counts.boundedPointers)
     facts.back() += fmt::format(", exact for {}", counts.exactPointers);
   if (counts.loadedPlanRuns != 0)
     facts.push_back(fmt::format("{} of loaded plans", amount(counts.loadedPlanRuns, "run")));
   if (counts.unknownPlanRuns != 0)
     facts.push_back(fmt::format("tensors unknown in {}", amount(counts.unknownPlanRuns, "run")));
+  return facts;
+}
+
+std::string summaryText(const Report& report, bool colour) {
+  std::string text;
+  for (const auto& sentences : {remarksOn(report), describeOddRanks(report)})
+    for (const std::string& sentence : sentences) text += noticeText(sentence);
+  const std::vector<std::string> facts = factsOf(report);
   const auto style = report.count(Severity::Error) != 0 ? styleOf(Severity::Error) : fmt::emphasis::bold;
-  return text + fmt::format("cudnncheck: {} in {}{}\n", styled(verdict, style, colour), amount(counts.calls, "call"),
-                            facts.empty() ? "" : fmt::format(" ({})", fmt::join(facts, "; ")));
+  return text + fmt::format("cudnncheck: {} in {}{}\n", styled(verdictText(report), style, colour),
+                            amount(report.counts.calls, "call"),
+                            facts.empty() ? "" : printable(fmt::format(" ({})", fmt::join(facts, "; "))));
 }
 
 std::string rulesMarkdown(std::span<const Rule* const> rules) {

@@ -10,9 +10,20 @@ namespace cudnncheck {
 /// "layer.cpp:22", or "name (libtorch.so+0x1f00)" without debug information.
 std::string positionText(const Frame& frame);
 
-/// The same for the first frame that is not in a wrapper: cudnn-frontend, the C++ library, or a Python package.
+/// The first frame that is not in a wrapper: cudnn-frontend, the C++ library, or a Python package.
+const Frame& ownFrame(const Stack& frames);
 std::string positionText(const Stack& frames);
+/// The first line of the next.
+std::string headlineText(const Finding& finding, bool colour);
 std::string findingText(const Finding& finding, bool colour);
+/// "ConvLayer::backward layer.cpp:118".
+std::string frameText(const Frame& frame);
+/// "1 error, 0 warnings".
+std::string verdictText(const Report& report);
+/// The libraries' versions, and how much was known.
+std::vector<std::string> factsOf(const Report& report);
+/// Sentences on what went unchecked or was suppressed.
+std::vector<std::string> remarksOn(const Report& report);
 /// The closing lines: the counts, and what went unchecked.
 std::string summaryText(const Report& report, bool colour);
 /// For a program that failed with no error found: the last query or graph that cuDNN refused, which may be why.
@@ -23,6 +34,8 @@ std::string noticeText(std::string_view message);
 std::string ruleText(const Rule& rule);
 std::string rulesMarkdown(std::span<const Rule* const> rules);
 
+/// A paragraph in lines of 100 letters.
+std::string wrapped(std::string_view text);
 /// Replaces control characters, so that a path or a symbol cannot steer the terminal.
 std::string printable(std::string_view text);
 

@@ -7,6 +7,7 @@
 #include "checker/api/table.h"
 #include "checker/checker.h"
 #include "checker/ledger.h"
+#include "checker/survey.h"
 #include "reports/call_log.h"
 #include "reports/json_values.h"
 #include "reports/text.h"
@@ -51,6 +52,11 @@ void readScans(const Json& record, Call& call) {
   }
 }
 
+void readInstallation(const Json& record, Call& call) {
+  if (const auto facts = record.find("installation"); facts != record.end())
+    call.installation = std::make_shared<Installation>(facts->get<Installation>());
+}
+
 Event readEvent(const Json& record) {
   const std::string name = record.at("event");
   const auto* kind = std::find(eventNames.begin(), eventNames.end(), name);
@@ -72,7 +78,7 @@ Event readEvent(const Json& record) {
 /// Plays the records of one trace through a checker.
 class Replay {
  public:
-  Replay(std::ostream* log, Observer observer) : log_(log), observer_(std::move(observer)) {}
+  explicit Replay(const Extras& extras) : extras_(extras), log_(extras.log) {}
 
   void read(const Json& record) {
     if (process_ < 0)
@@ -82,7 +88,7 @@ class Replay {
     else if (record.contains("return"))
       leave(record);
     else if (record.contains("event"))
-      keep(0, checker_.deep().observe(readEvent(record)));
+      keep(nullptr, checker_.deep().observe(readEvent(record)));
     else if (record.contains("site"))
       record.at("frames").get_to(sites_[record.at("site")]);
     else if (record.contains("stack"))
@@ -91,6 +97,8 @@ class Replay {
       ledger_.addLibrary(record.at("library"));
     else if (record.contains("caveat"))
       ledger_.addCaveat(record.at("caveat"));
+    else if (record.contains("environment"))
+      ledger_.addToEnvironment(record.at("environment"));
     else if (record.contains("end"))
       end(record.value("status", 0));
     else
@@ -104,9 +112,14 @@ class Replay {
     for (Finding& finding : provisional) finding.stack = sites_[finding.site];
     ledger_.setProvisional(std::move(provisional));
     Report report = ledger_.report();
-    for (const auto& [number, pending] : pending_)
-      report.caveats.insert(
-          fmt::format("The trace ends inside {} at {}.", pending.call.function->name, nameSite_(pending.call.site)));
+    survey_.copyTo(report);
+    const int64_t rank = report.processes.front().rank;
+    for (const auto& [number, pending] : pending_) {
+      report.caveats.insert(fmt::format("The trace{} ends inside {} at {}.",
+                                        rank < 0 ? "" : fmt::format(" of rank {}", rank), pending.call.function->name,
+                                        nameSite_(pending.call.site)));
+      if (extras_.unfinished) extras_.unfinished(pending.call);
+    }
     return report;
   }
 
@@ -124,6 +137,9 @@ class Replay {
       throw std::runtime_error(
           fmt::format("trace format {} needs a newer cudnncheck; this one reads up to {}", version, formatVersion));
     process_ = record.at("pid").get<uint32_t>();
+    ledger_.setProcess({record.value("host", ""), process_, record.value("program", ""),
+                        std::clamp(record.value("rank", int64_t{-1}), int64_t{-1}, mostRanks),
+                        record.value("world_size", int64_t{0})});
   }
 
   void enter(const Json& record) {
@@ -149,10 +165,11 @@ class Replay {
     call.serialisedGraph = record.value("graph", "");
     if (const auto operands = record.find("operands"); operands != record.end() && function->isBackend())
       for (const Json& operand : *operands) readArgument(operand, CType::Pointer, call.operands.emplace_back());
+    readInstallation(record, call);
     checker_.bind(call);
     readScans(record, call);
     if (log_) *log_ << logEntry(call, process_, nameSite_);
-    keep(call.number, findings = checker_.before(call));
+    keep(&call, findings = checker_.before(call));
   }
 
   void leave(const Json& record) {
@@ -161,6 +178,7 @@ class Replay {
     Call& call = entry->second.call;
     call.result = record.at("result");
     readScans(record, call);
+    readInstallation(record, call);
     call.skipped = record.value("skipped", false);
     call.reason = record.value("reason", "");
     call.earlierFault = record.value("earlier_fault", "");
@@ -172,25 +190,33 @@ class Replay {
           values->get_to(call[param].values);
     if (log_) *log_ << logReturn(call, process_, nameSite_);
     const std::vector<Finding> later = checker_.after(call);
-    keep(call.number, later);
+    keep(&call, later);
     if (const auto map = ledger_.addNetwork(call, nameSite_); map && log_) *log_ << logWeights(*map);
     std::vector<Finding>& findings = entry->second.findings;
     findings.insert(findings.end(), later.begin(), later.end());
-    if (observer_) observer_(call, findings);
+    if (extras_.survey) survey_.add(call);
+    if (extras_.observer) extras_.observer(call, findings);
     pending_.erase(entry);
   }
 
   void end(int exitStatus) {
     hasEnded_ = true;
-    keep(0, checker_.finish(exitStatus));
+    ledger_.setExitStatus(exitStatus);
+    keep(nullptr, checker_.finish(exitStatus));
   }
 
   /// Until a stack record says more, a finding has the frames of its call site.
-  void keep(uint64_t call, std::vector<Finding> findings) {
+  void keep(const Call* call, std::vector<Finding> findings) {
+    const auto complete = [&](Finding& finding) {
+      finding.stack = sites_[finding.site];
+      for (RelatedStack& related : finding.related) related.stack = sites_[related.site];
+      if (!call) return;
+      finding.call = call->number;
+      finding.callsBefore = survey_.latestCalls();
+      illustrate(*call, finding);
+    };
     for (Finding& finding : findings)
-      if (ledger_.add(
-              finding, [&] { return sites_[finding.site]; }, [&](Site site) { return sites_[site]; }))
-        findingsByCall_.emplace(call, ledger_.size() - 1);
+      if (ledger_.add(finding, complete)) findingsByCall_.emplace(finding.call, ledger_.size() - 1);
   }
 
   void attachStack(uint64_t call, const Stack& stack) {
@@ -198,8 +224,8 @@ class Replay {
       ledger_.setStack(entry->second, stack);
   }
 
+  const Extras& extras_;
   std::ostream* log_;
-  Observer observer_;
   int64_t process_ = -1;
   bool hasEnded_ = false;
   std::map<Site, Stack> sites_;
@@ -207,6 +233,7 @@ class Replay {
     const Stack& frames = sites_[site];
     return frames.empty() ? fmt::format("{:#x}", site) : positionText(frames);
   };
+  Survey survey_{nameSite_};
   Tally tally_{};
   Checker checker_{tally_, nameSite_};
   Ledger ledger_{tally_};
@@ -224,8 +251,8 @@ Json parseRecord(std::string_view line) {
 
 }  // namespace
 
-Report check(std::istream& input, const std::string& name, std::ostream* log, const Observer& observer) {
-  const auto replay = std::make_unique<Replay>(log, observer);
+Report check(std::istream& input, const std::string& name, const Extras& extras) {
+  const auto replay = std::make_unique<Replay>(extras);
   const auto buffer = std::make_unique_for_overwrite<std::array<char, longestLine + 1>>();
   size_t number = 0;
   std::string cutOff;

@@ -12,8 +12,16 @@ namespace cudnncheck::trace {
 /// Told of each call that has returned, with its own findings: none are folded as repeats.
 using Observer = std::function<void(const Call&, const std::vector<Finding>&)>;
 
-/// Checks the recorded calls again, and writes them to `log` if there is one. A last line that was cut off becomes a
-/// caveat. Anything else that is wrong throws std::runtime_error, with `name` and the line.
-Report check(std::istream& input, const std::string& name, std::ostream* log = nullptr, const Observer& observer = {});
+/// What is wanted of a trace besides its findings.
+struct Extras {
+  std::ostream* log = nullptr;
+  Observer observer;
+  std::function<void(const Call&)> unfinished;  // told of each call in which the trace ends
+  bool survey = false;                          // for an HTML report
+};
+
+/// Checks the recorded calls again. A last line that was cut off becomes a caveat. Anything else that is wrong throws
+/// std::runtime_error, with `name` and the line.
+Report check(std::istream& input, const std::string& name, const Extras& extras = {});
 
 }  // namespace cudnncheck::trace

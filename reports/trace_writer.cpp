@@ -73,10 +73,14 @@ void appendOperands(std::string& text, std::span<const Operand> operands) {
 
 }  // namespace
 
-std::string header(int64_t process, std::string_view program) {
-  return line({{"cudnncheck_trace", formatVersion}, {"pid", process}, {"program", program}});
+std::string header(const Process& process) {
+  Json record{
+      {"cudnncheck_trace", formatVersion}, {"pid", process.pid}, {"program", process.program}, {"host", process.host}};
+  if (process.rank >= 0) record.update({{"rank", process.rank}, {"world_size", process.worldSize}});
+  return line(record);
 }
 
+std::string environment(std::string_view fact) { return line({{"environment", fact}}); }
 std::string library(const Library& library) { return line({{"library", library}}); }
 std::string caveat(std::string_view caveat) { return line({{"caveat", caveat}}); }
 std::string end(int exitStatus) { return line({{"end", true}, {"status", exitStatus}}); }
@@ -108,6 +112,7 @@ std::string entered(const Call& call) {
   if (call.fromLibrary) text += R"(,"from_library":true)";
   if (call.capturing) text += R"(,"capturing":true)";
   if (!call.serialisedGraph.empty()) append(text, R"(,"graph":{})", dump(call.serialisedGraph));
+  if (call.installation) append(text, R"(,"installation":{})", dump(*call.installation));
   appendOperands(text, call.operands);
   appendScans(text, call);
   text += R"(,"arguments":{)";
@@ -123,6 +128,7 @@ std::string returned(const Call& call) {
   if (call.skipped) text += R"(,"skipped":true)";
   if (!call.reason.empty()) append(text, R"(,"reason":{})", dump(call.reason));
   if (!call.earlierFault.empty()) append(text, R"(,"earlier_fault":{})", dump(call.earlierFault));
+  if (call.installation && call.failed()) append(text, R"(,"installation":{})", dump(*call.installation));
   if (call.remedy) append(text, R"(,"search":{})", dump(*call.remedy));
   appendScans(text, call);
   std::string written;

@@ -1,4 +1,4 @@
-// The lines of a trace. docs/formats.md describes them.
+// The lines of a trace. docs/reports.md describes them.
 #pragma once
 
 #include <string>
@@ -11,7 +11,8 @@ namespace cudnncheck::trace {
 inline constexpr int formatVersion = 1;
 inline constexpr std::string_view fileSuffix = ".trace";
 
-std::string header(int64_t process, std::string_view program);
+std::string header(const Process& process);
+std::string environment(std::string_view fact);
 std::string library(const Library& library);
 std::string caveat(std::string_view caveat);
 /// Precedes the first call from that site.

@@ -6,7 +6,9 @@
 
 #include "reports/results_folder.h"
 #include "reports/text.h"
+#include "runner/child.h"
 #include "runner/commands.h"
+#include "runner/cudnn_copies.h"
 #include "runner/rnn_layout.h"
 
 namespace cudnncheck {
@@ -62,22 +64,74 @@ void applyEnvironment(Options& options) {
   if (!problems.empty()) throw UsageError(fmt::format("{}: {}", optionsVariable, problems.front()));
 }
 
+/// Those of the options that have these names.
+void addOptionFlags(CLI::App& command, std::initializer_list<std::string_view> names, Options& options) {
+  for (const OptionSpec& spec : optionSpecs())
+    if (std::find(names.begin(), names.end(), spec.name) != names.end()) addOptionFlag(command, spec, options);
+}
+
+CLI::App& addCommand(CLI::App& app, const std::string& name, const std::string& purpose,
+                     std::initializer_list<std::string_view> examples) {
+  return *app.add_subcommand(name, purpose)
+              ->footer(fmt::format("Examples:\n  cudnncheck {}", fmt::join(examples, "\n  cudnncheck ")));
+}
+
+void addTimeout(CLI::App& command, std::string& seconds) {
+  command.add_option("--timeout", seconds, "The time limit of each process; 60 by default")->type_name("SECONDS");
+}
+
+CLI::App& addExtract(CLI::App& app, ExtractRequest& request) {
+  CLI::App& command = addCommand(app, "extract", "Write a small C++ program that shows one finding of a trace",
+                                 {"run --trace traces -- python train.py", "extract traces --finding 2 -o repro.cpp"});
+  command.add_option("TRACE", request.traces, "A trace, or a folder of them")->required();
+  command.add_option("--finding", request.finding, "Its place in the report, from 1; the first by default")
+      ->type_name("N");
+  command.add_option("-o,--output", request.output, "Where to write it; stdout by default")->type_name("FILE");
+  command.add_option("--suppressions", request.suppressions, "Count the findings as a report with this file does")
+      ->type_name("FILE");
+  return command;
+}
+
+CLI::App& addRepro(CLI::App& app, ReproRequest& request) {
+  CLI::App& command = addCommand(app, "repro", "Run the bundled reproducers, or show their recordings",
+                                 {"repro --list", "repro fused_batch_norm lstm_weights", "repro --html tour.html"});
+  command.add_option("NAME", request.names, "Which; all by default");
+  command.add_flag("--list", request.list, "Only list them");
+  command.add_flag("--recorded", request.recorded, "Show the recordings even with a GPU");
+  addTimeout(command, request.seconds);
+  addOptionFlags(command, {"json", "html", "color"}, request.options);
+  return command;
+}
+
 int dispatch(std::vector<std::string> words) {
   Options options;
+  ExtractRequest extraction;
+  ReproRequest reproduction;
   std::vector<std::string> traces;
-  std::string ruleId;
+  std::string ruleId, seconds, probed;
   bool markdown = false;
+
   CLI::App app("Says which argument of which cuDNN call is wrong, and how to fix it.", "cudnncheck");
   app.allow_extras();
-  CLI::App& run = *app.add_subcommand("run", "Check a program as it runs");
-  run.footer("The program comes last: cudnncheck run --json report.json -- python train.py");
-  CLI::App& report = *app.add_subcommand("report", "Check recorded traces again and merge them; needs no GPU");
+  app.set_version_flag("--version", "cudnncheck " CUDNNCHECK_VERSION);
+  CLI::App& run = addCommand(app, "run", "Check a program as it runs; the program comes last",
+                             {"run -- ./app", "run --deep --html report.html -- python train.py"});
+  CLI::App& report = addCommand(app, "report", "Check recorded traces again and merge them; needs no GPU",
+                                {"report traces", "report traces --html report.html --sarif report.sarif"});
   report.add_option("TRACE", traces, "A trace, or a folder of them")->required();
-  CLI::App& rules = *app.add_subcommand("rules", "List the rules, or explain one");
+  CLI::App& extract = addExtract(app, extraction);
+  CLI::App& repro = addRepro(app, reproduction);
+  CLI::App& doctor = addCommand(app, "doctor", "Say whether cuDNN works here, and what to do if not",
+                                {"doctor", "doctor --json doctor.json"});
+  addTimeout(doctor, seconds);
+  addOptionFlags(doctor, {"json", "color"}, options);
+  const CLI::Option* probes = doctor.add_option("--probe", probed)->group("");
+  CLI::App& rules = addCommand(app, "rules", "List the rules, or explain one", {"rules", "rules buffer-too-small"});
   rules.add_option("ID", ruleId, "The rule to explain");
   rules.add_option("--json", options.json, "Write them as JSON")->type_name("FILE");
   rules.add_flag("--markdown", markdown, "Print them as a page of the manual");
-  CLI::App& rnnLayout = *app.add_subcommand("rnn-layout", "Show where each weight of an RNN lies; needs no GPU");
+  CLI::App& rnnLayout = addCommand(app, "rnn-layout", "Show where each weight of an RNN lies; needs no GPU",
+                                   {"rnn-layout --cell lstm --input 128 --hidden 256 --layers 2"});
   RnnLayoutCommand layout(rnnLayout);
   for (const OptionSpec& spec : optionSpecs()) {
     addOptionFlag(run, spec, options);
@@ -86,16 +140,20 @@ int dispatch(std::vector<std::string> words) {
 
   if (!words.empty() && words.front() == run.get_name()) applyEnvironment(options);
   const std::vector<std::string> program = takeProgram(run, words);
+  app.require_subcommand(0, 1);
   try {
     app.parse(std::vector<std::string>(words.rbegin(), words.rend()));
   } catch (const CLI::Success& help) {
     return app.exit(help);
   }
-  for (const CLI::App* command : {&app, &run, &report, &rules, &rnnLayout})
+  for (const CLI::App* command : {&app, &run, &report, &extract, &repro, &doctor, &rules, &rnnLayout})
     for (const std::string& extra : command->remaining())
       if (extra != "--") refuseUnknown(*command, extra);
 
   if (report) return reportCommand(options, traces);
+  if (extract) return extractCommand(extraction);
+  if (repro) return reproCommand(reproduction);
+  if (doctor) return *probes ? probeCommand(probed) : doctorCommand(options, seconds);
   if (rules) return rulesCommand(ruleId, options.json, markdown);
   if (rnnLayout) return layout.run();
   if (run && program.empty()) throw UsageError("which program? cudnncheck run [OPTIONS] -- PROGRAM ARGS...");
@@ -105,10 +163,20 @@ int dispatch(std::vector<std::string> words) {
 }
 
 }  // namespace
+
+std::chrono::seconds timeLimit(const std::string& typed) {
+  int64_t seconds = 60;
+  if (!typed.empty() && !parseNumber(typed, 1, 86400, seconds))
+    throw UsageError(fmt::format("--timeout must be a number from 1 to 86400, not '{}'", typed));
+  return std::chrono::seconds(seconds);
+}
+
 }  // namespace cudnncheck
 
 int main(int argc, char** argv) try {
   return cudnncheck::dispatch({argv + 1, argv + argc});
+} catch (const cudnncheck::Interrupted& interruption) {
+  return 128 + interruption.signal;
 } catch (const std::exception& error) {
   std::cerr << cudnncheck::noticeText(error.what());
   return cudnncheck::BadUsage;

@@ -4,7 +4,10 @@
 
 #include <filesystem>
 
+#include "reports/html/page.h"
 #include "reports/json.h"
+#include "reports/sarif.h"
+#include "reports/suppression_file.h"
 #include "runner/commands.h"
 
 namespace cudnncheck {
@@ -34,12 +37,37 @@ std::ifstream openForReading(const std::string& path) {
   return file;
 }
 
+std::string readFile(const std::string& path) {
+  std::ifstream file = openForReading(path);
+  return {std::istreambuf_iterator<char>(file), {}};
+}
+
 void checkOutputs(const Options& options) {
-  if (!options.json.empty() && !std::filesystem::is_fifo(options.json)) openForWriting(options.json, std::ios::app);
+  const auto identityOf = [](const std::string& path) {
+    return std::filesystem::weakly_canonical(std::filesystem::absolute(path));
+  };
+  std::set<std::filesystem::path> taken;
+  if (!options.suppressions.empty() &&
+      (options.genSuppressions.empty() || identityOf(options.suppressions) != identityOf(options.genSuppressions)))
+    taken.insert(identityOf(options.suppressions));
+  for (const std::string& path : {options.json, options.html, options.sarif, options.genSuppressions, options.log})
+    if (!path.empty() && !path.starts_with("/dev/") && !taken.insert(identityOf(path)).second)
+      throw UsageError(fmt::format("{} is named for two purposes", path));
+  if (std::filesystem::is_regular_file(options.genSuppressions)) readSuppressions(options.genSuppressions);
+  for (const std::string& path : options.reportPaths())
+    if (!path.empty() && !std::filesystem::is_fifo(path)) openForWriting(path, std::ios::app);
 }
 
 void writeOutputs(const Options& options, const Report& report) {
+  std::error_code gone;
+  const std::string root = std::filesystem::current_path(gone);
   if (!options.json.empty()) writeFile(options.json, reportJson(report));
+  if (!options.html.empty()) writeFile(options.html, reportHtml(report, root));
+  if (!options.sarif.empty()) writeFile(options.sarif, reportSarif(report, root));
+  if (const std::string& path = options.genSuppressions; !path.empty()) {
+    const std::string added = suppressionsToAdd(report, path);
+    if (!(openForWriting(path, std::ios::app) << added << std::flush)) fileError("write", path);
+  }
 }
 
 int exitStatusOf(const Options& options, const Report& report) {

@@ -13,6 +13,7 @@ namespace cudnncheck {
 std::ofstream openForWriting(const std::string& path, std::ios::openmode mode = std::ios::trunc);
 void writeFile(const std::string& path, std::string_view text);
 std::ifstream openForReading(const std::string& path);
+std::string readFile(const std::string& path);
 
 /// Refuses at once a report file that could not be written at the end. It leaves the contents alone.
 void checkOutputs(const Options& options);

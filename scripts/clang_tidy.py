@@ -27,9 +27,18 @@ def clang_flags(command: str) -> list[str]:
     return [*kept, *(f"-isystem{folder}" for folder in system_folders), f"-idirafter{gcc_folder}", "-w"]
 
 
+def as_one_unit(files: list[Path]) -> str:
+    includes = [f'#include "{file}"  // NOLINT(bugprone-suspicious-include)\n' for file in files]
+    if files[0].parent.name != "examples":
+        return "".join(includes)
+    # Each example has a main of its own.
+    shared = "#include <cmath>\n" + "".join(f'#include "{header}"\n' for header in files[0].parent.glob("support/*.h"))
+    return shared + "".join(f"namespace example{number} {{\n{line}}}\n" for number, line in enumerate(includes))
+
+
 def passes(files: list[Path], command: str) -> bool:
     with tempfile.NamedTemporaryFile("w", suffix=".cpp") as unit:
-        unit.writelines(f'#include "{file}"  // NOLINT(bugprone-suspicious-include)\n' for file in files)
+        unit.write(as_one_unit(files))
         unit.flush()
         tidy = ["clang-tidy", "--quiet", "--config-file=.clang-tidy", unit.name, "--", *clang_flags(command)]
         done = subprocess.run(tidy, capture_output=True, text=True, check=False)
@@ -47,7 +56,7 @@ def main(build: Path) -> int:
     batches: dict[tuple[Path, str], list[Path]] = defaultdict(list)
     for file in files:
         target = entries[file]["command"].split(".dir/")[0].split("/")[-1]
-        batches[file.parent, target].append(file)
+        batches[file.parent, "" if file.parent.name == "examples" else target].append(file)
     largest_first = sorted(batches.values(), key=len, reverse=True)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         results = list(pool.map(passes, largest_first, (entries[batch[0]]["command"] for batch in largest_first)))

@@ -1,5 +1,6 @@
 """Records the project's own programs on a GPU, for tests/data:  record_traces.py FOLDER [PART_OF_NAME...]
 
+What it writes to FOLDER/examples belongs in examples/recordings.
 It needs the environment that CTest gives the tests. Paths are cut down to file names.
 """
 
@@ -17,8 +18,9 @@ from gpu.differential.mutations import draw
 from gpu.graph_stories import STORIES as GRAPH_STORIES
 from gpu.stories import STORIES
 from support.cudnn_headers import Headers
-from support.harness import BUILD, COMMAND, TESTS, built
+from support.harness import COMMAND, TESTS, built, example
 
+EXAMPLES = TESTS.parent / "examples"
 # A NULL space can make a kernel fault, which would end the recording.
 HEADERS = Headers(os.environ["CUDNN_INCLUDE_DIR"])
 SAMPLE = [[seed, []] for seed in range(1000) if not any("pace.null" in m for m in draw(HEADERS, seed)[1])]
@@ -28,13 +30,19 @@ def without_folders(entry):
     def is_path(key, value):
         return key in ("module", "path", "program") or (key == "file" and value.startswith("/"))
 
-    return {key: Path(value).name if is_path(key, value) else value for key, value in entry.items()}
+    return {
+        key: Path(value).name if is_path(key, value) else value
+        for key, value in entry.items()
+        if key != "host" or isinstance(value, bool)
+    }
 
 
 def record(name, command):
     with tempfile.TemporaryDirectory() as folder:
         options = {"input": json.dumps(SAMPLE), "text": True, "cwd": TESTS, "capture_output": True, "check": False}
         mode = "--deep" if name.startswith("deep") else "--exact-bounds"
+        if name.startswith("examples") and "--deep" in (EXAMPLES / f"{command[0].name}.cpp").read_text():
+            mode = "--deep"
         subprocess.run([COMMAND, "run", "--notes", mode, "--trace", folder, "--", *command], **options)
         (trace,) = Path(folder).iterdir()
         records = [json.loads(line, object_hook=without_folders) for line in trace.read_text().splitlines()]
@@ -47,9 +55,16 @@ def record(name, command):
         target.with_suffix(".trace.xz").write_bytes(lzma.compress(text.encode()))
     else:
         target.write_text(text)
+    if name.startswith("examples"):
+        alone = subprocess.run(command, capture_output=True, text=True, check=False)
+        status = alone.returncode if alone.returncode >= 0 else 128 - alone.returncode
+        target.with_suffix(".txt").write_text(f"{status}\n{alone.stdout}")
 
 
-programs = {f"convolution.{form}": [BUILD / "examples/convolution", form] for form in ("faulty", "fixed")}
+programs = {}
+for source in EXAMPLES.glob("*.cpp"):
+    for form in ("faulty", "fixed") if "// Draws" in source.read_text() else ("fixed",):
+        programs[f"examples/{source.stem}.{form}"] = [example(source.stem), form]
 for case in subprocess.check_output([built("gpu_memory")], text=True).split():
     programs["gpu_memory/" + case.replace("/", ".")] = [built("gpu_memory"), case]
 for form in (("FLOAT", "NCHW"), ("HALF", "NHWC")):

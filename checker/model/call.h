@@ -92,6 +92,7 @@ struct Operand : Argument {
 
 class History;
 struct BufferUse;
+struct Installation;
 
 struct Call {
   const Function* function = nullptr;
@@ -102,6 +103,7 @@ struct Call {
   int64_t version = 0;  // of the library that receives it
   int32_t device = -1;  // the current one
   bool deviceReadsHostMemory = false;
+  std::shared_ptr<const Installation> installation;  // only if it may be to blame, before the call or after
 
   // Of the graph API.
   std::vector<Operand> operands;

@@ -86,6 +86,8 @@ bool Agreement::ranksDiffer(Name subject, Name model) {
   if (!a || !b || a->rank() == b->rank()) return false;
   out_.add(shapeMismatch, "{} has {} dimensions, but {} has {}.", call_.param(subject), a->rank(), call_.param(model),
            b->rank());
+  for (size_t axis = std::min(a->rank(), b->rank()); axis < std::max(a->rank(), b->rank()); ++axis)
+    out_.odd(subject, axis).odd(model, axis);
   involve(subject, model).fix("give both the same number, adding or dropping trailing dimensions of size 1.");
   return true;
 }
@@ -95,6 +97,8 @@ bool Agreement::dimsDiffer(Name subject, Name model) {
   if (!a || !b || a->dims == b->dims) return false;
   out_.add(shapeMismatch, "{} is {}, but {} is {}, and they must be equal.", call_.param(subject), listed(a->dims),
            call_.param(model), listed(b->dims));
+  for (size_t axis = 0; axis < std::max(a->rank(), b->rank()); ++axis)
+    if (a->dims[axis] != b->dims[axis]) out_.odd(subject, axis).odd(model, axis);
   involve(subject, model).fix("describe both with the same dimensions.");
   if (std::is_permutation(a->dims.begin(), a->dims.end(), b->dims.begin(), b->dims.end()))
     out_.detail("Only the order differs. Dimensions are given as N, C, H, W in every layout.");
@@ -107,6 +111,7 @@ bool Agreement::dimsAreNot(Name subject, const Dims& wanted, std::string_view re
   out_.add(rule, "{} is {}, but {}.", call_.param(subject), listed(given->dims), reason)
       .blame(subject)
       .show(subject)
+      .odd(subject, wanted)
       .fix("describe it as {}.", listed(wanted));
   return true;
 }
@@ -119,7 +124,10 @@ bool Agreement::cannotBroadcast(Name subject, Name model) {
     const std::string name = dimensionName(axis, a->rank());
     out_.add(shapeMismatch, "{} is {} in {}, but {} in {}.", name, a->dims[axis], call_.param(subject), b->dims[axis],
              call_.param(model));
-    involve(subject, model).fix("make {} of {} either 1 or {}.", name, call_.param(subject), b->dims[axis]);
+    involve(subject, model)
+        .odd(subject, axis)
+        .odd(model, axis)
+        .fix("make {} of {} either 1 or {}.", name, call_.param(subject), b->dims[axis]);
     return true;
   }
   return false;

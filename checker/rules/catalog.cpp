@@ -39,6 +39,7 @@ const RuleSet& catalog() {
                             indexRules,
                             adviceRules,
                             leakRules,
+                            installationRules,
                             failureRules}) {
       const RuleSet set = part();
       joined->rules.insert(joined->rules.end(), set.rules.begin(), set.rules.end());

@@ -62,6 +62,7 @@ RuleSet kernelRules();
 RuleSet indexRules();
 RuleSet adviceRules();
 RuleSet leakRules();
+RuleSet installationRules();
 RuleSet failureRules();
 
 const RuleSet& catalog();

@@ -78,7 +78,9 @@ bool channelsDisagree(const Call& call, const Parts& parts, Findings& out) {
             call.param("wDesc"), w.dims[1],
             groups == 1 ? "" : fmt::format(" in each of {} groups, {} in all", groups, times(w.dims[1], groups)))
         .blame("wDesc")
-        .blame("xDesc");
+        .blame("xDesc")
+        .odd("xDesc", 1)
+        .odd("wDesc", 1);
     if (inputs % groups == 0)
       out.fix("make the filter's second dimension {}.", inputs / groups);
     else
@@ -88,6 +90,7 @@ bool channelsDisagree(const Call& call, const Parts& parts, Findings& out) {
     out.add(channels, "{} cannot be split into {} groups.", counted(filters, "filter"), groups)
         .blame("wDesc")
         .blame("convDesc")
+        .odd("wDesc", 0)
         .fix("make the filter's first dimension a multiple of {}.", groups);
   } else if (y && y->dims[1] != filters) {
     out.add(channels, "{} has {}, but {} holds {}.", call.param("yDesc"), counted(y->dims[1], "channel"),
@@ -95,6 +98,8 @@ bool channelsDisagree(const Call& call, const Parts& parts, Findings& out) {
         .blame("yDesc")
         .blame("wDesc")
         .show("yDesc")
+        .odd("yDesc", 1)
+        .odd("wDesc", 0)
         .fix("give the output one channel for each filter.");
   } else {
     return false;
@@ -130,6 +135,7 @@ void reportOutputSize(const Call& call, const Parts& parts, size_t axis, Finding
               window.dilatedSize(), window.dilation == 1 ? "" : " when dilated", window.stride, window.output())
       .blame("yDesc")
       .blame("convDesc")
+      .odd("yDesc", *convolutionOutput(parts.x, parts.w, parts.convolution))
       .fix("describe the output as {}{}.", listed(*convolutionOutput(parts.x, parts.w, parts.convolution)),
            other.empty() ? "" : ", or use " + other);
 }
@@ -153,6 +159,8 @@ bool sizesDisagree(const Call& call, const Parts& parts, Findings& out) {
             parts.x.dims[0])
         .blame("yDesc")
         .blame("xDesc")
+        .odd("xDesc", 0)
+        .odd("yDesc", 0)
         .fix("set both descriptors again when the batch size changes.");
   } else {
     reportOutputSize(
@@ -221,6 +229,7 @@ void checkGroupCount(const Call& call, Findings& out) {
       .show("xDesc")
       .show("wDesc")
       .show("convDesc");
+  out.odd("xDesc", 1).odd("wDesc", 1);
   if (groups == 1) out.severity(Severity::Warning);
   if (inputs % groups == 0)
     out.fix("make the filter's second dimension {}, or set the group count to {}.", inputs / groups, inputs / perGroup);

@@ -83,7 +83,7 @@ void reportFailure(const Call& call, Findings& out) {
 bool isCatchAll(const Finding& finding) { return finding.rule == callFailed.id; }
 
 bool isRefusedQuery(const Finding& finding) {
-  return finding.rule == queryRefused.id || finding.rule == noPlanFound.id;
+  return !finding.isSuppressed() && (finding.rule == queryRefused.id || finding.rule == noPlanFound.id);
 }
 
 bool fitsRemedy(const Finding& finding, const Remedy* remedy) {

@@ -1,5 +1,8 @@
 #include "checker/rules/findings.h"
 
+#include "checker/model/graph/describe_graph.h"
+#include "checker/model/rnn.h"
+
 #include <algorithm>
 
 namespace cudnncheck {
@@ -35,7 +38,42 @@ std::string Findings::shown(const Param& param) const {
   return fmt::format("{}: {}", param, describeArgument(call_, param, [this](Site site) { return siteName(site); }));
 }
 
-Findings& Findings::show(const Param& param) { return line(shown(param)); }
+Findings& Findings::show(const Param& param) {
+  if (const Tensor* tensor = param.role == Role::Object ? call_.get<Tensor>(param) : nullptr)
+    shapeOf(std::string(param.name.text), *tensor);
+  return line(shown(param));
+}
+
+Figure::Shape& Findings::shapeOf(std::string name, const Tensor& tensor) {
+  std::vector<Figure::Shape>& shapes = all_.back().figure.shapes;
+  for (Figure::Shape& shape : shapes)
+    if (shape.name == name) return shape;
+  return shapes.emplace_back(
+      Figure::Shape{std::move(name), typeName(tensor.type), {tensor.dims.begin(), tensor.dims.end()}});
+}
+
+Findings& Findings::odd(Name tensor, size_t axis) {
+  if (const Tensor* given = call_.tensor(tensor))
+    shapeOf(std::string(call_.param(tensor).name.text), *given).odd.insert(axis);
+  return *this;
+}
+
+Findings& Findings::odd(Name tensor, const Dims& wanted) {
+  const Tensor* given = call_.tensor(tensor);
+  return given ? drawShape(std::string(call_.param(tensor).name.text), *given, wanted) : *this;
+}
+
+Findings& Findings::drawShape(std::string name, const Tensor& tensor, const Dims& wanted) {
+  for (size_t axis = 0; axis < std::max(tensor.rank(), wanted.size()); ++axis)
+    if (tensor.dims[axis] != wanted[axis]) shapeOf(name, tensor).odd.insert(axis);
+  shapeOf(std::move(name) + " should be", {tensor.type, tensor.format, wanted});
+  return *this;
+}
+
+Findings& Findings::drawBounds(std::string name, int64_t needed, int64_t available) {
+  all_.back().figure.bounds.push_back({std::move(name), needed, available});
+  return *this;
+}
 
 Findings& Findings::relate(std::string what, Site site) {
   all_.back().related.push_back({std::move(what), site});
@@ -62,6 +100,13 @@ bool Findings::isNews(const Rule& rule) {
   const uint64_t key = call_.site * 0x9E3779B97F4A7C15U ^ Name::hashOf(rule.id) ^ uint64_t { call_.function->id } << 32;
   std::atomic<uint64_t>& slot = (*advised_)[(key ^ key >> 32) % advised_->size()];
   return slot.load(std::memory_order_relaxed) != key && slot.exchange(key, std::memory_order_relaxed) != key;
+}
+
+void illustrate(const Call& call, Finding& finding) {
+  const auto isAboutWeights = [](const std::string& name) { return name.find("weightSpace") != std::string::npos; };
+  if (call.function->runsNetwork && std::any_of(finding.arguments.begin(), finding.arguments.end(), isAboutWeights))
+    if (const auto rnn = rnnOf(call)) finding.figure.network = mapWeights(*rnn).network;
+  if (call.graph) drawGraph(*call.graph, finding.figure);
 }
 
 std::string withArticle(std::string_view noun) {

@@ -56,6 +56,12 @@ class Findings {
   /// Adds a line with the argument's value.
   Findings& show(const Param& param);
   Findings& show(Name name) { return show(call_.param(name)); }
+  /// For the report's picture: that tensor's odd axis, or what it should have been.
+  Findings& odd(Name tensor, size_t axis);
+  Findings& odd(Name tensor, const Dims& wanted);
+  Findings& drawBounds(std::string name, int64_t needed, int64_t available);
+  /// A tensor of a graph, with what it should have been.
+  Findings& drawShape(std::string name, const Tensor& tensor, const Dims& wanted);
   Findings& relate(std::string what, Site site);
   Findings& cause(uint64_t identity);
   Findings& severity(Severity severity);
@@ -70,11 +76,16 @@ class Findings {
  private:
   [[gnu::cold]] Findings& start(const Rule& rule, std::string message);
 
+  Figure::Shape& shapeOf(std::string name, const Tensor& tensor);
+
   const Call& call_;
   const SiteNamer* nameSite_;
   AdvisedSites* advised_;
   std::vector<Finding> all_;
 };
+
+/// Adds the graph or the network that the call runs to the finding's picture.
+void illustrate(const Call& call, Finding& finding);
 
 /// "a tensor descriptor", "an RNN descriptor".
 std::string withArticle(std::string_view noun);

@@ -98,7 +98,7 @@ Findings& reportTooSmall(const Pointer& pointer, std::string_view need, Findings
     out.add(bufferTooSmall, "{}, but only {} are left in its allocation.", need, memory.room)
         .detail("{} is {} into an allocation of {}.", pointer.name, counted(memory.offset, "byte"),
                 plus(memory.offset, memory.room));
-  out.blameNamed(pointer.name);
+  out.blameNamed(pointer.name).drawBounds(pointer.name, argument.bytes, memory.room);
   if (memory.allocation != 0)
     out.cause(std::hash<std::string>{}(fmt::format("{} {} {}", memory.allocation, memory.offset, argument.bytes)));
   if (memory.offset == 0) return out.fix("allocate {} for {}.", counted(argument.bytes, "byte"), pointer.name);

@@ -48,7 +48,7 @@ void checkSpaces(const Call& call, Findings& out) {
     if (space && space->presence == Presence::Optional && call[*space].bits == 0) continue;
     const int64_t needed = call[size].values.front();
     out.add(spaceTooSmall, "{} is {}, but this call needs {}.", size, call[size].size(), needed).blame(size);
-    if (space) out.blame(*space);
+    if (space) out.blame(*space).drawBounds(std::string(space->name.text), needed, call[size].size());
     sayWhereItCameFrom(call, size, out);
     out.fix("pass {}; {} gives the size, for the descriptors as they are now.", counted(needed, "byte"),
             size.query->name);

@@ -1,6 +1,6 @@
 """Descriptor calls against the real cuDNN: what the model holds, and which value a refusal is blamed on."""
 
-from support.harness import BUILD, Case, python, serious
+from support.harness import Case, example, python, serious
 
 RNN = "0, 'LSTM', 2, 0, 0, {}, {}, 0, 8, 16, {}, 2, None, 1"
 REFUSED = [
@@ -119,9 +119,10 @@ cudnn.status("DestroyTensorDescriptor", t)
 cudnn.status("SetTensorNdDescriptor", t, "DATA_HALF", 3, [2, 3, 4], [24, 8, 1])
 cudnn.status("SetTensorNdDescriptor", cudnn.create("CreateFilterDescriptor"), "DATA_HALF", 3, [2, 3, 4], 8)
 """)
-        for command in (program, [BUILD / "examples/descriptors", "faulty"]):
+        for command in (program, [example("descriptors"), "faulty"]):
             reports = [self.checked(*command, flags=("--on-error", "skip", *more))[1] for more in ((), ("--log", "l"))]
             short, full = ([(f["rule"], f["arguments"], f["message"]) for f in r["findings"]] for r in reports)
             self.assertGreaterEqual(len(short), 2)
             self.assertEqual(short, full)
-            self.assertEqual(reports[0]["summary"], reports[1]["summary"])
+            short, full = (report["summary"] | {"processes": None} for report in reports)
+            self.assertEqual(short, full)

@@ -1,20 +1,13 @@
 """`cudnncheck report` on traces that were recorded on a GPU."""
 
 import json
-import lzma
 import random
 import re
 
 from gpu.differential.verdict import Verdict
-from support.harness import TESTS, Case, all_rules, rules
+from support.harness import RECORDINGS, Case, all_rules, rules, unpacked
 
-RECORDINGS = TESTS / "data/format-1"
 SAMPLE = RECORDINGS / "convolution.faulty.trace"
-
-
-def unpacked(trace, folder):
-    (folder / trace.stem).write_bytes(lzma.decompress(trace.read_bytes()))
-    return folder / trace.stem
 
 
 class Recordings(Case):

@@ -5,7 +5,7 @@
 #include <cstdio>
 #include <vector>
 
-#include "examples/support.h"
+#include "examples/support/support.h"
 
 int main() {
   constexpr size_t bytes = 1 << 22;
@@ -24,7 +24,6 @@ int main() {
   check(cudnnDeriveBNTensorDescriptor(parameters.get(), data.get(), CUDNN_BATCHNORM_SPATIAL));
   check(cudnnSetActivationDescriptor(relu.get(), CUDNN_ACTIVATION_RELU, CUDNN_PROPAGATE_NAN, 0));
 
-  const float one = 1, zero = 0;
   cudnnSetConvolutionGroupCount(make(cudnnCreateConvolutionDescriptor, cudnnDestroyConvolutionDescriptor).get(), 0);
   check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
   check(cudaMemsetAsync(memory, 7, bytes, stream));

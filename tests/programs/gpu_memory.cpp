@@ -9,14 +9,13 @@
 #include <string>
 #include <thread>
 
-#include "examples/support.h"
+#include "examples/support/support.h"
 #include "include/cudnncheck.h"
 
 namespace {
 
 constexpr size_t megabytes2 = size_t{2} << 20;
 constexpr size_t bytes = 4096;
-const float one = 1, zero = 0;
 cudnnHandle_t handle;
 
 Owned<cudnnTensorStruct> tensorOf(size_t size) {

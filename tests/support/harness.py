@@ -2,6 +2,7 @@
 
 import ctypes
 import json
+import lzma
 import os
 import subprocess
 import sys
@@ -10,6 +11,7 @@ import unittest
 from pathlib import Path
 
 TESTS = Path(__file__).resolve().parent.parent
+RECORDINGS = TESTS / "data/format-1"
 BUILD = Path(os.environ["CUDNNCHECK_BUILD"]).resolve()
 COMMAND = BUILD / "bin/cudnncheck"
 PRELOAD = BUILD / "lib/libcudnncheck.so"
@@ -18,6 +20,21 @@ CUDNN = os.environ["CUDNN_LIBRARY"]
 
 def built(name):
     return BUILD / "tests" / name
+
+
+def example(name):
+    return BUILD / "libexec/cudnncheck" / name
+
+
+def recording(name):
+    return TESTS.parent / "examples/recordings" / f"{name}.trace"
+
+
+def unpacked(trace, folder):
+    if trace.suffix != ".xz":
+        return trace
+    (folder / trace.stem).write_bytes(lzma.decompress(trace.read_bytes()))
+    return folder / trace.stem
 
 
 def has_gpu():

@@ -64,7 +64,7 @@ TEST_CASE("repeats fold by site and by cause") {
   Ledger ledger(tally);
   const auto add = [&](std::string rule, uint64_t site, uint64_t cause) {
     Finding finding{.rule = std::move(rule), .site = site, .cause = cause};
-    return ledger.add(finding, [] { return Stack{}; }, {});
+    return ledger.add(finding, [](Finding& /*news*/) {});
   };
   CHECK(add("a", 1, 7));
   CHECK(!add("a", 1, 8));

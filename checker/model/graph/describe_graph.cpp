@@ -78,6 +78,16 @@ std::vector<std::string> listGraph(const Graph& graph, size_t mostOperations) {
   return lines;
 }
 
+void drawGraph(const Graph& graph, Figure& figure) {
+  constexpr size_t mostDrawn = 64;
+  if (graph.operations.size() > mostDrawn || !figure.graph.empty()) return;
+  for (const Operation& operation : graph.operations) {
+    Figure::Step& step = figure.graph.emplace_back(Figure::Step{operation.name()});
+    for (const Port& port : operation.ports)
+      (port.flow() == Flow::Writes ? step.outputs : step.inputs).push_back(uidName(graph.tensors[port.tensor].uid));
+  }
+}
+
 std::string describe(const Setting& setting) {
   return fmt::format("{} = {}", attributeName(setting.attribute), describeValues(setting));
 }

@@ -1,6 +1,7 @@
 // Graphs and backend descriptors in words.
 #pragma once
 
+#include "checker/figure.h"
 #include "checker/model/describe.h"
 #include "checker/model/graph/graph.h"
 
@@ -16,6 +17,8 @@ std::string describe(const GraphTensor& tensor);
 std::string describe(const Graph& graph);
 /// A line for each operation, unless there are more than that many, and one for each tensor in memory.
 std::vector<std::string> listGraph(const Graph& graph, size_t mostOperations);
+/// Unless it is too large for a picture, or the figure has one.
+void drawGraph(const Graph& graph, Figure& figure);
 /// "CUDNN_ATTR_TENSOR_STRIDES = [2, 1]".
 std::string describe(const Setting& setting);
 std::string describe(const Backend& descriptor);

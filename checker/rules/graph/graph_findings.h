@@ -26,6 +26,7 @@ std::optional<Constraint> brokenConstraint(const Graph& graph);
 inline void showGraph(const Graph& graph, Findings& out) {
   constexpr size_t mostOperationsShown = 8;
   for (std::string& line : listGraph(graph, mostOperationsShown)) out.line(std::move(line));
+  drawGraph(graph, out.all().back().figure);
 }
 
 /// "uid 2, K of the attention,", to start a sentence with.

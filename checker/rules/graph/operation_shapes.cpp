@@ -109,7 +109,9 @@ class Shapes {
     return true;
   }
   bool isNot(const Port* port, const Dims& wanted, std::string_view but) {
-    return isWrong(port, dims(port) != wanted, but, "describe it as " + listed(wanted));
+    if (!isWrong(port, dims(port) != wanted, but, "describe it as " + listed(wanted))) return false;
+    out_.drawShape(uidName(graph_.tensors[port->tensor].uid), graph_.tensors[port->tensor].layout, wanted);
+    return true;
   }
   bool ranksAreNot(size_t rank, std::string_view because) {
     return std::any_of(operation().ports.begin(), operation().ports.end(), [&](const Port& port) {

@@ -1,0 +1,33 @@
+// A shared library or a program on disk, read without loading it.
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+
+namespace cudnncheck {
+
+class ElfFile {
+ public:
+  explicit ElfFile(const std::string& path);
+  ElfFile(const ElfFile&) = delete;
+  ElfFile& operator=(const ElfFile&) = delete;
+  ~ElfFile();
+
+  /// Why the loader would refuse it; empty if nothing is known against it.
+  [[nodiscard]] const std::string& problem() const { return problem_; }
+  [[nodiscard]] std::string_view bytes() const { return bytes_; }
+  /// The code of each function that it exports under a name that starts so.
+  [[nodiscard]] std::map<std::string, std::string_view> exports(std::string_view prefix) const;
+
+ private:
+  /// Zeroes past the end of the file.
+  template <class T>
+  [[nodiscard]] T read(uint64_t offset) const;
+  [[nodiscard]] std::string_view slice(uint64_t offset, uint64_t size) const;
+
+  std::string_view bytes_;
+  std::string problem_;
+};
+
+}  // namespace cudnncheck

@@ -1,0 +1,28 @@
+"use strict";
+// Searches the table of configurations. Only a page of rows is laid out at a time, which keeps a long one quick.
+const search = document.getElementById("search");
+if (search) {
+  const more = document.getElementById("more");
+  const rows = [...document.querySelectorAll("#configurations tbody tr")];
+  const texts = rows.map((row) => row.textContent.toLowerCase());
+  const pageSize = 50;
+  let limit = pageSize;
+  const update = () => {
+    const words = search.value.toLowerCase().split(/\s+/);
+    let matches = 0;
+    rows.forEach((row, index) => {
+      row.hidden = !words.every((word) => texts[index].includes(word)) || ++matches > limit;
+    });
+    document.getElementById("shown").textContent = `${Math.min(matches, limit)} of ${matches}`;
+    more.hidden = matches <= limit;
+  };
+  search.addEventListener("input", () => {
+    limit = pageSize;
+    update();
+  });
+  more.addEventListener("click", () => {
+    limit += 4 * pageSize;
+    update();
+  });
+  update();
+}

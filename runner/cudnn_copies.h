@@ -1,0 +1,25 @@
+// The copies of cuDNN that a program could get.
+#pragma once
+
+#include <chrono>
+
+#include "checker/installation.h"
+#include "runner/child.h"
+
+namespace cudnncheck {
+
+struct CudnnCopy {
+  std::string path;
+  bool isLoadersChoice = false, isPythonsChoice = false;
+
+  [[nodiscard]] bool isInUse() const { return isLoadersChoice || isPythonsChoice; }
+};
+
+std::vector<CudnnCopy> findCudnnCopies(std::chrono::seconds limit);
+
+/// Loads it in another process, since a broken one may crash or hang. With an empty path, it looks only at the driver.
+Installation probe(const std::string& path, std::chrono::seconds limit, const Variables& variables = {});
+/// That other process: `cudnncheck doctor --probe PATH`.
+int probeCommand(const std::string& path);
+
+}  // namespace cudnncheck

@@ -1,0 +1,16 @@
+// The traces that a command was given.
+#pragma once
+
+#include <filesystem>
+
+#include "reports/trace_reader.h"
+
+namespace cudnncheck {
+
+/// A folder stands for the traces in it. A trace that is named twice counts once.
+std::vector<std::filesystem::path> traceFiles(const std::vector<std::string>& arguments);
+void refuseToOverwrite(const std::vector<std::filesystem::path>& traces, const std::string& output);
+/// Checks them again, and merges their reports.
+Report checkTraces(const std::vector<std::filesystem::path>& files, const trace::Extras& extras = {});
+
+}  // namespace cudnncheck

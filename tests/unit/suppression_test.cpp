@@ -1,0 +1,80 @@
+#include <random>
+
+#include "checker/ledger.h"
+#include "checker/ranks.h"
+#include "reports/suppression_file.h"
+#include "tests/unit/catch.h"
+
+namespace cudnncheck {
+namespace {
+
+Finding overrunFrom(const std::string& caller) {
+  Finding finding{"buffer-too-small", Severity::Error, "cudnnAddTensor"};
+  finding.stack = {
+      {"Bias::operator[]", "/src/net/bias.cpp", 12, "/app"}, {"", "", 0, "/lib/libtorch.so"}, {caller, "main.cpp", 3}};
+  return finding;
+}
+
+bool isSuppressedBy(const std::string& conditions) {
+  return suppressionFor(overrunFrom("train"), parseSuppressions("[x]\n" + conditions, "f")) != nullptr;
+}
+
+std::string refusalOf(const std::string& text) try {
+  parseSuppressions(text, "f");
+  return "accepted";
+} catch (const std::runtime_error& error) {
+  return error.what();
+}
+
+}  // namespace
+
+TEST_CASE("a suppression matches by rule, function and frames") {
+  for (const char* conditions : {"rule = Buffer_Too_Small", "FUNCTION='cudnnAdd*'", "frame = Bias::operator[]",
+                                 "frame = bias.cpp", "frame = net/bias.cpp:12", "frame = libtorch.so\nframe = train"})
+    CHECK(isSuppressedBy(conditions));
+  for (const char* conditions : {"rule = freed-memory", "function = cudnnAdd", "frame = ias.cpp", "frame = bias.cpp:1",
+                                 "frame = train\nframe = libtorch.so", "rule = *\nframe = test"})
+    CHECK(!isSuppressedBy(conditions));
+}
+
+TEST_CASE("a wrong suppression file is refused with its line") {
+  CHECK(refusalOf("\r\n[a]\r\nrule = bufer-too-small") ==
+        "f:3: there is no rule 'bufer-too-small'; did you mean 'buffer-too-small'?");
+  CHECK(refusalOf("[a]\n\n[b]\nrule = *").starts_with("f:1: this entry has no condition"));
+  CHECK(refusalOf("rule = *").starts_with("f:1: an entry starts"));
+  CHECK(refusalOf("[a]\nrule = *\nrule = *").starts_with("f:3: a second rule"));
+  CHECK(refusalOf("[a]\nframe = f # why").starts_with("f:2: a comment"));
+  CHECK(refusalOf("[a]\nframe = " + std::string(2000, 'f')).starts_with("f:2: the line is longer"));
+}
+
+TEST_CASE("a generated suppression matches its finding, whatever the symbols hold") {
+  std::mt19937 random(1);
+  for (int round = 0; round < 500; ++round) {
+    std::string symbol;
+    while (random() % 12 != 0) symbol += std::string_view("ab []#;=*?\\\"'\r\n\t\xff<>").at(random() % 19);
+    Report report{.findings = {overrunFrom(symbol)}};
+    report.findings[0].message = report.findings[0].stack[0].function = symbol;
+    INFO(symbol);
+    CHECK(suppressionFor(report.findings[0], parseSuppressions(suppressionsToAdd(report, ""), "f")));
+  }
+}
+
+TEST_CASE("a site that is suppressed along one stack is still reported along another") {
+  Tally tally{};
+  Ledger ledger(tally, parseSuppressions("[tests]\nframe = test", "f"));
+  const auto isNews = [&](const std::string& caller) {
+    Finding finding = overrunFrom(caller);
+    const Stack stack = std::exchange(finding.stack, {});
+    return ledger.add(finding, [&](Finding& news) { news.stack = stack; }) && !finding.isSuppressed();
+  };
+  CHECK((!isNews("test") && isNews("train") && !isNews("test") && !isNews("train")));
+  CHECK(ledger.report().hitsOf("tests") == 2);
+  CHECK(ledger.report().count(Severity::Error) == 1);
+}
+
+TEST_CASE("ranks are named in runs") {
+  CHECK(rankNames({2}) == "rank 2");
+  CHECK(rankNames({0, 1, 2, 4, 6, 7}) == "ranks 0-2, 4, 6-7");
+}
+
+}  // namespace cudnncheck
