@@ -3,7 +3,7 @@ BUILD ?= build
 JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
 
-.PHONY: all demo test bench docs dependencies clean
+.PHONY: all demo test bench sanitize packages docs dependencies clean
 .NOTPARALLEL:
 
 all:
@@ -17,8 +17,16 @@ test: override CMAKE_FLAGS += -DCUDNNCHECK_TESTS=ON
 test: dependencies all
 	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure
 
+bench: override CMAKE_FLAGS += -DCUDNNCHECK_TESTS=ON
 bench: all
-	python3 tests/bench/resnet_step.py $(BUILD)/lib/libcudnncheck.so
+	python3 tests/bench/table.py $(BUILD) $(PARTS)
+
+sanitize: dependencies
+	scripts/sanitize $(BUILD)/address address,undefined
+	scripts/sanitize $(BUILD)/thread thread
+
+packages: all
+	cpack --config $(BUILD)/CPackConfig.cmake -B $(BUILD)/packages
 
 docs: all
 	$(BUILD)/bin/cudnncheck rules --markdown > docs/rules.md

@@ -3,9 +3,12 @@
 # Defines the targets Cudnn::headers, Cudnn::library and Cudnn::runtime, and Cudnn::blas if there is a cuBLAS.
 
 find_package(Python3 COMPONENTS Interpreter QUIET)
+if(SKBUILD) # pip hides the installed packages from a build, through the environment
+  set(outside_isolation -E)
+endif()
 if(Python3_FOUND)
   execute_process(
-    COMMAND ${Python3_EXECUTABLE} -c
+    COMMAND ${Python3_EXECUTABLE} ${outside_isolation} -c
       "import glob, nvidia; print(*(d for p in nvidia.__path__ for d in glob.glob(glob.escape(p) + '/*')), sep=';')"
     OUTPUT_VARIABLE wheel_folders OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
 endif()

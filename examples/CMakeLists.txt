@@ -1,6 +1,9 @@
 # Relative paths keep the build's folder out of recordings, and let `cudnncheck repro` find the installed sources.
 add_compile_options(-g -fdebug-prefix-map=${PROJECT_SOURCE_DIR}=.)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/cudnncheck)
+# Installed by pip, they lie three folders below NVIDIA's packages.
+set(CMAKE_INSTALL_RPATH cudnn cu13 cuda_runtime cublas)
+list(TRANSFORM CMAKE_INSTALL_RPATH REPLACE ".+" "$ORIGIN/../../../nvidia/\\0/lib")
 
 file(GLOB support CONFIGURE_DEPENDS support/*.cpp)
 add_library(example_support STATIC ${support})

@@ -1,6 +1,5 @@
 #include "installation/elf_file.h"
 
-#include <elf.h>
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -46,20 +45,33 @@ ElfFile::~ElfFile() {
   if (!bytes_.empty()) munmap(const_cast<char*>(bytes_.data()), bytes_.size());
 }
 
+Elf64_Shdr ElfFile::sectionHeader(size_t index) const {
+  return read<Elf64_Shdr>(read<Elf64_Ehdr>(0).e_shoff + index * sizeof(Elf64_Shdr));
+}
+
+std::string_view ElfFile::section(std::string_view name) const {
+  const auto header = read<Elf64_Ehdr>(0);
+  for (size_t index = 0; problem_.empty() && index < header.e_shnum; ++index) {
+    const Elf64_Shdr found = sectionHeader(index);
+    const std::string_view own = slice(sectionHeader(header.e_shstrndx).sh_offset + found.sh_name, name.size() + 1);
+    if (own.starts_with(name) && own.ends_with('\0')) return slice(found.sh_offset, found.sh_size);
+  }
+  return {};
+}
+
 std::map<std::string, std::string_view> ElfFile::exports(std::string_view prefix) const {
   const auto header = read<Elf64_Ehdr>(0);
-  const auto section = [&](size_t index) { return read<Elf64_Shdr>(header.e_shoff + index * sizeof(Elf64_Shdr)); };
   std::map<std::string, std::string_view> functions;
   for (size_t index = 0; problem_.empty() && index < header.e_shnum; ++index) {
-    const Elf64_Shdr table = section(index);
+    const Elf64_Shdr table = sectionHeader(index);
     if (table.sh_type != SHT_DYNSYM) continue;
-    const uint64_t names = section(table.sh_link).sh_offset, size = slice(table.sh_offset, table.sh_size).size();
+    const uint64_t names = sectionHeader(table.sh_link).sh_offset, size = slice(table.sh_offset, table.sh_size).size();
     for (uint64_t at = 0; at < size; at += sizeof(Elf64_Sym)) {
       const auto symbol = read<Elf64_Sym>(table.sh_offset + at);
       if (symbol.st_shndx == SHN_UNDEF || ELF64_ST_TYPE(symbol.st_info) != STT_FUNC) continue;
       const std::string_view name = slice(names + symbol.st_name, 256);
       if (!name.starts_with(prefix)) continue;
-      const Elf64_Shdr home = section(symbol.st_shndx);
+      const Elf64_Shdr home = sectionHeader(symbol.st_shndx);
       functions[std::string(name.substr(0, name.find('\0')))] =
           slice(symbol.st_value - home.sh_addr + home.sh_offset, symbol.st_size);
     }

@@ -1,6 +1,8 @@
 // A shared library or a program on disk, read without loading it.
 #pragma once
 
+#include <elf.h>
+
 #include <map>
 #include <string>
 #include <string_view>
@@ -17,6 +19,8 @@ class ElfFile {
   /// Why the loader would refuse it; empty if nothing is known against it.
   [[nodiscard]] const std::string& problem() const { return problem_; }
   [[nodiscard]] std::string_view bytes() const { return bytes_; }
+  /// Empty if it has none of that name.
+  [[nodiscard]] std::string_view section(std::string_view name) const;
   /// The code of each function that it exports under a name that starts so.
   [[nodiscard]] std::map<std::string, std::string_view> exports(std::string_view prefix) const;
 
@@ -24,6 +28,7 @@ class ElfFile {
   /// Zeroes past the end of the file.
   template <class T>
   [[nodiscard]] T read(uint64_t offset) const;
+  [[nodiscard]] Elf64_Shdr sectionHeader(size_t index) const;
   [[nodiscard]] std::string_view slice(uint64_t offset, uint64_t size) const;
 
   std::string_view bytes_;

@@ -6,6 +6,8 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
+#include <atomic>
 #include <cerrno>
 #include <fstream>
 #include <string>
@@ -21,6 +23,7 @@ struct StackBounds {
   bool asked = false;
 };
 constinit thread_local StackBounds threadStack;
+constinit thread_local bool trustsCall = false;
 
 [[gnu::cold]] void askForStackBounds() {
   const int savedErrno = errno;
@@ -56,11 +59,29 @@ bool isReadable(uint64_t address) {
 }  // namespace
 
 int64_t readableBytes(uint64_t address, int64_t wanted) {
+  if (trustsCall) return wanted;
   uint64_t end = std::max(address, stackEndAbove(address));
   while (end - address < static_cast<uint64_t>(wanted) && isReadable(end))
     end = (end / smallestPage + 1) * smallestPage;
   return std::min(wanted, static_cast<int64_t>(end - address));
 }
+
+bool seemsReadable(uint64_t address, int64_t bytes) {
+  static constinit std::array<std::atomic<uint64_t>, 2048> testedRegions{};
+  const uint64_t region = (address >> 20) + 1;
+  std::atomic<uint64_t>& tested = testedRegions[region % testedRegions.size()];
+  const bool withinPage =
+      address >= smallestPage && address / smallestPage == (address + static_cast<uint64_t>(bytes) - 1) / smallestPage;
+  if (withinPage && tested.load(std::memory_order_relaxed) == region) return true;
+  const int savedErrno = errno;
+  const bool readable = readableBytes(address, bytes) == bytes;
+  errno = savedErrno;
+  if (readable) tested.store(region, std::memory_order_relaxed);
+  return readable;
+}
+
+TrustedArguments::TrustedArguments(bool isOn) { trustsCall = isOn; }
+TrustedArguments::~TrustedArguments() { trustsCall = false; }
 
 bool isOnStack(uint64_t address) { return stackEndAbove(address) != 0; }
 
@@ -81,7 +102,7 @@ bool isDriverMapping(uint64_t address) {
 }
 
 // Not memcpy, which AddressSanitizer intercepts: we read past the end of a float on purpose.
-uint64_t peek(uint64_t address, int64_t bytes) {
+[[gnu::no_sanitize("address", "thread")]] uint64_t peek(uint64_t address, int64_t bytes) {
   const auto* source = reinterpret_cast<const volatile uint8_t*>(address);
   if (bytes == 4 && address % 4 == 0) return *reinterpret_cast<const volatile uint32_t*>(address);
   if (bytes == 8 && address % 8 == 0) return *reinterpret_cast<const volatile uint64_t*>(address);

@@ -8,6 +8,18 @@ namespace cudnncheck {
 
 /// How many of the `wanted` bytes at `address` the CPU can read.
 int64_t readableBytes(uint64_t address, int64_t wanted);
+/// A framework's arrays lie all over its heap, and a test is a system call, so here one test stands for a whole MiB.
+/// Only for memory that cuDNN is about to read, so that a hole there crashes the program just as it would without us.
+bool seemsReadable(uint64_t address, int64_t bytes);
+
+/// While one lives that is on, this thread tests nothing: for the arguments of a call that cuDNN has just read.
+struct TrustedArguments {
+  explicit TrustedArguments(bool isOn);
+  TrustedArguments(const TrustedArguments&) = delete;
+  TrustedArguments& operator=(const TrustedArguments&) = delete;
+  ~TrustedArguments();
+};
+
 /// Whether it lies in a live frame of this thread's stack.
 bool isOnStack(uint64_t address);
 /// Whether the kernel has any mapping there, readable or not.

@@ -20,7 +20,8 @@ constinit std::atomic<uint32_t> threadsSeen{0};
 /// One call while it is being checked. If checking fails, the call goes on without it.
 class CheckedCall {
  public:
-  CheckedCall(const Function& function, Binding& library, const Word* words, void* returnAddress) noexcept
+  CheckedCall(const Function& function, Binding& library, const Word* words, void* returnAddress,
+              bool hasSucceeded) noexcept
       : library_(library) {
     auto* arguments = reinterpret_cast<Argument*>(storage_.data());
     for (size_t index = 0; index < function.params.size(); ++index)
@@ -31,7 +32,7 @@ class CheckedCall {
     call_.site = reinterpret_cast<Site>(returnAddress);
     guarded([&] {
       session_ = &currentSession();
-      session_->before(call_, library_);
+      session_->before(call_, library_, hasSucceeded);
     });
   }
   CheckedCall(const CheckedCall&) = delete;
@@ -95,7 +96,7 @@ class CheckedCall {
   target.library->version();
   int savedErrno = errno;
   alignas(CheckedCall) std::array<std::byte, sizeof(CheckedCall)> storage;
-  auto* checked = new (storage.data()) CheckedCall(row, *target.library, arguments, returnAddress);
+  auto* checked = new (storage.data()) CheckedCall(row, *target.library, arguments, returnAddress, result == Word{0});
   errno = savedErrno;
   if (!result)
     result = checked->isSkipped() ? badParamStatus(row.api, target.library->version())
@@ -128,7 +129,7 @@ Word check(const Target& target, const Word* arguments, void* returnAddress) {
   if (precedent.entered) leave(*precedent.entered, threadNumber);
   if (precedent.enteredPlan) leave(*precedent.enteredPlan, threadNumber);
   const bool failed = result != 0 && row.result == CType::Int32 && row.shortcut != Shortcut::Destroy;
-  if (failed || !recordPlainCall(row, arguments, site, session->checker()))
+  if (failed || session->keepsCalls() || !recordPlainCall(row, arguments, site, session->checker()))
     return checkInFull(target, arguments, returnAddress, result);
   session->checker().count(row, threadNumber, precedent.counts);
   return result;

@@ -54,6 +54,13 @@ std::string_view Module::soname() const {
   return {};
 }
 
+bool Module::needsCudnn() const {
+  const char* strings = dynamicTable<char>(*this, DT_STRTAB);
+  for (const auto* entry = dynamic; strings && entry->d_tag != DT_NULL; ++entry)
+    if (entry->d_tag == DT_NEEDED && std::string_view(strings + entry->d_un.d_val).starts_with("libcudnn")) return true;
+  return false;
+}
+
 int Module::majorOf(Api api) const {
   const std::string_view name = soname();
   const size_t suffix = name.find(".so.");
@@ -110,11 +117,12 @@ bool isOurs(const void* address) {
 }
 
 // Sanitizer runtimes call dlsym before anything is initialised, so this allocates nothing and has no guard variable.
-DlsymFunction realDlsym() {
-  static constinit std::atomic<void*> cached{nullptr};
-  void* found = cached.load(std::memory_order_relaxed);
-  for (const char* version : {"GLIBC_2.34", "GLIBC_2.2.5", "GLIBC_2.17"})
-    if (!found) cached.store(found = dlvsym(RTLD_NEXT, "dlsym", version), std::memory_order_relaxed);
+[[gnu::no_sanitize("address", "thread", "undefined")]] DlsymFunction realDlsym() {
+  static constinit void* cached = nullptr;
+  void* found = __atomic_load_n(&cached, __ATOMIC_RELAXED);
+  static constexpr const char* versions[] = {"GLIBC_2.34", "GLIBC_2.2.5", "GLIBC_2.17"};
+  for (const char* version : versions)
+    if (!found) __atomic_store_n(&cached, found = dlvsym(RTLD_NEXT, "dlsym", version), __ATOMIC_RELAXED);
   return reinterpret_cast<DlsymFunction>(found);
 }
 

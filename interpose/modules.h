@@ -23,6 +23,8 @@ struct Module {
   [[nodiscard]] int majorOf(Api api) const;
   /// Whether calls to that library from here are not the program's own. cuDNN and cuSOLVER call cuBLAS.
   [[nodiscard]] bool isInnerCallerOf(Api api) const;
+  /// Whether it is linked with a shared cuDNN.
+  [[nodiscard]] bool needsCudnn() const;
   [[nodiscard]] std::vector<std::string_view> exportedFunctions() const;
   /// Looks in the module and its dependencies.
   [[nodiscard]] void* find(const char* symbol) const;

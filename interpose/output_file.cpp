@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 #include <sys/file.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -27,17 +28,18 @@ bool writeAll(int descriptor, std::string_view text) {
   return true;
 }
 
-/// A pipe that nobody reads must not kill a program that would not have written to it.
-bool writeToPossiblePipe(int descriptor, std::string_view text) {
-  sigset_t brokenPipe;
+/// A pipe that nobody reads, or a limit on the size of files, must not kill a program that would not have written
+/// there.
+bool writeWithoutSignals(int descriptor, std::string_view text) {
+  sigset_t fatal;
   sigset_t before;
-  sigemptyset(&brokenPipe);
-  sigaddset(&brokenPipe, SIGPIPE);
-  pthread_sigmask(SIG_BLOCK, &brokenPipe, &before);
+  sigemptyset(&fatal);
+  for (const int signal : {SIGPIPE, SIGXFSZ}) sigaddset(&fatal, signal);
+  pthread_sigmask(SIG_BLOCK, &fatal, &before);
   const bool written = writeAll(descriptor, text);
   const int error = errno;
   const timespec noWait{};
-  if (!written && error == EPIPE) sigtimedwait(&brokenPipe, nullptr, &noWait);
+  if (!written && (error == EPIPE || error == EFBIG)) sigtimedwait(&fatal, nullptr, &noWait);
   pthread_sigmask(SIG_SETMASK, &before, nullptr);
   errno = error;
   return written;
@@ -45,7 +47,7 @@ bool writeToPossiblePipe(int descriptor, std::string_view text) {
 
 }  // namespace
 
-void printToStderr(std::string_view text) { writeToPossiblePipe(STDERR_FILENO, text); }
+void printToStderr(std::string_view text) { writeWithoutSignals(STDERR_FILENO, text); }
 
 std::unique_ptr<OutputFile> OutputFile::append(const std::string& path) {
   std::unique_ptr<OutputFile> file(new OutputFile(path));
@@ -85,6 +87,8 @@ bool OutputFile::open(int extraFlags) {
   device_ = status.st_dev;
   inode_ = status.st_ino;
   regular_ = S_ISREG(status.st_mode);
+  rlimit limit{};
+  sizeIsLimited_ = getrlimit(RLIMIT_FSIZE, &limit) != 0 || limit.rlim_cur != RLIM_INFINITY;
   return true;
 }
 
@@ -105,7 +109,11 @@ void OutputFile::fail() {
 }
 
 void OutputFile::write(std::string_view text) {
-  if (isReady() && !(regular_ ? writeAll(descriptor_, text) : writeToPossiblePipe(descriptor_, text))) fail();
+  if (!deferred_.empty()) text = deferred_ += text;
+  if (isReady() &&
+      !(regular_ && !sizeIsLimited_ ? writeAll(descriptor_, text) : writeWithoutSignals(descriptor_, text)))
+    fail();
+  deferred_.clear();
 }
 
 void OutputFile::replaceContents(std::string_view text) {

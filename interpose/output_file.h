@@ -1,4 +1,4 @@
-// Writing from inside someone else's process: unbuffered, so that a crash loses nothing, and out of the way of the
+// Writing from inside someone else's process: so that a crash loses nothing that was written, and out of the way of the
 // program's own descriptors.
 #pragma once
 
@@ -25,6 +25,8 @@ class OutputFile {
   ~OutputFile();
 
   void write(std::string_view text);
+  /// Text that is appended to this waits for the next `write`, which may be empty.
+  [[nodiscard]] std::string& deferred() { return deferred_; }
   void replaceContents(std::string_view text);
   /// Zeroed memory whose contents reach the file whatever happens to the process; null on failure.
   void* map(size_t bytes);
@@ -39,11 +41,12 @@ class OutputFile {
   [[nodiscard]] bool stillOwnsDescriptor() const;
   void fail();
 
-  std::string path_;
+  std::string path_, deferred_;
   int descriptor_ = -1;
   dev_t device_ = 0;
   ino_t inode_ = 0;
   bool regular_ = false;
+  bool sizeIsLimited_ = false;
   bool failed_ = false;
 };
 

@@ -2,6 +2,7 @@
 
 #include <mutex>
 
+#include "checker/api/table.h"
 #include "checker/model/extent.h"
 #include "checker/model/graph/execution.h"
 #include "checker/model/hash.h"
@@ -23,19 +24,30 @@ bool hasPlainScalars(const Call& call) {
 
 }  // namespace
 
+Precedents::Precedents(Checker& checker) : checker_(checker), entries_(capacity) {
+  for (const Function& function : apiTable())
+    leavesTrail_.push_back(History::recordingFor(function) != nullptr && !function.has("savedMean"));
+}
+
 uint64_t Precedents::keyOf(const Function& function, const Word* arguments, Site site, int32_t device) {
   uint64_t key = mixed(mixed(site, function.id), device);
   for (size_t index = 0; index < function.params.size(); ++index) {
     Word word = arguments[index];
     switch (function.roles[index]) {
       case Role::Opaque: continue;
-      case Role::DeviceData: word = word != 0 ? 1 : 0; break;
+      case Role::DeviceData:  // a trail names its buffers
+        if (!leavesTrail_[function.id]) word = word != 0 ? 1 : 0;
+        break;
       case Role::Object:
         if (word != 0 && (word = checker_.objects().fingerprint(word)) == 0) return 0;
         break;
       case Role::Scale:
-        if (!isOnStack(word)) return 0;
-        word = peek(word, sizeof(float));
+        if (isOnStack(word)) {
+          word = peek(word, sizeof(float));
+        } else {  // there, a zero may be the first half of a double
+          if (!seemsReadable(word, sizeof(double))) return 0;
+          word = ~(peek(word, sizeof(float)) != 0 ? peek(word, sizeof(float)) : peek(word, sizeof(double)));
+        }
         break;
       default: break;
     }
@@ -105,6 +117,7 @@ Precedents::Match Precedents::match(const Function& function, const Word* argume
     else if (checker_.history().normPass(arguments[known.mean]) != known.pass)
       return {};
   }
+  if (known.forward) checker_.history().repeatForward(known.forward, known.trailRevision);
   if (!tryToEnter(*known.occupancy, user)) return {};
   Occupancy* plan = runsPlan ? &checker_.planOccupancies().of(known.plan) : nullptr;
   if (!plan || tryToEnter(*plan, {user.thread, user.site, user.function, known.plan}))
@@ -154,6 +167,8 @@ void Precedents::add(const Call& call) {
   Precedent precedent;
   if (!handle || !hasPlainScalars(call) || !linkPasses(call, precedent)) return;
   precedent.occupancy = handle->occupancy;
+  if (leavesTrail_[call.function->id] && !(precedent.forward = checker_.history().trail(call["y"].bits).forward))
+    return;
   for (const Param& param : call.function->deviceData) {
     const Argument& argument = call[param];
     if (!argument.used || argument.bits == 0 || argument.bytes == 0) continue;
@@ -165,7 +180,7 @@ void Precedents::add(const Call& call) {
   precedent.key = keyOf(*call.function, words.data(), call.site, call.device);
   Entry& entry = entries_[slotOf(precedent.key, capacity)];
   const std::lock_guard lock(entry.lock);
-  entry.precedent = precedent;
+  std::swap(entry.precedent, precedent);
 }
 
 }  // namespace cudnncheck

@@ -17,7 +17,7 @@ class Precedents {
     Counts counts;
   };
 
-  explicit Precedents(Checker& checker) : checker_(checker), entries_(capacity) {}
+  explicit Precedents(Checker& checker);
 
   /// Before forwarding. On a match, it does what the checker would have done before the call.
   Match match(const Function& function, const Word* arguments, const HandleUser& user);
@@ -42,9 +42,11 @@ class Precedents {
     uint8_t bufferCount = 0;
     uint8_t mean = 0, variance = 0, scale = 0;  // the arguments that link the passes of a normalization; 0 if none do
     std::array<Buffer, mostBuffers> buffers;
+    PastCall forward;  // the trail that it leaves for a backward pass, if it does
+    uint64_t trailRevision = 0;
     NormPass pass;
   };
-  struct Entry {
+  struct alignas(64) Entry {
     SpinLock lock;
     Precedent precedent;
   };
@@ -61,7 +63,8 @@ class Precedents {
   bool linkPasses(const Call& call, Precedent& precedent);
 
   Checker& checker_;
-  std::vector<Entry> entries_;  // by key
+  std::vector<bool> leavesTrail_;  // by function
+  std::vector<Entry> entries_;     // by key
 };
 
 }  // namespace cudnncheck

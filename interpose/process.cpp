@@ -9,6 +9,7 @@
 #include "interpose/declared_blocks.h"
 #include "interpose/exact_bounds.h"
 #include "interpose/session.h"
+#include "interpose/static_cudnn.h"
 #include "reports/results_folder.h"
 #include "reports/text.h"
 
@@ -55,6 +56,8 @@ void forgetSessionInChild() {
 void finishSession(int status, void* /*data*/) noexcept {
   int wanted = 0;
   try {
+    for (const std::string& path : modulesWithStaticCudnn())
+      currentSession().addCaveat(path + std::string(staticCudnnCaveat));
     if (Session* running = session) wanted = running->finish(status);
   } catch (...) {
     return;  // out of memory at exit: the findings are already printed

@@ -37,15 +37,24 @@ void Recorder::event(const Event& event) {
 
 void Recorder::entered(Call& call) {
   call.number = ++calls_;
-  if (log_) log_->write(logEntry(call, process_, nameSite_));
+  if (log_) appendLogEntry(log_->deferred(), call, process_, nameSite_);
   if (!trace_) return;
   traceSite(call.site);
-  trace_->write(trace::entered(call));
+  trace::appendEntry(trace_->deferred(), call);
 }
 
 void Recorder::returned(const Call& call) {
-  if (log_) log_->write(logReturn(call, process_, nameSite_));
-  if (trace_) trace_->write(trace::returned(call));
+  if (log_) appendLogReturn(log_->deferred(), call, process_, nameSite_);
+  if (trace_) trace::appendReturn(trace_->deferred(), call);
+}
+
+void Recorder::settle(const Call& call) {
+  constexpr size_t mostDeferred = 32768;
+  const Shortcut shortcut = call.function->shortcut;
+  const bool mayWait =
+      shortcut != Shortcut::None && shortcut != Shortcut::Precedent && !call.drewFinding && !call.failed();
+  for (OutputFile* file : {log_.get(), trace_.get()})
+    if (file && file->deferred().size() > (mayWait ? mostDeferred : 0)) file->write({});
 }
 
 void Recorder::weights(const WeightMap& map) {
@@ -53,6 +62,7 @@ void Recorder::weights(const WeightMap& map) {
 }
 
 void Recorder::end(int exitStatus) {
+  if (log_) log_->write({});
   if (trace_) trace_->write(trace::end(exitStatus));
 }
 

@@ -25,6 +25,9 @@ class Recorder {
 
   void entered(Call& call);
   void returned(const Call& call);
+  /// After either, and the checking of the call. The records of a trivial call that went well wait for those of the
+  /// next call that is not: a framework makes ten of them for each other one.
+  void settle(const Call& call);
   void event(const Event& event);
   void weights(const WeightMap& map);
   /// Before the findings of `Checker::finish`.

@@ -6,6 +6,7 @@
 #include "checker/model/updates.h"
 #include "checker/rules/failures.h"
 #include "interpose/facts.h"
+#include "interpose/host_memory.h"
 #include "interpose/identity.h"
 #include "reports/suppression_file.h"
 #include "reports/text.h"
@@ -27,13 +28,13 @@ bool isLiveError(const Finding& finding) { return finding.severity == Severity::
 Session::Session(const Options& options, const std::string& resultsFolder)
     : options_(options),
       process_(identifyProcess()),
-      nameSite_([this](Site site) { return positionText(symbolizer_.framesAt(site)); }),
+      nameSite_([this](Site site) { return symbolizer_.positionOf(site); }),
       files_(options, resultsFolder),
       recorder_(options, process_, symbolizer_, nameSite_),
       checker_(files_.tally(), nameSite_),
       ledger_(files_.tally(), suppressionsOrNone(options.suppressions)),
       fixes_(std::chrono::seconds(options.fixSeconds)),
-      watchesEveryCall_(recorder_.isOn() || !options.html.empty()) {
+      keepsCalls_(recorder_.isOn() || !options.html.empty()) {
   ledger_.setProcess(process_);
   if (options.deep)
     watcher_ = std::make_unique<Watcher>(checker_.deep(), symbolizer_,
@@ -76,7 +77,7 @@ void Session::describeEnvironment() {
 }
 
 void Session::announce(Binding& library) {
-  if (library.parts() && library.parts()->areSuspect()) watchesEveryCall_ = true;
+  if (library.parts() && library.parts()->areSuspect()) installationIsSuspect_ = true;
   const Library described = library.describeLibrary();
   library.announcedTo = this;
   if (!ledger_.addLibrary(described)) return;
@@ -92,13 +93,16 @@ void Session::addCaveat(const std::string& caveat) {
   recorder_.caveat(caveat);
 }
 
-void Session::before(Call& call, Binding& library) {
+void Session::before(Call& call, Binding& library, bool hasSucceeded) {
   if (library.announcedTo.load(std::memory_order_relaxed) != this) announce(library);
   call.version = library.version();
   if (const InstalledParts* parts = library.parts()) call.installation = parts->factsBefore(*call.function);
   if (call.function->step == Step::Finalize) rememberWhereBuilt(call);
   checker_.bind(call);
-  gatherArgumentFacts(call);
+  {
+    const TrustedArguments trust(hasSucceeded);
+    gatherArgumentFacts(call);
+  }
   if (call.function->bindsTwice) checker_.bind(call);
   if (!call.operands.empty()) gatherOperandFacts(call);
   if (watcher_ && call.function->launchesWork()) {
@@ -110,7 +114,11 @@ void Session::before(Call& call, Binding& library) {
 }
 
 void Session::after(Call& call, Binding& library) {
-  gatherResults(call, library);
+  {
+    const TrustedArguments trust(!call.failed() &&
+                                 (call.function->shortcut == Shortcut::Create || call.function->step == Step::Create));
+    gatherResults(call, library);
+  }
   if (call.failed() && !call.skipped && !call.installation && library.parts() && !isProbe(call))
     call.installation = library.parts()->factsAfterFailure(call, [&] { return library.call("cudnnGetCudartVersion"); });
   if (call.function->update == updates::createHandle && !call.failed()) describeEnvironment();
@@ -118,7 +126,8 @@ void Session::after(Call& call, Binding& library) {
   if (call.failed() && checker_.isUnexplained(call)) investigate(call, library);
   check(call, &Recorder::returned, [&] { return checker_.after(call); });
   if (!options_.html.empty()) survey(call);
-  if (call.function->shortcut == Shortcut::Precedent && !call.failed() && !call.drewFinding && !watcher_)
+  if (call.function->shortcut == Shortcut::Precedent && !call.failed() && !call.drewFinding && !watcher_ &&
+      !keepsCalls_)
     precedents_.add(call);
   if (call.function->isBackend() && files_.isOn() && checker_.provisionalRevision() != savedRevision_)
     saveProvisional();
@@ -175,6 +184,7 @@ bool Session::check(Call& call, Record record, const Step& step) {
   }
   std::vector<Finding> findings = step();
   call.drewFinding |= !findings.empty();
+  if (recorder_.isOn()) recorder_.settle(call);
   if (findings.empty()) return false;
   const bool hasNewError = publish(call, findings);
   lock = {};

@@ -18,17 +18,21 @@ class Session {
   Session(const Options& options, const std::string& resultsFolder);
 
   [[nodiscard]] bool allowsShortcut(const Function& function, const Binding& library) const {
-    return !watchesEveryCall_.load(std::memory_order_relaxed) &&
-           !(options_.deep && function.shortcut == Shortcut::Precedent) &&
+    const bool needsTheCall = function.shortcut == Shortcut::Precedent
+                                  ? keepsCalls_ || options_.deep
+                                  : function.shortcut == Shortcut::Destroy && keepsCalls_;
+    return !needsTheCall && !installationIsSuspect_.load(std::memory_order_relaxed) &&
            library.announcedTo.load(std::memory_order_relaxed) == this;
   }
+  /// For a log, a trace or an HTML report. A shortcut then only spares the tests of host memory.
+  [[nodiscard]] bool keepsCalls() const { return keepsCalls_; }
   [[nodiscard]] Checker& checker() { return checker_; }
   /// Null without the option deep.
   [[nodiscard]] Watcher* watcher() { return watcher_.get(); }
   [[nodiscard]] Precedents& precedents() { return precedents_; }
 
-  /// Sets `call.skipped` if it must not be forwarded.
-  void before(Call& call, Binding& library);
+  /// Sets `call.skipped` if it must not be forwarded. `hasSucceeded` if a shortcut has already made it.
+  void before(Call& call, Binding& library, bool hasSucceeded);
   void after(Call& call, Binding& library);
   /// Says, once, what could not be checked.
   void addCaveat(const std::string& caveat);
@@ -66,7 +70,8 @@ class Session {
   Ledger ledger_;
   FixSearch fixes_;
   std::unique_ptr<Watcher> watcher_;
-  std::atomic<bool> watchesEveryCall_, knowsEnvironment_{false};
+  bool keepsCalls_;
+  std::atomic<bool> installationIsSuspect_{false}, knowsEnvironment_{false};
   std::atomic<std::chrono::steady_clock::time_point> nextSave_{};
   std::mutex savingProvisional_;
   std::atomic<uint64_t> savedRevision_{0};

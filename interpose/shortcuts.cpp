@@ -9,22 +9,7 @@ namespace {
 
 enum SetTensorArgument : uint8_t { TensorDesc, TensorType, TensorRank, TensorDims, TensorStrides };
 
-/// A framework's arrays lie all over its heap, and a test is a system call, so one test stands for a whole MiB. Only
-/// cuDNN reads the array before the call has succeeded, so a hole there crashes the program just as it would without
-/// us.
-bool seemsReadable(Word address, int64_t bytes) {
-  constexpr Word page = 4096;
-  static constinit std::array<std::atomic<Word>, 2048> testedRegions{};
-  const Word region = (address >> 20) + 1;
-  std::atomic<Word>& tested = testedRegions[region % testedRegions.size()];
-  const bool withinPage = address >= page && address / page == (address + static_cast<Word>(bytes) - 1) / page;
-  if (withinPage && tested.load(std::memory_order_relaxed) == region) return true;
-  const int savedErrno = errno;
-  const bool readable = readableBytes(address, bytes) == bytes;
-  errno = savedErrno;
-  if (readable) tested.store(region, std::memory_order_relaxed);
-  return readable;
-}
+bool sets4d(const Function& setter) { return setter.roles[TensorDims] == Role::Number; }
 
 bool hasReadableShape(const Word* arguments) {
   if (arguments[TensorRank] < 1 || arguments[TensorRank] > Dims::capacity) return false;
@@ -81,6 +66,16 @@ Dims readDims(Word address, Word rank) {
   return dims;
 }
 
+Tensor tensorOf(const Function& setter, const Word* arguments) {
+  if (!sets4d(setter))
+    return {static_cast<DataType>(arguments[TensorType]), Format::Strided,
+            readDims(arguments[TensorDims], arguments[TensorRank]),
+            readDims(arguments[TensorStrides], arguments[TensorRank])};
+  const auto size = [&](size_t axis) { return static_cast<int64_t>(arguments[3 + axis]); };
+  return Tensor::packed(static_cast<DataType>(arguments[2]), static_cast<Format>(arguments[1]),
+                        {size(0), size(1), size(2), size(3)});
+}
+
 }  // namespace
 
 bool isPlainlyRight(const Function& function, const Word* arguments, Site site, Checker& checker) noexcept try {
@@ -89,7 +84,8 @@ bool isPlainlyRight(const Function& function, const Word* arguments, Site site, 
     case Shortcut::ValuesOnly: return true;
     case Shortcut::Create: return isOnStack(arguments[0]);
     case Shortcut::Destroy: return objects.destroyIfAlive(arguments[0], function.shortcutKind, site);
-    case Shortcut::SetTensor: return objects.isAlive(arguments[0], ObjectKind::Tensor) && hasReadableShape(arguments);
+    case Shortcut::SetTensor:
+      return objects.isAlive(arguments[0], ObjectKind::Tensor) && (sets4d(function) || hasReadableShape(arguments));
     case Shortcut::SetStream: return keepsItsStream(arguments[0], arguments[1], objects);
     case Shortcut::SizeQuery: return asksPlainly(function, arguments, objects);
     case Shortcut::BuildPack: return buildsPackPlainly(function.step, arguments, objects);
@@ -109,10 +105,7 @@ bool recordPlainCall(const Function& function, const Word* arguments, Site site,
   else if (function.shortcut == Shortcut::BuildPack)
     recordPackStep(function.step, arguments, site, checker.objects());
   else if (function.shortcut == Shortcut::SetTensor)
-    checker.objects().setTensor(arguments[TensorDesc], site,
-                                {static_cast<DataType>(arguments[TensorType]), Format::Strided,
-                                 readDims(arguments[TensorDims], arguments[TensorRank]),
-                                 readDims(arguments[TensorStrides], arguments[TensorRank])});
+    checker.objects().setTensor(arguments[TensorDesc], site, tensorOf(function, arguments));
   return true;
 } catch (...) {
   return true;  // out of memory: the object is merely unknown

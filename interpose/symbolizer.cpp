@@ -11,6 +11,7 @@
 #include "checker/model/hash.h"
 #include "interpose/modules.h"
 #include "interpose/python_frames.h"
+#include "reports/text.h"
 
 namespace cudnncheck {
 namespace {
@@ -86,6 +87,15 @@ Stack Symbolizer::framesAt(Site site) {
   auto known = cache_.find(site);
   if (known == cache_.end()) known = cache_.emplace(site, resolve(site)).first;
   return known->second;
+}
+
+std::string Symbolizer::positionOf(Site site) {
+  std::unique_lock lock(mutex_);
+  if (const auto known = positions_.find(site); known != positions_.end()) return known->second;
+  lock.unlock();
+  const std::string position = positionText(framesAt(site));
+  lock.lock();
+  return positions_[site] = position;
 }
 
 Symbolizer::RawStack Symbolizer::takeStack(Site site) {

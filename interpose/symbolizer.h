@@ -17,6 +17,8 @@ class Symbolizer {
  public:
   /// More than one where calls were inlined, innermost first.
   Stack framesAt(Site site);
+  /// "layer.cpp:22".
+  std::string positionOf(Site site);
   /// This thread's stack, from the frame that `site` returns into, after its Python frames if it has any.
   Stack stackFrom(Site site);
   /// A site that stands for that whole stack, which is named only when it is asked for. `site` itself if there is no
@@ -42,6 +44,7 @@ class Symbolizer {
   backtrace_state* state_ = nullptr;
   std::set<uint64_t> knownModules_;  // those that were loaded when the state was made
   std::unordered_map<Site, Stack> cache_;
+  std::unordered_map<Site, std::string> positions_;
   std::vector<RawStack> stacks_;
   std::unordered_map<uint64_t, Site> stacksByHash_;
   KnownStacks knownStacks_;

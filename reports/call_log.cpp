@@ -4,6 +4,7 @@
 
 #include "checker/model/graph/building.h"
 #include "checker/model/graph/describe_graph.h"
+#include "reports/append.h"
 #include "reports/text.h"
 #include "reports/weight_map.h"
 
@@ -48,34 +49,33 @@ std::string graphLines(const Call& call) {
   return text;
 }
 
-std::string entryText(const Call& call, int64_t process, const SiteNamer& nameSite) {
-  std::string text = fmt::format("[{}:{}] {} at {}, thread {}\n", process, call.number, call.function->name,
-                                 printable(nameSite(call.site)), call.thread);
+void appendEntryText(std::string& text, const Call& call, int64_t process, const SiteNamer& nameSite) {
+  append(text, '[', process, ':', call.number, "] ", call.function->name, " at ", printable(nameSite(call.site)),
+         ", thread ", call.thread, '\n');
   for (const Param& param : call.params()) {
     const Argument& argument = call[param];
     if (isResult(param) && param.role != Role::Object && argument.bits != 0) continue;
-    const std::string address = argument.object && !param.listsSteps() ? fmt::format("{:#x}, ", argument.bits) : "";
-    text +=
-        fmt::format("    {} = {}{}{}\n", param.name.text, address, printable(describeArgument(call, param, nameSite)),
-                    argument.used || argument.bits == 0 ? "" : " (ignored)");
+    append(text, "    ", param.name.text, " = ");
+    if (argument.object && !param.listsSteps()) fmt::format_to(std::back_inserter(text), "{:#x}, ", argument.bits);
+    append(text, printable(describeArgument(call, param, nameSite)),
+           argument.used || argument.bits == 0 ? "\n" : " (ignored)\n");
   }
-  return text + graphLines(call);
+  text += graphLines(call);
 }
 
 }  // namespace
 
-std::string logEntry(const Call& call, int64_t process, const SiteNamer& nameSite) {
-  return isBuildingStep(call) ? "" : entryText(call, process, nameSite);
+void appendLogEntry(std::string& text, const Call& call, int64_t process, const SiteNamer& nameSite) {
+  if (!isBuildingStep(call)) appendEntryText(text, call, process, nameSite);
 }
 
-std::string logReturn(const Call& call, int64_t process, const SiteNamer& nameSite) {
-  std::string text;
+void appendLogReturn(std::string& text, const Call& call, int64_t process, const SiteNamer& nameSite) {
   if (isBuildingStep(call)) {
     const bool wentWrong = call.drewError || (call.failed() && !isSearchStep(call));
-    if (!wentWrong && !finalizesPlan(call)) return "";
-    text = entryText(call, process, nameSite);
+    if (!wentWrong && !finalizesPlan(call)) return;
+    appendEntryText(text, call, process, nameSite);
   }
-  text += fmt::format("[{}:{}] -> {}", process, call.number, outcomeText(call));
+  append(text, '[', process, ':', call.number, "] -> ", outcomeText(call));
   if (finalizesPlan(call) && !call["descriptor"].values.empty())
     text += fmt::format("; needs {} of workspace", counted(call["descriptor"].values.front(), "byte"));
   for (const Param& param : call.params())
@@ -84,7 +84,7 @@ std::string logReturn(const Call& call, int64_t process, const SiteNamer& nameSi
   for (const Param& size : call.params())
     if (size.query && !call[size].values.empty())
       text += fmt::format("; {} needs {}", size.name.text, call[size].values.front());
-  return text + "\n";
+  text += '\n';
 }
 
 std::string logWeights(const WeightMap& map) { return weightMapText(map, "    "); }

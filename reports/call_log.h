@@ -9,8 +9,8 @@
 
 namespace cudnncheck {
 
-std::string logEntry(const Call& call, int64_t process, const SiteNamer& nameSite);
-std::string logReturn(const Call& call, int64_t process, const SiteNamer& nameSite);
+void appendLogEntry(std::string& text, const Call& call, int64_t process, const SiteNamer& nameSite);
+void appendLogReturn(std::string& text, const Call& call, int64_t process, const SiteNamer& nameSite);
 /// Follows the first call that uses the network.
 std::string logWeights(const WeightMap& map);
 

@@ -112,7 +112,15 @@ std::string lastRefusalText(const Report& report, bool colour) {
          findingText(*last, colour);
 }
 
+bool coversTheProgram(const Report& report) {
+  return report.counts.calls != 0 &&
+         std::none_of(report.caveats.begin(), report.caveats.end(),
+                      [](const std::string& caveat) { return caveat.ends_with(staticCudnnCaveat); });
+}
+
 std::string verdictText(const Report& report) {
+  if (!coversTheProgram(report) && report.count(Severity::Error) + report.count(Severity::Warning) == 0)
+    return report.counts.calls == 0 ? "Nothing was checked" : "cuDNN was not checked";
   const size_t notes = report.count(Severity::Note);
   return fmt::format("{}, {}{}", amount(report.count(Severity::Error), "error"),
                      amount(report.count(Severity::Warning), "warning"),
@@ -167,8 +175,8 @@ std::string summaryText(const Report& report, bool colour) {
     for (const std::string& sentence : sentences) text += noticeText(sentence);
   const std::vector<std::string> facts = factsOf(report);
   const auto style = report.count(Severity::Error) != 0 ? styleOf(Severity::Error) : fmt::emphasis::bold;
-  return text + fmt::format("cudnncheck: {} in {}{}\n", styled(verdictText(report), style, colour),
-                            amount(report.counts.calls, "call"),
+  return text + fmt::format("cudnncheck: {}{} {}{}\n", styled(verdictText(report), style, colour),
+                            coversTheProgram(report) ? " in" : ": it saw", amount(report.counts.calls, "call"),
                             facts.empty() ? "" : printable(fmt::format(" ({})", fmt::join(facts, "; "))));
 }
 

@@ -18,7 +18,12 @@ std::string headlineText(const Finding& finding, bool colour);
 std::string findingText(const Finding& finding, bool colour);
 /// "ConvLayer::backward layer.cpp:118".
 std::string frameText(const Frame& frame);
-/// "1 error, 0 warnings".
+/// Follows the path of such a module.
+inline constexpr std::string_view staticCudnnCaveat =
+    " has cuDNN linked in statically, so its calls cannot be checked. Link it with libcudnn.so instead.";
+/// Whether calls were seen, and no cuDNN was out of sight.
+bool coversTheProgram(const Report& report);
+/// "1 error, 0 warnings". It never sounds clean where the program was not covered.
 std::string verdictText(const Report& report);
 /// The libraries' versions, and how much was known.
 std::vector<std::string> factsOf(const Report& report);

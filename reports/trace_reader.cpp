@@ -9,87 +9,30 @@
 #include "checker/ledger.h"
 #include "checker/survey.h"
 #include "reports/call_log.h"
-#include "reports/json_values.h"
 #include "reports/text.h"
+#include "reports/trace_records.h"
 #include "reports/trace_writer.h"
 
 namespace cudnncheck::trace {
 namespace {
 
-constexpr size_t longestLine = size_t{16} << 20;
-constexpr int deepestNesting = 8;
-
-Place parsePlace(const std::string& name) {
-  for (auto place = static_cast<int>(Place::Unknown); place <= static_cast<int>(Place::Wild); ++place)
-    if (placeName(static_cast<Place>(place)) == name) return static_cast<Place>(place);
-  throw std::runtime_error(fmt::format("unknown kind of memory '{}'", name));
-}
-
-void readArgument(const Json& json, CType type, Argument& argument) {
-  if (type == CType::Float || type == CType::Double) {
-    argument.bits = std::bit_cast<uint64_t>(json.is_string() ? std::stod(json.get<std::string>()) : json.get<double>());
-    return;
-  }
-  if (!json.is_object()) {
-    argument.bits = json.get<uint64_t>();
-    return;
-  }
-  argument.bits = json.at("at");
-  argument.memory = {parsePlace(json.at("in")),       json.value("reachable", true),
-                     json.value("device", -1),        json.value("offset", int64_t{0}),
-                     json.value("room", int64_t{-1}), json.value("allocation", uint64_t{0}),
-                     json.value("declared", false)};
-  argument.scalar = {json.value("bits", uint64_t{0}), json.value("bytes", uint8_t{0})};
-  if (json.contains("values")) json.at("values").get_to(argument.values);
-}
-
-void readScans(const Json& record, Call& call) {
-  for (const Json& scan : record.value("scans", Json::array())) {
-    const size_t place = scan.at(0), count = call.arguments.size();
-    if (place >= count + call.operands.size()) continue;
-    Argument& argument = place < count ? call.arguments[place] : call.operands[place - count];
-    (scan.at(1) == 0 ? argument.before : argument.after) = {true, scan.at(2), scan.at(3)};
-  }
-}
-
-void readInstallation(const Json& record, Call& call) {
-  if (const auto facts = record.find("installation"); facts != record.end())
-    call.installation = std::make_shared<Installation>(facts->get<Installation>());
-}
-
-Event readEvent(const Json& record) {
-  const std::string name = record.at("event");
-  const auto* kind = std::find(eventNames.begin(), eventNames.end(), name);
-  if (kind == eventNames.end()) throw std::runtime_error(fmt::format("the event '{}' needs a newer cudnncheck", name));
-  const auto number = [&](const char* key) { return record.value(key, uint64_t{0}); };
-  Event event{static_cast<EventKind>(kind - eventNames.begin()),
-              record.value("name", ""),
-              number("from"),
-              number("stream"),
-              number("target"),
-              number("source"),
-              static_cast<int64_t>(number("bytes")),
-              record.value("blocks", false)};
-  for (const Json& pointer : record.value("pointers", Json::array()))
-    event.pointers.push_back({pointer.at("position"), pointer.at("at"), pointer.at("const"), pointer.at("host")});
-  return event;
-}
+constexpr size_t longestLine = size_t{16} << 20, mostPendingCalls = 16384;
 
 /// Plays the records of one trace through a checker.
 class Replay {
  public:
   explicit Replay(const Extras& extras) : extras_(extras), log_(extras.log) {}
 
-  void read(const Json& record) {
-    if (process_ < 0)
-      readHeader(record);
-    else if (record.contains("call"))
-      enter(record);
-    else if (record.contains("return"))
-      leave(record);
-    else if (record.contains("event"))
-      keep(nullptr, checker_.deep().observe(readEvent(record)));
-    else if (record.contains("site"))
+  void read(Record record) {
+    if (process_ < 0) return readHeader(record.tree());
+    if (const auto number = record.find("call")) return enter(number->bits(), record);
+    if (const auto number = record.find("return")) return leave(number->bits(), record);
+    if (record.find("event")) return keep(nullptr, checker_.deep().observe(readEvent(record)));
+    readRare(record.tree());
+  }
+
+  void readRare(const Json& record) {
+    if (record.contains("site"))
       record.at("frames").get_to(sites_[record.at("site")]);
     else if (record.contains("stack"))
       attachStack(record.at("stack"), record.at("frames"));
@@ -142,53 +85,31 @@ class Replay {
                         record.value("world_size", int64_t{0})});
   }
 
-  void enter(const Json& record) {
-    const std::string name = record.at("function");
+  void enter(uint64_t number, Record record) {
+    const std::string_view name = record.at("function").word();
     const Function* function = findFunction(name);
     if (!function) throw std::runtime_error(fmt::format("{} needs a newer cudnncheck", name));
-    const auto [entry, isNew] = pending_.try_emplace(record.at("call"));
+    const auto [entry, isNew] = pending_.try_emplace(number);
     if (!isNew) throw std::runtime_error(fmt::format("call {} begins twice", entry->first));
+    if (pending_.size() > mostPendingCalls) throw std::runtime_error("too many calls have begun and not returned");
     auto& [call, arguments, findings] = entry->second;
     arguments.resize(function->params.size());
     call.function = function;
     call.arguments = arguments;
     call.number = entry->first;
-    call.thread = record.at("thread");
-    call.site = record.at("from");
-    call.version = record.at("version");
-    call.device = record.value("device", -1);
-    call.deviceReadsHostMemory = record.value("pageable", false);
-    for (const Param& param : function->params)
-      readArgument(record.at("arguments").at(std::string(param.name.text)), param.type, call[param]);
-    call.fromLibrary = record.value("from_library", false);
-    call.capturing = record.value("capturing", false);
-    call.serialisedGraph = record.value("graph", "");
-    if (const auto operands = record.find("operands"); operands != record.end() && function->isBackend())
-      for (const Json& operand : *operands) readArgument(operand, CType::Pointer, call.operands.emplace_back());
-    readInstallation(record, call);
+    readEntry(record, call);
     checker_.bind(call);
     readScans(record, call);
-    if (log_) *log_ << logEntry(call, process_, nameSite_);
+    log(appendLogEntry, call);
     keep(&call, findings = checker_.before(call));
   }
 
-  void leave(const Json& record) {
-    const auto entry = pending_.find(record.at("return"));
+  void leave(uint64_t number, Record record) {
+    const auto entry = pending_.find(number);
     if (entry == pending_.end()) throw std::runtime_error("a call returns that never began");
     Call& call = entry->second.call;
-    call.result = record.at("result");
-    readScans(record, call);
-    readInstallation(record, call);
-    call.skipped = record.value("skipped", false);
-    call.reason = record.value("reason", "");
-    call.earlierFault = record.value("earlier_fault", "");
-    call.device = record.value("device", call.device);
-    if (record.contains("search")) call.remedy = std::make_shared<Remedy>(record.at("search").get<Remedy>());
-    if (const auto written = record.find("written"); written != record.end())
-      for (const Param& param : call.params())
-        if (const auto values = written->find(std::string(param.name.text)); values != written->end())
-          values->get_to(call[param].values);
-    if (log_) *log_ << logReturn(call, process_, nameSite_);
+    readReturn(record, call);
+    log(appendLogReturn, call);
     const std::vector<Finding> later = checker_.after(call);
     keep(&call, later);
     if (const auto map = ledger_.addNetwork(call, nameSite_); map && log_) *log_ << logWeights(*map);
@@ -197,6 +118,13 @@ class Replay {
     if (extras_.survey) survey_.add(call);
     if (extras_.observer) extras_.observer(call, findings);
     pending_.erase(entry);
+  }
+
+  void log(decltype(&appendLogEntry) append, const Call& call) {
+    if (!log_) return;
+    std::string text;
+    append(text, call, process_, nameSite_);
+    *log_ << text;
   }
 
   void end(int exitStatus) {
@@ -241,19 +169,12 @@ class Replay {
   std::multimap<uint64_t, size_t> findingsByCall_;
 };
 
-Json parseRecord(std::string_view line) {
-  const auto limitNesting = [](int depth, Json::parse_event_t /*event*/, Json& /*parsed*/) {
-    if (depth > deepestNesting) throw std::runtime_error(fmt::format("nested deeper than {}", deepestNesting));
-    return true;
-  };
-  return Json::parse(line, limitNesting, false);
-}
-
 }  // namespace
 
 Report check(std::istream& input, const std::string& name, const Extras& extras) {
   const auto replay = std::make_unique<Replay>(extras);
   const auto buffer = std::make_unique_for_overwrite<std::array<char, longestLine + 1>>();
+  JsonLine json;
   size_t number = 0;
   std::string cutOff;
   try {
@@ -262,11 +183,11 @@ Report check(std::istream& input, const std::string& name, const Extras& extras)
       input.getline(buffer->data(), std::ssize(*buffer));
       if (input.bad()) throw std::runtime_error("cannot be read");
       if (input.fail() && !input.eof()) throw std::runtime_error("the line is longer than 16 MiB");
-      const std::string_view line(buffer->data(), static_cast<size_t>(input.gcount()) - (input.eof() ? 0 : 1));
+      std::string_view line(buffer->data(), static_cast<size_t>(input.gcount()) - (input.eof() ? 0 : 1));
+      if (number == 1 && line.starts_with("\xEF\xBB\xBF")) line.remove_prefix(3);
       if (line.find_first_not_of(" \t\r") == std::string_view::npos) continue;
-      const Json record = parseRecord(line);
-      if (!record.is_discarded())
-        replay->read(record);
+      if (const auto record = json.parse(line))
+        replay->read(*record);
       else if (input.eof() && replay->started())
         cutOff = fmt::format("{} is cut off in line {}, and was read up to there.", name, number);
       else

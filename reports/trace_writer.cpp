@@ -5,6 +5,8 @@
 #include <cmath>
 
 #include "checker/model/describe.h"
+#include "checker/model/updates.h"
+#include "reports/append.h"
 #include "reports/json_values.h"
 
 namespace cudnncheck::trace {
@@ -13,35 +15,37 @@ namespace {
 std::string line(const Json& record) { return dump(record) + "\n"; }
 
 // Calls are nearly all of a trace and hold only numbers and our own names, so they are formatted directly.
-template <class... Values>
-void append(std::string& text, fmt::format_string<Values...> format, Values&&... values) {
-  fmt::vformat_to(std::back_inserter(text), format, fmt::make_format_args(values...));
+void appendList(std::string& text, std::span<const int64_t> values) {
+  for (const int64_t& value : values) append(text, &value == values.data() ? '[' : ',', value);
+  text += ']';
 }
 
 void appendPointer(std::string& text, const Argument& argument) {
   const Memory& memory = argument.memory;
-  if (memory.place == Place::Unknown && memory.device < 0) return append(text, "{}", argument.bits);
-  append(text, R"({{"at":{},"in":"{}")", argument.bits, placeName(memory.place));
-  if (memory.device >= 0) append(text, R"(,"device":{})", memory.device);
+  if (memory.place == Place::Unknown && memory.device < 0) return append(text, argument.bits);
+  append(text, R"({"at":)", argument.bits, R"(,"in":")", placeName(memory.place), '"');
+  if (memory.device >= 0) append(text, R"(,"device":)", memory.device);
   if (!memory.reachable) text += R"(,"reachable":false)";
-  if (memory.offset != 0) append(text, R"(,"offset":{})", memory.offset);
-  if (memory.room >= 0) append(text, R"(,"room":{})", memory.room);
-  if (memory.allocation != 0) append(text, R"(,"allocation":{})", memory.allocation);
+  if (memory.offset != 0) append(text, R"(,"offset":)", memory.offset);
+  if (memory.room >= 0) append(text, R"(,"room":)", memory.room);
+  if (memory.allocation != 0) append(text, R"(,"allocation":)", memory.allocation);
   if (memory.isDeclared) text += R"(,"declared":true)";
-  if (argument.scalar.count != 0) append(text, R"(,"bits":{},"bytes":{})", argument.scalar.bits, argument.scalar.count);
-  if (!argument.values.empty()) append(text, R"(,"values":[{}])", fmt::join(argument.values, ","));
+  if (argument.scalar.count != 0)
+    append(text, R"(,"bits":)", argument.scalar.bits, R"(,"bytes":)", int{argument.scalar.count});
+  if (!argument.values.empty()) appendList(text += R"(,"values":)", argument.values);
   text += '}';
 }
 
 void appendValue(std::string& text, const Param& param, const Argument& argument) {
   switch (param.type) {
     case CType::Pointer: return appendPointer(text, argument);
-    case CType::UInt64: return append(text, "{}", argument.bits);
+    case CType::UInt64: return append(text, argument.bits);
     case CType::Float:
-    case CType::Double:
-      return std::isfinite(argument.real()) ? append(text, "{}", argument.real())
-                                            : append(text, R"("{}")", argument.real());
-    default: return append(text, "{}", argument.integer());
+    case CType::Double: {
+      const std::string_view quote = std::isfinite(argument.real()) ? "" : "\"";
+      return append(text, quote, fmt::to_string(argument.real()), quote);
+    }
+    default: return append(text, argument.integer());
   }
 }
 
@@ -52,13 +56,13 @@ void appendScans(std::string& text, const Call& call) {
   const auto add = [&](const Argument& argument) {
     for (const Scan* scan : {&argument.before, &argument.after})
       if (scan->isKnown)
-        append(scans, "{}[{},{:d},{},{}]", scans.empty() ? "" : ",", place, scan == &argument.after, scan->checksum,
-               scan->nonFinite);
+        append(scans, scans.empty() ? '[' : ',', '[', place, scan == &argument.after ? ",1," : ",0,", scan->checksum,
+               ',', scan->nonFinite, ']');
     ++place;
   };
   std::for_each(call.arguments.begin(), call.arguments.end(), add);
   std::for_each(call.operands.begin(), call.operands.end(), add);
-  if (!scans.empty()) append(text, R"(,"scans":[{}])", scans);
+  if (!scans.empty()) append(text, R"(,"scans":)", scans, ']');
 }
 
 void appendOperands(std::string& text, std::span<const Operand> operands) {
@@ -88,58 +92,58 @@ std::string site(Site site, const Stack& frames) { return line({{"site", site}, 
 std::string stack(const Call& call, const Stack& frames) { return line({{"stack", call.number}, {"frames", frames}}); }
 
 std::string event(const Event& event) {
-  std::string text = fmt::format(R"({{"event":"{}")", eventNames.at(static_cast<size_t>(event.kind)));
-  if (!event.name.empty()) append(text, R"(,"name":{})", dump(event.name));
+  std::string text;
+  append(text, R"({"event":")", eventNames.at(static_cast<size_t>(event.kind)), '"');
+  if (!event.name.empty()) append(text, R"(,"name":)", dump(event.name));
   for (const auto& [key, value] : {std::pair{"from", event.site},
                                    {"stream", event.stream},
                                    {"target", event.target},
                                    {"source", event.source},
                                    {"bytes", static_cast<uint64_t>(event.bytes)}})
-    if (value != 0) append(text, R"(,"{}":{})", key, value);
+    if (value != 0) append(text, ",\"", key, "\":", value);
   if (event.blocks) text += R"(,"blocks":true)";
   for (const KernelPointer& pointer : event.pointers)
-    append(text, R"({}{{"position":{},"at":{},"const":{},"host":{}}})",
-           &pointer == event.pointers.data() ? R"(,"pointers":[)" : ",", pointer.position, pointer.address,
-           pointer.isConst, pointer.isOutOfReach);
+    text += fmt::format(R"({}{{"position":{},"at":{},"const":{},"host":{}}})",
+                        &pointer == event.pointers.data() ? R"(,"pointers":[)" : ",", pointer.position, pointer.address,
+                        pointer.isConst, pointer.isOutOfReach);
   return text + (event.pointers.empty() ? "}\n" : "]}\n");
 }
 
-std::string entered(const Call& call) {
-  std::string text = fmt::format(R"({{"call":{},"function":"{}","thread":{},"from":{},"version":{})", call.number,
-                                 call.function->name, call.thread, call.site, call.version);
-  if (call.device >= 0) append(text, R"(,"device":{})", call.device);
+void appendEntry(std::string& text, const Call& call) {
+  append(text, R"({"call":)", call.number, R"(,"function":")", call.function->name, R"(","thread":)", call.thread,
+         R"(,"from":)", call.site, R"(,"version":)", call.version);
+  if (call.device >= 0) append(text, R"(,"device":)", call.device);
   if (call.deviceReadsHostMemory) text += R"(,"pageable":true)";
   if (call.fromLibrary) text += R"(,"from_library":true)";
   if (call.capturing) text += R"(,"capturing":true)";
-  if (!call.serialisedGraph.empty()) append(text, R"(,"graph":{})", dump(call.serialisedGraph));
-  if (call.installation) append(text, R"(,"installation":{})", dump(*call.installation));
+  if (!call.serialisedGraph.empty()) append(text, R"(,"graph":)", dump(call.serialisedGraph));
+  if (call.installation) append(text, R"(,"installation":)", dump(*call.installation));
   appendOperands(text, call.operands);
   appendScans(text, call);
   text += R"(,"arguments":{)";
   for (const Param& param : call.params()) {
-    append(text, R"({}"{}":)", param.index == 0 ? "" : ",", param.name.text);
+    append(text, param.index == 0 ? "\"" : ",\"", param.name.text, "\":");
     appendValue(text, param, call[param]);
   }
-  return text + "}}\n";
+  text += "}}\n";
 }
 
-std::string returned(const Call& call) {
-  std::string text = fmt::format(R"({{"return":{},"result":{})", call.number, call.result);
+void appendReturn(std::string& text, const Call& call) {
+  append(text, R"({"return":)", call.number, R"(,"result":)", call.result);
   if (call.skipped) text += R"(,"skipped":true)";
-  if (!call.reason.empty()) append(text, R"(,"reason":{})", dump(call.reason));
-  if (!call.earlierFault.empty()) append(text, R"(,"earlier_fault":{})", dump(call.earlierFault));
-  if (call.installation && call.failed()) append(text, R"(,"installation":{})", dump(*call.installation));
-  if (call.remedy) append(text, R"(,"search":{})", dump(*call.remedy));
+  if (!call.reason.empty()) append(text, R"(,"reason":)", dump(call.reason));
+  if (!call.earlierFault.empty()) append(text, R"(,"earlier_fault":)", dump(call.earlierFault));
+  if (call.installation && call.failed()) append(text, R"(,"installation":)", dump(*call.installation));
+  if (call.remedy) append(text, R"(,"search":)", dump(*call.remedy));
+  if (call.function->update == updates::createHandle && call.device >= 0) append(text, R"(,"device":)", call.device);
   appendScans(text, call);
-  std::string written;
+  bool hasWritten = false;
   for (const Param& param : call.params()) {
-    if (param.role == Role::NewObject && call.device >= 0) append(text, R"(,"device":{})", call.device);
-    if (param.role != Role::HostArray && !call[param].values.empty())
-      append(written, R"({}"{}":[{}])", written.empty() ? "" : ",", param.name.text,
-             fmt::join(call[param].values, ","));
+    if (call[param].values.empty() || param.role == Role::HostArray) continue;
+    append(text, std::exchange(hasWritten, true) ? ",\"" : R"(,"written":{")", param.name.text, "\":");
+    appendList(text, call[param].values);
   }
-  if (!written.empty()) append(text, R"(,"written":{{{}}})", written);
-  return text + "}\n";
+  text += hasWritten ? "}}\n" : "}\n";
 }
 
 }  // namespace cudnncheck::trace

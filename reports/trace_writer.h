@@ -18,8 +18,8 @@ std::string caveat(std::string_view caveat);
 /// Precedes the first call from that site.
 std::string site(Site site, const Stack& frames);
 std::string event(const Event& event);
-std::string entered(const Call& call);
-std::string returned(const Call& call);
+void appendEntry(std::string& text, const Call& call);
+void appendReturn(std::string& text, const Call& call);
 /// The process is ending in good order.
 std::string end(int exitStatus);
 /// Follows the record that drew a new finding.

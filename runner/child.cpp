@@ -101,7 +101,7 @@ std::string Ending::text() const {
 
 Ending runChild(const Command& command, const Variables& variables) {
   sigset_t before;
-  const sigset_t awaited = blockSignals({SIGCHLD, SIGUSR1, SIGUSR2}, &before);
+  const sigset_t awaited = blockSignals({SIGCHLD, SIGUSR1, SIGUSR2, SIGALRM, SIGXCPU, SIGPIPE, SIGXFSZ}, &before);
   const pid_t child = spawn(command, variables, before);
   int status = 0;
   while (waitpid(child, &status, WNOHANG) == 0) {

@@ -126,7 +126,9 @@ int doctorCommand(const Options& options, const std::string& seconds) {
   const char* verdict = !isSound                   ? "The installation needs mending"
                         : report.counts.calls != 0 ? "cuDNN works here"
                                                    : "Nothing could be computed";
-  std::cout << noticeText(fmt::format("{}: {}.", verdict, verdictText(report))) << std::flush;
+  std::cout << noticeText(report.findings.empty() ? fmt::format("{}.", verdict)
+                                                  : fmt::format("{}: {}.", verdict, verdictText(report)))
+            << std::flush;
   writeOutputs(options, report);
   return exitStatusOf(options, report);
 }

@@ -8,6 +8,7 @@
 #include "reports/json.h"
 #include "reports/sarif.h"
 #include "reports/suppression_file.h"
+#include "reports/text.h"
 #include "runner/commands.h"
 
 namespace cudnncheck {
@@ -73,7 +74,7 @@ void writeOutputs(const Options& options, const Report& report) {
 int exitStatusOf(const Options& options, const Report& report) {
   if (report.count(Severity::Error) != 0)
     return options.exitCode != 0 ? static_cast<int>(options.exitCode) : FoundErrors;
-  return report.counts.calls == 0 ? NothingSeen : Clean;
+  return coversTheProgram(report) ? Clean : NothingSeen;
 }
 
 }  // namespace cudnncheck

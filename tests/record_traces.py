@@ -73,7 +73,7 @@ for story in STORIES:
     programs["stories/" + story.replace("/", ".")] = [sys.executable, "-m", "gpu.stories", story]
 for story in GRAPH_STORIES:
     programs["graph_stories/" + story.replace("/", ".")] = [sys.executable, "-m", "gpu.graph_stories", story]
-for program in ("attention", "other_convolutions", "cuda_graphs", "jax_attention", "short_tensor"):
+for program in ("resnet", "attention", "other_convolutions", "cuda_graphs", "jax_attention", "short_tensor"):
     programs["frameworks/" + program] = [sys.executable, "-m", "gpu.frameworks", program]
 for story in DEEP_STORIES:
     programs["deep_stories/" + story.replace("/", ".")] = [sys.executable, "-m", "gpu.deep_stories", story]

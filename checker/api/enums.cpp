@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <unordered_map>
 
 namespace cudnncheck {
 namespace {
@@ -13,20 +14,37 @@ constexpr EnumMember allMembers[] = {
 #include "enum_members.inc"  // written by cmake/EnumMembers.cmake
 };
 
+struct EnumType {
+  std::vector<EnumMember> members;
+  size_t sharedPrefix = 0;  // of their names
+};
+
+const EnumType& enumType(std::string_view name) {
+  static const auto* const types = [] {  // leaked: exit handlers still call cuDNN
+    auto* all = new std::unordered_map<std::string_view, EnumType>{{"", {}}};
+    for (const EnumMember& member : allMembers) (*all)[member.type].members.push_back(member);
+    for (auto& [typeName, type] : *all) {
+      if (type.members.empty()) continue;
+      std::string_view prefix = type.members.front().name.substr(0, type.members.front().name.rfind('_') + 1);
+      for (const EnumMember& member : type.members)
+        while (!member.name.starts_with(prefix)) prefix = prefix.substr(0, prefix.rfind('_', prefix.size() - 2) + 1);
+      type.sharedPrefix = prefix.size();
+    }
+    return all;
+  }();
+  const auto found = types->find(name);
+  return found == types->end() ? types->at("") : found->second;
+}
+
 const EnumMember* findMember(std::string_view type, int64_t value) {
-  for (const EnumMember& member : allMembers)
-    if (member.value == value && member.type == type) return &member;
+  for (const EnumMember& member : enumType(type).members)
+    if (member.value == value) return &member;
   return nullptr;
 }
 
 }  // namespace
 
-std::vector<EnumMember> enumMembers(std::string_view type) {
-  std::vector<EnumMember> members;
-  for (const EnumMember& member : allMembers)
-    if (member.type == type) members.push_back(member);
-  return members;
-}
+std::vector<EnumMember> enumMembers(std::string_view type) { return enumType(type).members; }
 
 bool isEnumValue(std::string_view type, int64_t value) { return findMember(type, value) != nullptr; }
 
@@ -37,11 +55,7 @@ std::string enumName(std::string_view type, int64_t value) {
 
 std::string shortEnumName(std::string_view type, int64_t value) {
   const EnumMember* member = findMember(type, value);
-  if (!member) return std::to_string(value);
-  std::string_view prefix = member->name.substr(0, member->name.rfind('_') + 1);
-  for (const EnumMember& sibling : enumMembers(type))
-    while (!sibling.name.starts_with(prefix)) prefix = prefix.substr(0, prefix.rfind('_', prefix.size() - 2) + 1);
-  return std::string(member->name.substr(prefix.size()));
+  return member ? std::string(member->name.substr(enumType(type).sharedPrefix)) : std::to_string(value);
 }
 
 int64_t elementBytes(DataType type) {

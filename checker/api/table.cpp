@@ -74,12 +74,22 @@ void groupParams(Function& function) {
   }
 }
 
+/// No rule that can fire on these when they succeed needs an earlier call.
+bool isJudgedBySettings(const Function& function) {
+  const auto names = {"cudnnActivationForward", "cudnnPoolingForward", "cudnnSoftmaxForward",
+                      "cudnnAddTensor",         "cudnnOpTensor",       "cudnnTransformTensor"};
+  return (function.purpose == Purpose::Compute && function.has("convDesc") && function.has("algo")) ||
+         std::find(names.begin(), names.end(), function.name) != names.end();
+}
+
 Shortcut shortcutFor(const Function& function) {
   if (std::none_of(function.params.begin(), function.params.end(),
                    [](const Param& param) { return param.role == Role::Object || param.pointsToMemory(); }))
     return Shortcut::ValuesOnly;
-  if (function.name == "cudnnSetTensorNdDescriptor") return Shortcut::SetTensor;
-  if (function.purpose == Purpose::BackendRun || function.has("savedMean")) return Shortcut::Precedent;
+  if (function.name == "cudnnSetTensorNdDescriptor" || function.name == "cudnnSetTensor4dDescriptor")
+    return Shortcut::SetTensor;
+  if (function.purpose == Purpose::BackendRun || function.has("savedMean") || isJudgedBySettings(function))
+    return Shortcut::Precedent;
   if (function.step == Step::Create || function.step == Step::Set || function.step == Step::Finalize)
     return Shortcut::BuildPack;
   if (function.name == "cudnnSetStream") return Shortcut::SetStream;

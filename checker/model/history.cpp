@@ -83,9 +83,20 @@ void History::recordNormPass(const Call& call) {
 void History::recordForward(const Call& call) {
   const PastCall forward = call.failed() ? nullptr : std::make_shared<CallCopy>(call);
   const std::lock_guard lock(lock_);
+  ++trailRevision_;
   if (call.has("y")) slotIn(trails_, call["y"].bits) = {forward};
   if (call.has("reserveSpace") && call["reserveSpace"].used && call["reserveSpace"].bits != 0)
     slotIn(trails_, call["reserveSpace"].bits) = {forward};
+}
+
+void History::repeatForward(const PastCall& forward, uint64_t& revision) {
+  if (revision == trailRevision_.load(std::memory_order_relaxed)) return;
+  const std::lock_guard lock(lock_);
+  if (Trail& trail = slotIn(trails_, (*forward)["y"].bits); trail.forward != forward) {
+    trail = {forward};
+    ++trailRevision_;
+  }
+  revision = trailRevision_;
 }
 
 void History::recordBackwardData(const Call& call) {

@@ -51,6 +51,9 @@ class History {
   [[nodiscard]] std::optional<NormPass> normPass(uint64_t mean) const;
   void setNormPass(uint64_t mean, const NormPass& pass);
   [[nodiscard]] Trail trail(uint64_t address) const;
+  /// For a forward pass that was made again just as it was. `revision` is the caller's, and spares the lock while no
+  /// trail changes.
+  void repeatForward(const PastCall& forward, uint64_t& revision);
   /// The latest call of the size argument's query that gave this very size.
   [[nodiscard]] PastCall queryThatGave(const Param& size, int64_t bytes) const;
   [[nodiscard]] bool hasAnswer(const Param& answer, int64_t bytes, Site site) const;
@@ -69,7 +72,8 @@ class History {
   mutable SpinLock lock_;
   std::unordered_map<uint64_t, NormPass> normPasses_;
   std::unordered_map<uint64_t, Trail> trails_;
-  std::unordered_map<uint64_t, PastCall> sizes_;  // by the result and its value
+  alignas(64) std::atomic<uint64_t> trailRevision_{1};
+  alignas(64) std::unordered_map<uint64_t, PastCall> sizes_;  // by the result and its value
   std::unordered_map<uint64_t, PastCall> searches_;
   std::map<std::pair<Pass, int64_t>, PastCall> firstChoices_;
   std::vector<WeightQuery> weightQueries_;

@@ -36,7 +36,11 @@ uint64_t fingerprintOf(const Backend& descriptor, uint64_t serial) {
 /// Whether no more than these hold it, so that it can be changed in place.
 bool isHeldOnlyBy(long holders, const std::shared_ptr<Object>& object) {
   const bool alone = object && object.use_count() <= holders;
+#ifdef __SANITIZE_THREAD__  // which cannot follow a fence, but sees the same order in a change of the count
+  std::shared_ptr<Object>{object}.reset();
+#else
   std::atomic_thread_fence(std::memory_order_acquire);  // after whatever an earlier holder read
+#endif
   return alone;
 }
 
@@ -53,20 +57,27 @@ template <class Visit>
 bool ObjectStore::ifAlive(uint64_t address, ObjectKind kind, const Visit& visit) {
   Shard& shard = shards_[shardIndex(address)];
   const std::lock_guard lock(shard.lock);
-  const auto found = shard.entries.find(address);
-  return found != shard.entries.end() && livesAs(*found->second.object, kind) && visit(shard, found->second);
+  Entry* const found = shard.entries.find(address);
+  return found && livesAs(*found->object, kind) && visit(shard, *found);
 }
 
 template <class Initialise>
 void ObjectStore::create(uint64_t address, ObjectKind kind, Site site, const Initialise& initialise) {
   Shard& shard = shards_[shardIndex(address)];
   const std::lock_guard lock(shard.lock);
-  if (++shard.created % std::max<uint64_t>(graveLifetime, shard.entries.size()) == 0) [[unlikely]]
-    std::erase_if(shard.entries, [&](const auto& entry) {
-      return entry.second.object->state == ObjectState::Destroyed &&
-             shard.created - entry.second.lastChange > graveLifetime;
-    });
-  std::shared_ptr<Object>& slot = shard.entries[address].object;
+  if (address == 0) return;
+  const auto isOldGrave = [&](const Entry& entry) {
+    return shard.entries.size() >= fewestGraves && shard.created - entry.lastChange > fewestGraves &&
+           entry.object->state == ObjectState::Destroyed;
+  };
+  ++shard.created;
+  // Made first, so that running out of memory leaves no entry without an object.
+  Entry* entry = shard.entries.find(address);
+  if (!entry) {
+    auto made = std::make_shared<Object>();
+    (entry = &shard.entries.findOrAdd(address, isOldGrave))->object = std::move(made);
+  }
+  std::shared_ptr<Object>& slot = entry->object;
   if (!isHeldOnlyBy(1, slot)) slot = std::make_shared<Object>();
   Object& object = *slot;
   object.kind = kind;
@@ -81,8 +92,8 @@ void ObjectStore::create(uint64_t address, ObjectKind kind, Site site, const Ini
 ObjectRef ObjectStore::find(uint64_t address) {
   Shard& shard = shards_[shardIndex(address)];
   const std::lock_guard lock(shard.lock);
-  const auto found = shard.entries.find(address);
-  return found == shard.entries.end() ? nullptr : found->second.object;
+  Entry* const found = shard.entries.find(address);
+  return found ? found->object : nullptr;
 }
 
 ObjectRef ObjectStore::findSteps(std::span<const int64_t> addresses) {
@@ -104,8 +115,8 @@ std::vector<ObjectRef> ObjectStore::living() {
   std::vector<ObjectRef> alive;
   for (Shard& shard : shards_) {
     const std::lock_guard lock(shard.lock);
-    for (const auto& [address, entry] : shard.entries)
-      if (entry.object->state != ObjectState::Destroyed) alive.push_back(entry.object);
+    for (const Entry& entry : shard.entries.places())
+      if (entry.object && entry.object->state != ObjectState::Destroyed) alive.push_back(entry.object);
   }
   return alive;
 }
@@ -121,13 +132,19 @@ bool ObjectStore::isSet(uint64_t address, ObjectKind kind) {
 uint64_t ObjectStore::fingerprint(uint64_t address) {
   Shard& shard = shards_[shardIndex(address)];
   const std::lock_guard lock(shard.lock);
-  const auto found = shard.entries.find(address);
-  if (found == shard.entries.end()) return 0;
-  const Object& object = *found->second.object;
+  Entry* const found = shard.entries.find(address);
+  if (!found) return 0;
+  const Object& object = *found->object;
   const uint64_t kind = mixed(0, object.kind);
   if (const auto* tensor = object.get<Tensor>()) return mixed(kind, *tensor);
   if (const auto* activation = object.get<Activation>()) return mixed(kind, activation->mode);
   if (const auto* descriptor = object.get<Backend>()) return fingerprintOf(*descriptor, object.serial);
+  if (const auto* c = object.get<Convolution>())
+    return mixed(mixed(mixed(mixed(kind, c->padding), c->strides), c->dilation),
+                 Dims{c->mode, static_cast<int64_t>(c->computeType), c->groups, c->mathType, c->reorderType});
+  if (const auto* p = object.get<Pooling>())
+    return mixed(mixed(mixed(mixed(kind, p->mode), p->window), p->padding), p->strides);
+  if (const auto* operation = object.get<OpTensor>()) return mixed(mixed(kind, operation->op), operation->computeType);
   return object.get<Handle>() ? mixed(kind, object.serial) : 0;
 }
 

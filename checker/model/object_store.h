@@ -3,6 +3,7 @@
 #include <array>
 #include <unordered_map>
 
+#include "checker/model/address_table.h"
 #include "checker/model/call.h"
 
 namespace cudnncheck {
@@ -23,7 +24,7 @@ class ObjectStore {
   // For calls that take a shortcut, and so have no Call.
   [[nodiscard]] bool isAlive(uint64_t address, ObjectKind kind);
   [[nodiscard]] bool isSet(uint64_t address, ObjectKind kind);
-  /// Equal for tensors, activations, handles or plans that the rules cannot tell apart, and for variant packs that
+  /// Equal for simple descriptors, handles or plans that the rules cannot tell apart, and for variant packs that
   /// differ only in their pointers. 0 for anything else.
   [[nodiscard]] uint64_t fingerprint(uint64_t address);
   /// Changes whenever any handle does.
@@ -39,21 +40,23 @@ class ObjectStore {
 
  private:
   struct Entry {
+    uint64_t address = 0;
     std::shared_ptr<Object> object;
     uint64_t lastChange = 0;  // in the shard's `created`
   };
   struct alignas(64) Shard {
     SpinLock lock;
     uint64_t created = 0;
-    std::unordered_map<uint64_t, Entry> entries;
+    AddressTable<Entry> entries;
 
     /// The object to change: a copy, if more than `holders` hold it.
     Object& edit(Entry& entry, long holders) const;
   };
   static constexpr unsigned shardBits = 6;
-  static constexpr uint64_t graveLifetime = 256;
+  static constexpr uint64_t fewestGraves = 512;  // in a shard
+  /// Each thread's malloc has its own 64 MiB, so a thread keeps to few shards, and has them to itself.
+  static size_t shardIndex(uint64_t address) { return ((address >> 26) + (address >> 21)) % (size_t{1} << shardBits); }
 
-  static size_t shardIndex(uint64_t address) { return address * 0x9E3779B97F4A7C15U >> (64 - shardBits); }
   template <class Visit>
   bool ifAlive(uint64_t address, ObjectKind kind, const Visit& visit);
   template <class Initialise>

@@ -26,14 +26,14 @@ struct Sections {
 
 Markup verdictOf(const Report& report) {
   const size_t errors = report.count(Severity::Error), warnings = report.count(Severity::Warning);
-  const bool sawNothing = report.counts.calls == 0 && errors == 0;
-  const char* mood = errors != 0 ? "error" : warnings != 0 || sawNothing ? "warning" : "clean";
+  const bool isIncomplete = !coversTheProgram(report);
+  const char* mood = errors != 0 ? "error" : warnings != 0 || isIncomplete ? "warning" : "clean";
   Markup odd;
   for (const std::string& sentence : describeOddRanks(report)) odd += markup(R"(<p class="odd">{}</p>)", sentence);
   return markup(
       R"(<header class="{}"><p class="brand">cudnncheck</p><h1>{}</h1><ul class="facts"><li>{}</li>{}</ul>{}</header>)",
-      mood, sawNothing ? "Nothing was checked" : verdictText(report),
-      counted(static_cast<int64_t>(report.counts.calls), "call"), listItems(factsOf(report)), odd);
+      mood, verdictText(report), counted(static_cast<int64_t>(report.counts.calls), "call"), listItems(factsOf(report)),
+      odd);
 }
 
 void addFindings(const Report& report, SourceLines& sources, Sections& sections) {

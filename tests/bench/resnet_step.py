@@ -1,16 +1,17 @@
-"""Times a ResNet-50 training step with and without the preload:  resnet_step.py PATH/TO/libcudnncheck.so
+"""A ResNet-50 training step in several modes. As a program, it is one of the processes that are timed.
 
-Four pairs of processes stay alive and take short turns on the same cores, so that all see one state of the machine.
+All processes stay alive and take short turns on the same cores, so that all see one state of the machine.
 """
 
 import contextlib
 import os
+import shutil
 import statistics
 import subprocess
 import sys
 import time
 
-ROUNDS, STEPS, CORES = 16, 4, 4
+ROUNDS, STEPS, CORES = 14, 3, 4
 
 
 def serve():
@@ -39,31 +40,47 @@ def serve():
         print(elapsed / STEPS * 1e3, flush=True)
 
 
+def start(prefix, variables):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL, "text": True}
+    worker = subprocess.Popen([*prefix, sys.executable, __file__], env=os.environ | variables, **pipes)
+    print(file=worker.stdin, flush=True)  # they warm up side by side
+    return worker
+
+
 def milliseconds(worker):
     print(file=worker.stdin, flush=True)
     return float(worker.stdout.readline())
 
 
-def compare(preload):
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    libraries = ["", os.path.abspath(preload)] * 4
-    workers = [
-        subprocess.Popen([sys.executable, __file__], env={**os.environ, "LD_PRELOAD": p}, **pipes) for p in libraries
-    ]
-    for worker in workers:  # they warm up side by side
-        print(file=worker.stdin, flush=True)
-    for worker in workers:
+def measure(preload, folder, with_sanitizer):
+    """The plain times, and each other mode's ratios to the median plain time of their round."""
+
+    def checked(options):
+        return [], {"LD_PRELOAD": str(preload), "CUDNNCHECK_OPTIONS": options}
+
+    modes = [("plain", [], {}), ("default", *checked(""))] * 4
+    for copy in range(2):
+        modes += [(name, *checked(f"{name}={folder}/{name}{copy}")) for name in ("trace", "log")]
+        modes.append(("deep", *checked("deep")))
+    modes.append(("CUDNN_LOGLEVEL_DBG=3", [], {"CUDNN_LOGLEVEL_DBG": "3", "CUDNN_LOGDEST_DBG": f"{folder}/own"}))
+    if with_sanitizer and shutil.which("compute-sanitizer"):
+        modes.append(("compute-sanitizer", ["compute-sanitizer", "--log-file", os.devnull], {}))
+    workers = [(name, start(*how)) for name, *how in modes]
+    for _, worker in workers:
         worker.stdout.readline()
-    rounds = [[milliseconds(worker) for worker in workers] for _ in range(ROUNDS + 1)][1:]
-    plain, checked = ([time for times in rounds for time in times[side::2]] for side in (0, 1))
-    low, middle, high = statistics.quantiles([c / p for p, c in zip(plain, checked, strict=True)])
-    print(f"plain {statistics.median(plain):.2f} ms, checked {statistics.median(checked):.2f} ms")
-    print(f"ratio {middle:.3f} (quartiles {low:.3f} to {high:.3f})")
-    for worker in workers:
-        worker.communicate()
+    plain, ratios = [], {name: [] for name, _ in workers if name != "plain"}
+    for turn in range(ROUNDS + 1):
+        times = [(name, milliseconds(w)) for name, w in workers if name != "compute-sanitizer" or turn % 5 == 1]
+        if turn > 0:
+            plain.append(statistics.median(taken for name, taken in times if name == "plain"))
+            for name, taken in times:
+                ratios.get(name, []).append(taken / plain[-1])
+    for _, worker in workers:
+        worker.stdin.close()
+    for _, worker in workers:
+        worker.wait()
+    return plain, ratios
 
 
-if len(sys.argv) > 1:
-    compare(sys.argv[1])
-else:
+if __name__ == "__main__":
     serve()

@@ -17,7 +17,7 @@ class ApiTable(Case):
 
     def test_the_preload_exports_what_it_wraps_and_nothing_else(self):
         self.assertLessEqual(set(HEADERS.functions), exports(PRELOAD))
-        self.assertEqual(exports(PRELOAD) - set(table()), {"dlsym", "cudnncheck_declare_block"})
+        self.assertEqual(exports(PRELOAD) - set(table()), {"dlsym", "cudnncheck_declare_block", "__asan_default_options"})
 
     def test_the_preload_needs_only_glibc(self):
         needed = set(re.findall(r"NEEDED.*\[(\w+)", self.plain("readelf", "-d", PRELOAD).stdout))

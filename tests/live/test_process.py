@@ -2,18 +2,19 @@
 
 import signal
 
-from support.harness import Case, built, rules, serious
+from support.harness import COMMAND, Case, built, rules, serious
 
 LINKED = built("linked")
 
 
 class Process(Case):
-    def assert_found(self, scene, calls, count):
+    def assert_found(self, scene, calls, count, unwritten=0):
+        """`unwritten` counts the trivial calls that come last in a process which does not reach its exit."""
         done, report = self.checked(LINKED, scene, flags=("--trace", "traces"))
         self.assertEqual((report["summary"]["calls"], rules(report)), (calls, ["invalid-value"]), done.stderr)
         self.assertEqual(serious(report)[0]["count"], count)
         replayed = self.replayed("traces")
-        self.assertEqual((replayed["summary"]["calls"], replayed["findings"][0]["count"]), (calls, count))
+        self.assertEqual((replayed["summary"]["calls"], replayed["findings"][0]["count"]), (calls - unwritten, count))
         return done
 
     def test_results_errno_and_error_text_are_unchanged(self):
@@ -29,18 +30,43 @@ class Process(Case):
         self.assertEqual(self.assert_found("threads", 12000, 40).stderr.count("invalid-value"), 1)
 
     def test_fork(self):
-        self.assertEqual(self.assert_found("fork", 6021, 5).stdout, "child 0\n" * 5)
+        self.assertEqual(self.assert_found("fork", 6021, 5, unwritten=5).stdout, "child 0\n" * 5)
         self.assertEqual(len(list((self.folder / "traces").iterdir())), 6)
 
     def test_exec(self):
-        self.assert_found("exec", 6, 1)
+        self.assert_found("exec", 6, 1, unwritten=1)
 
     def test_exit_handlers(self):
         self.assert_found("exit-handlers", 9, 1)
         self.assertIn("1 error, 0 warnings in 9 calls", self.preloaded(LINKED, "exit-handlers").stderr.splitlines()[-1])
 
     def test_a_kill_loses_nothing(self):
-        self.assertEqual(self.assert_found("mistake-then-kill", 9, 2).returncode, 128 + signal.SIGKILL)
+        self.assertEqual(self.assert_found("mistake-then-kill", 9, 2, unwritten=4).returncode, 128 + signal.SIGKILL)
+
+    def test_no_ending_loses_a_finding_or_leaves_a_file(self):
+        (self.folder / "tmp").mkdir()
+        for ending, status in (("exit", 1), ("fault", 128 + signal.SIGSEGV), ("interrupt", 128 + signal.SIGINT)):
+            with self.subTest(ending):
+                # In a session of its own, since Ctrl-C goes to the whole group.
+                command = ("setsid", "-w", COMMAND, "run", "--json", "report.json", "--trace", ending)
+                done = self.plain(*command, LINKED, f"mistake-then-{ending}", TMPDIR="tmp", LD_PRELOAD="")
+                self.assertEqual((done.returncode, list((self.folder / "tmp").iterdir())), (status, []))
+                self.assertEqual(rules(self.read_report()) + rules(self.replayed(ending)), ["invalid-value"] * 2)
+                self.preloaded("setsid", "-w", LINKED, f"mistake-then-{ending}", options="json=bare.json")
+                self.assertEqual(rules(self.read_report("bare.json")), ["invalid-value"])
+
+    def test_many_threads_that_share_descriptors(self):
+        for flags in ((), ("--trace", "traces", "--html", "html")):
+            done, report = self.checked(LINKED, "stress", flags=flags)
+            self.assertEqual((done.returncode, rules(report)), (1, ["invalid-value"]), done.stderr)
+            self.assertEqual(report["summary"]["calls"], 2 + 32 * 600 * 8 - 3 * 61)
+        self.assertEqual(self.replayed("traces")["findings"][0]["count"], report["findings"][0]["count"])
+
+    def test_a_closed_or_broken_stderr_does_no_harm(self):
+        for script in ('"$0" mistake 2>&-', '{ sleep 0.1; "$0" mistake 2>&1 >&3; echo $? >&3; } | true'):
+            done = self.preloaded("sh", "-c", f"exec 3>&1; {script}", LINKED, options="json=report.json")
+            self.assertEqual((done.returncode, done.stdout.rstrip("0\n")), (0, "status 2"))
+            self.assertEqual(rules(self.read_report()), ["invalid-value"])
 
     def test_the_programs_own_descriptors_are_never_written(self):
         self.assert_found("close-descriptors", 6, 1)
@@ -89,6 +115,10 @@ class Options(Case):
     def test_a_file_that_cannot_be_written_is_said_once(self):
         done = self.preloaded(LINKED, "threads", options="log=/dev/full:json=absent/report.json")
         self.assertEqual((done.returncode, done.stderr.count("cannot write")), (0, 2))
+
+    def test_so_is_a_limit_on_its_size(self):
+        done = self.preloaded("sh", "-c", 'ulimit -f 8; exec "$0" threads', LINKED, options="trace=traces")
+        self.assertEqual((done.returncode, done.stderr.count("File too large")), (0, 1))
 
     def test_concurrent_processes_do_not_overwrite_each_others_report(self):
         self.preloaded(LINKED, "fork", options="json=report.json")

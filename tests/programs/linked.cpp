@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <atomic>
 #include <cerrno>
 #include <cfenv>
 #include <csignal>
@@ -90,6 +91,39 @@ void manyThreads() {
   for (std::thread& thread : threads) thread.join();
 }
 
+/// Descriptors are made in one thread, and set, read and destroyed in others, while all read a shared one.
+void passDescriptorsAround() {
+  cudnnTensorDescriptor_t shared = nullptr;
+  cudnnCreateTensorDescriptor(&shared);
+  cudnnSetTensor4dDescriptor(shared, CUDNN_TENSOR_NCHW, CUDNN_DATA_FLOAT, 2, 3, 4, 5);
+  std::array<std::atomic<cudnnTensorDescriptor_t>, 61> shelf{};
+  const auto work = [&](size_t thread) {
+    for (size_t round = 0; round < 600; ++round) {
+      cudnnTensorDescriptor_t own = nullptr;
+      cudnnBackendDescriptor_t pack = nullptr;
+      const int64_t uid = 1;
+      size_t bytes = 0;
+      cudnnCreateTensorDescriptor(&own);
+      cudnnDeriveBNTensorDescriptor(own, shared, CUDNN_BATCHNORM_SPATIAL);
+      cudnnBackendCreateDescriptor(CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR, &pack);
+      cudnnBackendSetAttribute(pack, CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS, CUDNN_TYPE_INT64, 1, &uid);
+      cudnnBackendDestroyDescriptor(pack);
+      cudnnTensorDescriptor_t other = shelf[(thread + 7 * round) % shelf.size()].exchange(own);
+      if (!other) continue;
+      cudnnGetTensorSizeInBytes(other, &bytes);
+      cudnnSetTensor4dDescriptor(other, CUDNN_TENSOR_NHWC, CUDNN_DATA_HALF, round % 100 == 99 ? 0 : 1, 2, 3, 4);
+      cudnnDestroyTensorDescriptor(other);
+    }
+  };
+  std::vector<std::jthread> threads;
+  while (threads.size() < 32) threads.emplace_back(work, threads.size());
+}
+
+void endAfterMistake(int signal) {
+  describeBatch(0);
+  signal == 0 ? _exit(0) : void(kill(signal == SIGINT ? 0 : getpid(), signal));
+}
+
 void forkAmidCalls() {
   cudnnTensorDescriptor_t inherited = nullptr;
   cudnnCreateTensorDescriptor(&inherited);
@@ -158,6 +192,10 @@ int main(int argc, char** argv) {
       {"observe", observe},
       {"destroy-twice", useDestroyed},
       {"crash", crashInsideCall},
+      {"mistake-then-exit", [] { endAfterMistake(0); }},
+      {"mistake-then-fault", [] { endAfterMistake(SIGSEGV); }},
+      {"mistake-then-interrupt", [] { endAfterMistake(SIGINT); }},
+      {"stress", passDescriptorsAround},
       {"threads", manyThreads},
       {"fork", forkAmidCalls},
       {"exec", execAfterMistake},

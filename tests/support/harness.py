@@ -16,6 +16,7 @@ BUILD = Path(os.environ["CUDNNCHECK_BUILD"]).resolve()
 COMMAND = BUILD / "bin/cudnncheck"
 PRELOAD = BUILD / "lib/libcudnncheck.so"
 CUDNN = os.environ["CUDNN_LIBRARY"]
+SANITIZER = os.environ.get("SANITIZER_RUNTIME")
 
 
 def built(name):
@@ -76,6 +77,9 @@ class Case(unittest.TestCase):
 
     def plain(self, *command, **variables):
         environment = {**os.environ, "PYTHONPATH": str(TESTS), **{k: str(v) for k, v in variables.items()}}
+        if SANITIZER and (command[0] == COMMAND or "LD_PRELOAD" in environment):
+            # The C++ library too, or the runtime finds nothing to pass exceptions on to in a C program.
+            environment |= {"LD_PRELOAD": f"{SANITIZER}:libstdc++.so.6:{environment.get('LD_PRELOAD', '')}"}
         options = {"capture_output": True, "text": True, "errors": "replace", "timeout": 280}
         return subprocess.run(command, env=environment, cwd=self.folder, check=False, **options)
 

@@ -1,0 +1,123 @@
+#include "reports/trace_records.h"
+
+#include <fmt/format.h>
+
+#include "checker/model/describe.h"
+
+namespace cudnncheck::trace {
+namespace {
+
+Place parsePlace(std::string_view name) {
+  for (auto place = static_cast<int>(Place::Unknown); place <= static_cast<int>(Place::Wild); ++place)
+    if (placeName(static_cast<Place>(place)) == name) return static_cast<Place>(place);
+  throw std::runtime_error(fmt::format("unknown kind of memory '{}'", name));
+}
+
+void readArgument(Record value, CType type, Argument& argument) {
+  if (type == CType::Float || type == CType::Double) return void(argument.bits = std::bit_cast<uint64_t>(value.real()));
+  if (!value.isObject()) return void(argument.bits = value.bits());
+  Memory& memory = argument.memory;
+  argument.bits = value.at("at").bits();
+  memory.place = parsePlace(value.at("in").word());
+  for (const Record member : value) {
+    const std::string_view key = member.key();
+    if (key == "reachable") memory.reachable = member.flag();
+    if (key == "device") memory.device = static_cast<int32_t>(member.integer());
+    if (key == "offset") memory.offset = member.integer();
+    if (key == "room") memory.room = member.integer();
+    if (key == "allocation") memory.allocation = member.bits();
+    if (key == "declared") memory.isDeclared = member.flag();
+    if (key == "bits") argument.scalar.bits = member.bits();
+    if (key == "bytes") argument.scalar.count = static_cast<uint8_t>(member.bits());
+    if (key == "values") argument.values = member.integers();
+  }
+}
+
+void readArguments(Record given, Call& call) {
+  Record next = given.begin();  // they are written in order
+  for (const Param& param : call.params()) {
+    if (next == given.end() || next.key() != param.name.text) next = given.at(param.name.text);
+    readArgument(next, param.type, call[param]);
+    ++next;
+  }
+}
+
+/// The members that an entry and a return have in common.
+void readShared(Record member, Call& call) {
+  if (member.key() == "device") call.device = static_cast<int32_t>(member.integer());
+  if (member.key() == "installation")
+    call.installation = std::make_shared<Installation>(member.tree().get<Installation>());
+}
+
+}  // namespace
+
+void readEntry(Record record, Call& call) {
+  call.thread = static_cast<uint32_t>(record.at("thread").bits());
+  call.site = record.at("from").bits();
+  call.version = record.at("version").integer();
+  readArguments(record.at("arguments"), call);
+  for (const Record member : record) {
+    const std::string_view key = member.key();
+    readShared(member, call);
+    if (key == "pageable") call.deviceReadsHostMemory = member.flag();
+    if (key == "from_library") call.fromLibrary = member.flag();
+    if (key == "capturing") call.capturing = member.flag();
+    if (key == "graph") call.serialisedGraph = member.string();
+    if (key == "operands" && call.function->isBackend())
+      for (const Record operand : member) readArgument(operand, CType::Pointer, call.operands.emplace_back());
+  }
+}
+
+void readScans(Record record, Call& call) {
+  const auto scans = record.find("scans");
+  if (!scans) return;
+  for (const Record entry : *scans) {
+    const std::vector<int64_t> scan = entry.integers();
+    if (scan.size() < 4) throw std::runtime_error("a scan has fewer than four numbers");
+    const size_t place = static_cast<size_t>(scan[0]), count = call.arguments.size();
+    if (place >= count + call.operands.size()) continue;
+    Argument& argument = place < count ? call.arguments[place] : call.operands[place - count];
+    (scan[1] == 0 ? argument.before : argument.after) = {true, static_cast<uint64_t>(scan[2]),
+                                                         static_cast<uint64_t>(scan[3])};
+  }
+}
+
+void readReturn(Record record, Call& call) {
+  call.result = record.at("result").integer();
+  readScans(record, call);
+  for (const Record member : record) {
+    const std::string_view key = member.key();
+    readShared(member, call);
+    if (key == "skipped") call.skipped = member.flag();
+    if (key == "reason") call.reason = member.string();
+    if (key == "earlier_fault") call.earlierFault = member.string();
+    if (key == "search") call.remedy = std::make_shared<Remedy>(member.tree().get<Remedy>());
+    if (key != "written") continue;
+    for (const Param& param : call.params())
+      if (const auto values = member.find(param.name.text)) call[param].values = values->integers();
+  }
+}
+
+Event readEvent(Record record) {
+  const std::string_view name = record.at("event").word();
+  const auto* kind = std::find(eventNames.begin(), eventNames.end(), name);
+  if (kind == eventNames.end()) throw std::runtime_error(fmt::format("the event '{}' needs a newer cudnncheck", name));
+  Event event{static_cast<EventKind>(kind - eventNames.begin())};
+  for (const Record member : record) {
+    const std::string_view key = member.key();
+    if (key == "name") event.name = member.string();
+    if (key == "from") event.site = member.bits();
+    if (key == "stream") event.stream = member.bits();
+    if (key == "target") event.target = member.bits();
+    if (key == "source") event.source = member.bits();
+    if (key == "bytes") event.bytes = member.integer();
+    if (key == "blocks") event.blocks = member.flag();
+    if (key != "pointers") continue;
+    for (const Record pointer : member)
+      event.pointers.push_back({static_cast<uint32_t>(pointer.at("position").bits()), pointer.at("at").bits(),
+                                pointer.at("const").flag(), pointer.at("host").flag()});
+  }
+  return event;
+}
+
+}  // namespace cudnncheck::trace

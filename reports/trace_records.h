@@ -1,0 +1,19 @@
+// The frequent records of a trace, read back into plain values. All throw std::runtime_error.
+#pragma once
+
+#include "checker/deep/event.h"
+#include "checker/model/call.h"
+#include "reports/json_line.h"
+
+namespace cudnncheck::trace {
+
+using Record = JsonLine::Value;
+
+/// Into a call that has its function and room for its arguments.
+void readEntry(Record record, Call& call);
+/// Once the call is bound, since operands have scans too.
+void readScans(Record record, Call& call);
+void readReturn(Record record, Call& call);
+Event readEvent(Record record);
+
+}  // namespace cudnncheck::trace

@@ -1,0 +1,117 @@
+"""Prints the table of docs/performance.md:  table.py BUILD_FOLDER [PART...]
+
+The parts are resnet, sanitizer (which adds that peer to it), calls, start, memory and report; all by default. Rows that
+need a GPU are left out without one.
+"""
+
+import contextlib
+import importlib.util
+import lzma
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import resnet_step
+
+BUILD = Path(sys.argv[1]).resolve()
+PRELOAD, COSTS = BUILD / "lib/libcudnncheck.so", BUILD / "tests/call_costs"
+RECORDING = Path(__file__).parent.parent / "data/format-1/frameworks/resnet.trace.xz"
+HAS_GPU = subprocess.run([BUILD / "libexec/cudnncheck/softmax_axis", "fixed"], capture_output=True).returncode == 0
+
+
+def row(work, values, unit, digits):
+    low, middle, high = (f"{value:.{digits}f}" for value in statistics.quantiles(values, method="inclusive"))
+    print(f"| {work} | {middle}{unit} | {low} to {high} |", flush=True)
+
+
+def numbers(*arguments, preload=PRELOAD):
+    output = subprocess.check_output(
+        [COSTS, *arguments], env=os.environ | {"LD_PRELOAD": str(preload)}, stderr=subprocess.DEVNULL
+    )
+    return [[float(word) for word in line.split()] for line in output.splitlines()]
+
+
+def resnet():
+    if not HAS_GPU or not importlib.util.find_spec("torchvision"):
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        plain, ratios = resnet_step.measure(PRELOAD, folder, "sanitizer" in PARTS)
+    row("ResNet-50 step, plain", plain, " ms", 1)
+    for mode, values in ratios.items():
+        row(f"The same, {mode}", values, "x", 3 if mode == "default" else 2)
+
+
+def calls():
+    for kind in ("descriptor", "compute") if HAS_GPU else ("descriptor",):
+        for threads in sorted({1, min(8, len(os.sched_getaffinity(0)))}):
+            turns = numbers(kind, str(threads))
+            work = f"A {kind} call on {threads} thread{'s' * (threads > 1)}"
+            row(f"{work}: cuDNN's own", [plain for plain, _ in turns], " ns", 0)
+            row(f"{work}: added", [checked - plain for plain, checked in turns], " ns", 0)
+
+
+def start():
+    def milliseconds(preload):
+        before = time.perf_counter()
+        subprocess.run(["/bin/true"], env={"LD_PRELOAD": str(preload)}, check=True)
+        return (time.perf_counter() - before) * 1e3
+
+    row(
+        "A process that never calls cuDNN: added",
+        [milliseconds(PRELOAD) - milliseconds("") for _ in range(200)],
+        " ms",
+        2,
+    )
+
+
+def memory():
+    plain, checked = (numbers("shapes", "10", preload=preload) for preload in ("", PRELOAD))
+    added = [with_it[0] - without[0] for without, with_it in zip(plain, checked, strict=True)]
+    print(
+        f"| Memory added by 10 million calls | {added[-1]:.1f} MiB | {added[0]:.1f} after 1, {added[4]:.1f} after 5 |",
+        flush=True,
+    )
+
+
+def time_report(header, body, millions, flags):
+    """Seconds and MiB. The trace comes through a pipe, since ten million calls take gigabytes."""
+    repeats = -(-millions * 10**6 // body.count(b'{"call"'))
+    before = time.perf_counter()
+    command = [BUILD / "bin/cudnncheck", "report", *flags, "/dev/stdin"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, pipesize=1 << 20) as process:
+        with contextlib.closing(process.stdin):
+            process.stdin.write(header)
+            for _ in range(repeats):
+                process.stdin.write(body)
+        _, status, usage = os.wait4(process.pid, 0)
+    if status != 0:
+        raise RuntimeError(f"{command} failed")
+    return (time.perf_counter() - before) * millions * 10**6 / (
+        repeats * body.count(b'{"call"')
+    ), usage.ru_maxrss / 1024
+
+
+def report():
+    header, *lines = lzma.decompress(RECORDING.read_bytes()).splitlines(keepends=True)
+    body = b"".join(line for line in lines if not line.startswith(b'{"end"'))
+    for flags in ([], ["--html", os.devnull]):
+        runs = [time_report(header, body, 1, flags) for _ in range(3)]
+        row(
+            f"`{' '.join(['report', *flags[:1]])}` on a million calls, in {max(m for _, m in runs):.0f} MiB",
+            [s for s, _ in runs],
+            " s",
+            2,
+        )
+    seconds, mebibytes = time_report(header, body, 10, [])
+    print(f"| `report` on ten million calls, in {mebibytes:.0f} MiB | {seconds:.1f} s | |")
+
+
+PARTS = sys.argv[2:] or ["resnet", "sanitizer", "calls", "start", "memory", "report"]
+print("| Work | Median | Quartiles |\n|---|---|---|")
+for part in (resnet, calls, start, memory, report):
+    if part.__name__ in PARTS:
+        part()

@@ -1,0 +1,24 @@
+"""Where cuDNN alone returns from a call with garbage in it, it returns the same under cudnncheck."""
+
+import os
+import sys
+
+from support.harness import Case
+
+PROGRAM = (sys.executable, "-m", "live.garbage")
+FIRST, COUNT = os.environ.get("GARBAGE_SEED", "0"), os.environ.get("GARBAGE_COUNT", "2500")
+
+
+class Garbage(Case):
+    def test_every_function(self):
+        (self.folder / "seeds").write_text(self.plain(*PROGRAM, FIRST, COUNT).stdout)
+        command = ("sh", "-c", 'exec "$@" < seeds', "sh", *PROGRAM)
+        plain = self.plain(*command)
+        self.assertEqual(plain.returncode, 0)
+        self.assertGreater(len(plain.stdout.splitlines()), int(COUNT) / 2)
+        for options in ("", "trace=t:log=l"):
+            checked = self.preloaded(*command, options=options)
+            self.assertEqual(checked.returncode, 0, checked.stdout[-200:] + checked.stderr[-2000:])
+            self.assertEqual(checked.stdout.splitlines(), plain.stdout.splitlines())
+            self.assertNotIn("was not fully checked", checked.stderr)
+        self.assertGreater(self.replayed("t")["summary"]["errors"], 100)

@@ -1,0 +1,59 @@
+"""Beside other tools, and beside a cuDNN that cannot be seen."""
+
+import os
+import shutil
+from pathlib import Path
+
+from support.extraction import INCLUDES
+from support.harness import CUDNN, PRELOAD, TESTS, Case, built, python, rules
+
+
+class Tools(Case):
+    def test_a_program_that_is_built_with_address_sanitizer(self):
+        source, home = TESTS / "programs/linked.cpp", Path(CUDNN).parent
+        flags = ("-std=c++20", "-fsanitize=address", "-w", "-o", "app", CUDNN, f"-Wl,-rpath,{home}")
+        self.assertEqual(self.plain(os.environ["CXX"], *INCLUDES, source, *flags).stderr, "")
+        for scene in ("mistake", "observe"):
+            plain, checked = self.plain("./app", scene), self.preloaded("./app", scene)
+            self.assertEqual((checked.returncode, checked.stdout), (plain.returncode, plain.stdout), checked.stderr)
+            self.assertIn("invalid-value", checked.stderr)
+        done, report = self.checked("./app", "mistake")
+        self.assertEqual(rules(report), ["invalid-value"])
+        self.assertNotIn("Sanitizer", done.stderr)
+
+    def test_gdb_stops_at_the_guilty_line(self):
+        if not shutil.which("gdb"):
+            self.skipTest("needs gdb")
+        script = ("-ex", f"set environment LD_PRELOAD {PRELOAD}", "-ex", "run", "-ex", "backtrace", "-ex", "continue")
+        done = self.plain(
+            "gdb", "-nx", "-batch", *script, "--args", built("linked"), "mistake", CUDNNCHECK_OPTIONS="on_error=trap"
+        )
+        self.assertRegex(done.stdout, r"(?s)SIGTRAP.*describeBatch \(batch=0\).*status 2000.*exited normally")
+
+
+class StaticCudnn(Case):
+    def setUp(self):
+        super().setUp()
+        self.plain(os.environ["CXX"], "-shared", "-xc++", os.devnull, "-o", "driver.so", "-Wl,-soname,libcuda.so.1")
+
+    def test_a_library_with_cudnn_inside_is_not_called_clean(self):
+        # cuDNN's own code under another name, which is what linking it statically leaves.
+        code = Path(CUDNN).with_name("libcudnn_graph.so.9").read_bytes()
+        (self.folder / "libmodel.so").write_bytes(code.replace(b"libcudnn_graph.so.9", b"libmodel_graph.so.9"))
+        source = "import ctypes; ctypes.CDLL('./driver.so'); ctypes.CDLL('./libmodel.so').cudnnGetVersion()"
+        command = (python("")[0], "-c", source)
+        for done in (self.cudnncheck("run", *command), self.preloaded(*command)):
+            self.assertRegex(done.stderr, "libmodel.so has cuDNN linked in statically")
+            self.assertNotIn("0 errors", done.stderr)
+        beside = (*command[:2], source + f"; ctypes.CDLL({CUDNN!r}).cudnnGetVersion()")
+        self.assertEqual(self.cudnncheck("run", *beside).returncode, 3)
+
+    def test_a_program_that_only_loads_cudnn_is_left_in_peace(self):
+        self.assertEqual(
+            self.preloaded(
+                *python(
+                    "c.CDLL('./driver.so'); c.CDLL(os.environ['CUDNN_LIBRARY'].replace('cudnn.so', 'cudnn_graph.so'))"
+                )
+            ).stderr,
+            "",
+        )
