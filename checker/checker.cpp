@@ -33,12 +33,6 @@ uint64_t causeOfRefusal(const Call& call, const Finding& finding) {
   return std::accumulate(blamed.begin(), blamed.end(), uint64_t{0}, mixed<uint64_t>);
 }
 
-Counts withOneCall(const Function& function, Counts counts) {
-  counts.calls = 1;
-  counts.backendCalls = function.isBackend() ? 1 : 0;
-  return counts;
-}
-
 Counts pointerCounts(const Call& call) {
   Counts counts;
   const auto add = [&](const Argument& argument) {
@@ -77,11 +71,6 @@ Checker::Checker(Tally& tally, SiteNamer nameSite) : tally_(tally), nameSite_(st
       if (!check.appliesTo || check.appliesTo(function))
         plan.checks[static_cast<size_t>(check.stage)].push_back(check.run);
   }
-}
-
-void Checker::count(const Function& function, uint32_t thread, Counts pointers) {
-  tally_.add(thread, withOneCall(function, pointers));
-  if (function.launchesWork()) searches_.noteWork();
 }
 
 ObjectRef Checker::dropoutOf(const Call& call) {

@@ -23,7 +23,10 @@ class Checker {
   Checker(Tally& tally, SiteNamer nameSite);
 
   /// For a call that has taken a shortcut and succeeded, in place of the steps below.
-  void count(const Function& function, uint32_t thread, Counts pointers = {});
+  void count(const Function& function, uint32_t thread, Counts pointers = {}) {
+    tally_.add(thread, withOneCall(function, pointers));
+    if (function.launchesWork()) searches_.noteWork();
+  }
   [[nodiscard]] ObjectStore& objects() { return objects_; }
   [[nodiscard]] DeepChecker& deep() { return deep_; }
   [[nodiscard]] History& history() { return history_; }
@@ -44,6 +47,12 @@ class Checker {
   std::vector<Finding> finish(int exitStatus);
 
  private:
+  static Counts withOneCall(const Function& function, Counts counts) {
+    counts.calls = 1;
+    counts.backendCalls = function.isBackend() ? 1 : 0;
+    return counts;
+  }
+
   using CheckFunction = void (*)(const Call&, Findings&);
   struct Plan {
     std::array<std::vector<CheckFunction>, stageCount> checks;

@@ -14,7 +14,14 @@ inline constexpr size_t maxFindings = 1000;
 class Tally {
  public:
   void add(uint32_t thread, const Counts& counts) {
-    Shard& shard = shards_[thread % shards_.size()];
+    // The first threads each have a shard to themselves, which spares them the atomic addition.
+    const bool isAlone = thread < shards_.size() / 2;
+    Shard& shard = shards_[isAlone ? thread : shards_.size() / 2 + thread % (shards_.size() / 2)];
+    const auto bump = [&](Counter& counter, uint64_t amount) {
+      if (amount != 0 && isAlone)
+        counter.store(counter.load(std::memory_order_relaxed) + amount, std::memory_order_relaxed);
+      if (amount != 0 && !isAlone) counter.fetch_add(amount, std::memory_order_relaxed);
+    };
     bump(shard.calls, counts.calls);
     bump(shard.backendCalls, counts.backendCalls);
     bump(shard.pointers, counts.pointers);
@@ -23,7 +30,7 @@ class Tally {
     bump(shard.loadedPlanRuns, counts.loadedPlanRuns);
     bump(shard.unknownPlanRuns, counts.unknownPlanRuns);
   }
-  void addRepeat(size_t finding) { bump(repeats_[finding], 1); }
+  void addRepeat(size_t finding) { repeats_[finding].fetch_add(1, std::memory_order_relaxed); }
 
   /// Brings the counts of one process's report up to date.
   void copyTo(Report& report) const {
@@ -41,11 +48,7 @@ class Tally {
     Counter calls, backendCalls, pointers, boundedPointers, exactPointers, loadedPlanRuns, unknownPlanRuns;
   };
 
-  static void bump(Counter& counter, uint64_t amount) {
-    if (amount != 0) counter.fetch_add(amount, std::memory_order_relaxed);
-  }
-
-  std::array<Shard, 32> shards_;
+  std::array<Shard, 48> shards_;
   std::array<Counter, maxFindings> repeats_;
 };
 

@@ -14,6 +14,9 @@ namespace {
 
 constinit std::atomic<uint64_t> handleChanges{1};
 
+/// LeakSanitizer would take an address in the table for a pointer, and miss the program's leak.
+uint64_t hidden(uint64_t address) { return ~address; }
+
 bool livesAs(const Object& object, ObjectKind kind) {
   return object.kind == kind && object.state != ObjectState::Destroyed;
 }
@@ -57,7 +60,7 @@ template <class Visit>
 bool ObjectStore::ifAlive(uint64_t address, ObjectKind kind, const Visit& visit) {
   Shard& shard = shards_[shardIndex(address)];
   const std::lock_guard lock(shard.lock);
-  Entry* const found = shard.entries.find(address);
+  Entry* const found = shard.entries.find(hidden(address));
   return found && livesAs(*found->object, kind) && visit(shard, *found);
 }
 
@@ -65,17 +68,17 @@ template <class Initialise>
 void ObjectStore::create(uint64_t address, ObjectKind kind, Site site, const Initialise& initialise) {
   Shard& shard = shards_[shardIndex(address)];
   const std::lock_guard lock(shard.lock);
-  if (address == 0) return;
+  if (hidden(address) == 0) return;
   const auto isOldGrave = [&](const Entry& entry) {
     return shard.entries.size() >= fewestGraves && shard.created - entry.lastChange > fewestGraves &&
            entry.object->state == ObjectState::Destroyed;
   };
   ++shard.created;
   // Made first, so that running out of memory leaves no entry without an object.
-  Entry* entry = shard.entries.find(address);
+  Entry* entry = shard.entries.find(hidden(address));
   if (!entry) {
     auto made = std::make_shared<Object>();
-    (entry = &shard.entries.findOrAdd(address, isOldGrave))->object = std::move(made);
+    (entry = &shard.entries.findOrAdd(hidden(address), isOldGrave))->object = std::move(made);
   }
   std::shared_ptr<Object>& slot = entry->object;
   if (!isHeldOnlyBy(1, slot)) slot = std::make_shared<Object>();
@@ -92,7 +95,7 @@ void ObjectStore::create(uint64_t address, ObjectKind kind, Site site, const Ini
 ObjectRef ObjectStore::find(uint64_t address) {
   Shard& shard = shards_[shardIndex(address)];
   const std::lock_guard lock(shard.lock);
-  Entry* const found = shard.entries.find(address);
+  Entry* const found = shard.entries.find(hidden(address));
   return found ? found->object : nullptr;
 }
 
@@ -132,7 +135,7 @@ bool ObjectStore::isSet(uint64_t address, ObjectKind kind) {
 uint64_t ObjectStore::fingerprint(uint64_t address) {
   Shard& shard = shards_[shardIndex(address)];
   const std::lock_guard lock(shard.lock);
-  Entry* const found = shard.entries.find(address);
+  Entry* const found = shard.entries.find(hidden(address));
   if (!found) return 0;
   const Object& object = *found->object;
   const uint64_t kind = mixed(0, object.kind);
@@ -164,7 +167,7 @@ void ObjectStore::createBlank(uint64_t address, ObjectKind kind, Site site) {
 void ObjectStore::setTensor(uint64_t address, Site site, const Tensor& tensor) {
   ifAlive(address, ObjectKind::Tensor, [&](Shard& shard, Entry& entry) {
     Object& object = shard.edit(entry, 1);
-    object.contents.emplace<Tensor>(tensor);
+    object.contents = tensor;
     object.state = ObjectState::Set;
     object.setAt = site;
     return true;

@@ -3,12 +3,12 @@
 namespace cudnncheck {
 
 Tensor Tensor::packed(DataType type, Format format, const Dims& dims) {
-  Tensor tensor{type, format, dims, Dims::filled(dims.size(), 0)};
-  const Dims stored = tensor.storedDims();
+  Tensor tensor{type, format, dims, dims};
+  const int64_t width = vectorWidth(type);
   int64_t stride = 1;
   const auto place = [&](size_t axis) {
     tensor.strides.set(axis, stride);
-    stride = times(stride, stored[axis]);
+    stride = times(stride, axis == 1 && width > 1 ? dims[axis] / width : dims[axis]);
   };
   const bool channelsLast = format == Format::Nhwc && dims.size() > 1;
   if (channelsLast) place(1);
