@@ -40,6 +40,9 @@ class Session {
   int finish(int programStatus);
 
  private:
+  static bool isLiveError(const Finding& finding) {
+    return finding.severity == Severity::Error && !finding.isSuppressed();
+  }
   [[gnu::cold]] void announce(Binding& library);
   /// Returns whether it found an error that is not suppressed.
   template <class Record, class Step>

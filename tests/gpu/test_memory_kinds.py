@@ -22,6 +22,8 @@ class MemoryKinds(Case):
                     self.assertEqual(rules(report), [] if rule == "clean" else [rule], done.stderr)
                     self.assertEqual(self.replayed(trace)["findings"], report["findings"])
                     untraced = self.read_report(f"{trace}.untraced.json")
+                    for either in (report, untraced):
+                        del either["summary"]["processes"]
                     self.assertEqual((rules(untraced), untraced["summary"]), (rules(report), report["summary"]))
                     if rule == "clean":
                         self.assertEqual((done.returncode, done.stdout), (0, ""))

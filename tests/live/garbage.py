@@ -2,6 +2,7 @@
 
 garbage.py FIRST COUNT  prints the seeds whose calls return, each tried in a process of its own.
 garbage.py              makes the calls of the seeds on its input, and prints what each returns.
+garbage.py gpu          the same with a real handle and device memory. It ends once the context is ruined.
 """
 
 import ctypes as c
@@ -11,14 +12,23 @@ import random
 import signal
 import sys
 
-from support.cudnn_binding import VALUE_TYPES, Cudnn
+from support.cudnn_binding import VALUE_TYPES, Cudnn, Driver
 
 PAGE = mmap.PAGESIZE
 NUMBERS = (0, 1, 1, 2, 3, 4, 4, 8, 9, -1, 77, 2**31 - 1, -(2**31), 2**32, 2**62, 2**63 - 1)
 cudnn = Cudnn()
 # A callback with a wild address would crash only in a later call.
 FUNCTIONS = sorted(n[5:] for n in cudnn.headers.functions if hasattr(cudnn.library, n) and n != "cudnnSetCallback")
-CREATORS = [name for name in FUNCTIONS if name.startswith("Create") and name.endswith("Descriptor")]
+HANDLE = DEVICE_MEMORY = None
+if sys.argv[1:] == ["gpu"]:
+    driver = Driver()
+    HANDLE, DEVICE_MEMORY = cudnn.create("Create"), driver.allocate(1 << 26)
+    FUNCTIONS = [n for n in FUNCTIONS if n != "Destroy" and any(p.type == "cudnnHandle_t" for p in cudnn.parameters(n))]
+CREATORS = [
+    name
+    for name in (n[5:] for n in cudnn.headers.functions)
+    if name.startswith("Create") and name.endswith("Descriptor")
+]
 
 
 def guarded_page():
@@ -48,7 +58,14 @@ def argument(parameter, draw):
     if parameter.type.endswith("Descriptor_t") and draw.random() < 0.85:
         return c.c_void_p(descriptor(parameter.type[5:].removesuffix("Descriptor_t"), draw))
     if parameter.type == "cudnnHandle_t" and draw.random() < 0.9:
-        return None
+        return c.c_void_p(HANDLE)
+    if (
+        HANDLE
+        and parameter.type == "void*"
+        and not parameter.name.startswith(("alpha", "beta"))
+        and draw.random() < 0.9
+    ):
+        return c.c_void_p(DEVICE_MEMORY + (draw.randrange(8) << 22))
     if parameter.type == "cudnnBackendAttributeName_t":
         return draw.choice((103, 405, 801, 902, 903, 906, 1000, 1001, 1003, 1011, 77777))
     if parameter.type == "cudnnBackendAttributeType_t":
@@ -66,7 +83,9 @@ def argument(parameter, draw):
 def call(seed):
     draw = random.Random(seed)
     name = (
-        FUNCTIONS[seed % len(FUNCTIONS)] if seed % 4 else draw.choice(("BackendSetAttribute", "SetTensorNdDescriptor"))
+        FUNCTIONS[seed % len(FUNCTIONS)]
+        if seed % 4 or HANDLE
+        else draw.choice(("BackendSetAttribute", "SetTensorNdDescriptor"))
     )
     status = cudnn.status(name, *(argument(parameter, draw) for parameter in cudnn.parameters(name)))
     return name, 0 if "ErrorString" in name else status
@@ -80,11 +99,15 @@ def returns(seed):
     return os.wait()[1] == 0
 
 
-if len(sys.argv) > 1:
+if len(sys.argv) > 2:
     for creator in CREATORS:  # so that each child finds the libraries loaded
         cudnn.create(creator)
     first, count = map(int, sys.argv[1:])
     print(*filter(returns, range(first, first + count)))
 else:
     for word in sys.stdin.read().split():
-        print(word, *call(int(word)), flush=True)
+        signal.alarm(10 if HANDLE else 0)
+        outcome = call(int(word))
+        if HANDLE:
+            driver.synchronize()
+        print(word, *outcome, flush=True)

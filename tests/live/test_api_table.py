@@ -5,7 +5,7 @@ import re
 
 from support.api_table import exports, table
 from support.cudnn_headers import Headers
-from support.harness import CUDNN, PRELOAD, Case
+from support.harness import CUDNN, PRELOAD, SANITIZER, Case
 
 HEADERS = Headers(os.environ["CUDNN_INCLUDE_DIR"])
 
@@ -17,9 +17,13 @@ class ApiTable(Case):
 
     def test_the_preload_exports_what_it_wraps_and_nothing_else(self):
         self.assertLessEqual(set(HEADERS.functions), exports(PRELOAD))
-        self.assertEqual(exports(PRELOAD) - set(table()), {"dlsym", "cudnncheck_declare_block", "__asan_default_options"})
+        self.assertEqual(
+            exports(PRELOAD) - set(table()), {"dlsym", "cudnncheck_declare_block", "__asan_default_options"}
+        )
 
     def test_the_preload_needs_only_glibc(self):
+        if SANITIZER:
+            self.skipTest("it needs the sanitizer too")
         needed = set(re.findall(r"NEEDED.*\[(\w+)", self.plain("readelf", "-d", PRELOAD).stdout))
         self.assertIn("libc", needed)
         self.assertLessEqual(needed, {"libc", "libm", "libdl", "libpthread", "ld"})

@@ -8,12 +8,16 @@ from support.harness import Case
 PROGRAM = (sys.executable, "-m", "live.garbage")
 FIRST, COUNT = os.environ.get("GARBAGE_SEED", "0"), os.environ.get("GARBAGE_COUNT", "2500")
 
+DYING_IS_EXPECTED = {
+    f"{k}SAN_OPTIONS": os.environ.get(f"{k}SAN_OPTIONS", "") + ":log_path=stderr" for k in ("A", "UB", "T")
+}
+
 
 class Garbage(Case):
     def test_every_function(self):
-        (self.folder / "seeds").write_text(self.plain(*PROGRAM, FIRST, COUNT).stdout)
+        (self.folder / "seeds").write_text(self.plain(*PROGRAM, FIRST, COUNT, **DYING_IS_EXPECTED).stdout)
         command = ("sh", "-c", 'exec "$@" < seeds', "sh", *PROGRAM)
-        plain = self.plain(*command)
+        plain = self.plain(*command, LD_PRELOAD="")
         self.assertEqual(plain.returncode, 0)
         self.assertGreater(len(plain.stdout.splitlines()), int(COUNT) / 2)
         for options in ("", "trace=t:log=l"):

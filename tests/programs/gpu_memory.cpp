@@ -139,6 +139,45 @@ struct BatchNormLoop {
   }
 };
 
+/// The same for an activation, with scales that are not on the stack, and a backward pass at the end.
+struct ActivationLoop {
+  Owned<cudnnTensorStruct> data = tensorOf(bytes);
+  Owned<cudnnActivationStruct> forward = reluActivation(), backward = forward;
+  void *x = allocated(device), *y = allocated(device);
+  std::vector<double> beta{0};
+
+  explicit ActivationLoop(void (*spoil)(ActivationLoop&)) {
+    for (int step = 0; step < 5; ++step) {
+      if (step == 4) check(cudaDeviceSynchronize()), spoil(*this);
+      check(cudnnActivationForward(handle, forward, &one, data, x, beta.data(), data, y));
+    }
+    check(cudnnActivationBackward(handle, backward, &one, data, y, data, y, data, x, &zero, data, allocated(device)));
+  }
+
+  /// Another forward pass into the same output, which the loop's next one has to replace.
+  void overwriteWithTanh() {
+    const auto other = reluActivation();
+    check(cudnnSetActivationDescriptor(other, CUDNN_ACTIVATION_TANH, CUDNN_PROPAGATE_NAN, 0));
+    check(cudnnActivationForward(handle, other, &one, data, x, &zero, data, y));
+  }
+  void goBackWithTanh() {
+    backward = reluActivation();
+    check(cudnnSetActivationDescriptor(backward, CUDNN_ACTIVATION_TANH, CUDNN_PROPAGATE_NAN, 0));
+  }
+};
+
+void convolveInLoop(int lastGroups) {
+  const auto conv = convolution(1);
+  const auto images = tensor({1, 4, 4, 4});
+  const auto filters = filter({4, 4, 3, 3});
+  void *x = allocated(device), *w = allocated(device), *y = allocated(device);
+  for (int step = 0; step < 5; ++step) {
+    check(cudnnSetConvolutionGroupCount(conv, step == 4 ? lastGroups : 1));
+    check(cudnnConvolutionForward(handle, &one, images, x, filters, w, conv, CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_GEMM,
+                                  nullptr, 0, &zero, images, y));
+  }
+}
+
 }  // namespace
 
 // What comes before a slash is the rule that the case must draw.
@@ -167,6 +206,12 @@ int main(int argc, char** argv) {
            loop.y = allocated(device, 2 * bytes), loop.dx = static_cast<char*>(loop.y) + 16;
          });
        }},
+      {"clean/activation-loop", [] { ActivationLoop([](ActivationLoop& loop) { loop.overwriteWithTanh(); }); }},
+      {"backward-differs-from-forward/activation-loop",
+       [] { ActivationLoop([](ActivationLoop& loop) { loop.goBackWithTanh(); }); }},
+      {"wrong-scalar-type/in-loop", [] { ActivationLoop([](ActivationLoop& loop) { loop.beta[0] = 1; }); }},
+      {"clean/convolution-loop", [] { convolveInLoop(1); }},
+      {"group-count-ignored/in-loop", [] { convolveInLoop(2); }},
       {"clean/declared-block", [] { fill(poolBlock()); }},
       {"clean/declared-anew",
        [] {

@@ -77,7 +77,7 @@ class Case(unittest.TestCase):
 
     def plain(self, *command, **variables):
         environment = {**os.environ, "PYTHONPATH": str(TESTS), **{k: str(v) for k, v in variables.items()}}
-        if SANITIZER and (command[0] == COMMAND or "LD_PRELOAD" in environment):
+        if SANITIZER and (command[0] in (COMMAND, sys.executable) or "LD_PRELOAD" in environment):
             # The C++ library too, or the runtime finds nothing to pass exceptions on to in a C program.
             environment |= {"LD_PRELOAD": f"{SANITIZER}:libstdc++.so.6:{environment.get('LD_PRELOAD', '')}"}
         options = {"capture_output": True, "text": True, "errors": "replace", "timeout": 280}
