@@ -7,6 +7,8 @@
 #include <cstdlib>
 #include <span>
 
+#include "installation/module_list_lock.h"
+
 namespace cudnncheck {
 namespace {
 
@@ -95,6 +97,7 @@ void Module::pin() const {
 
 std::vector<Module> loadedModules() {
   std::vector<Module> modules;
+  const std::shared_lock noFork(moduleListLock);
   dl_iterate_phdr(
       [](dl_phdr_info* info, size_t /*size*/, void* list) {
         static_cast<std::vector<Module>*>(list)->push_back(describe(*info));

@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <filesystem>
 
+#include "installation/module_list_lock.h"
 #include "interpose/declared_blocks.h"
 #include "interpose/exact_bounds.h"
 #include "interpose/session.h"
@@ -51,6 +52,7 @@ void forgetSessionInChild() {
   noteFork();
   forgetDeclaredBlocksInChild();
   new (&starting) std::mutex;
+  new (&moduleListLock) std::shared_mutex;
 }
 
 void finishSession(int status, void* /*data*/) noexcept {
@@ -72,7 +74,7 @@ void finishSession(int status, void* /*data*/) noexcept {
     if (options.exactBounds) askFrameworksForExactBounds();
   }
   on_exit(finishSession, nullptr);
-  pthread_atfork(nullptr, nullptr, forgetSessionInChild);
+  pthread_atfork([] { moduleListLock.lock(); }, [] { moduleListLock.unlock(); }, forgetSessionInChild);
 }
 
 }  // namespace

@@ -9,6 +9,7 @@
 #include <numeric>
 
 #include "checker/model/hash.h"
+#include "installation/module_list_lock.h"
 #include "interpose/modules.h"
 #include "interpose/python_frames.h"
 #include "reports/text.h"
@@ -67,6 +68,7 @@ Stack Symbolizer::resolve(Site site) {
   }
   Stack frames;
   const Site withinCall = site - 1;
+  const std::shared_lock noFork(moduleListLock);
   if (state_) backtrace_pcinfo(state_, withinCall, addFrame, ignoreError, &frames);
   if (frames.empty()) frames.emplace_back();
   if (state_) backtrace_syminfo(state_, withinCall, nameFrame, ignoreError, &frames.back());

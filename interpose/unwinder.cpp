@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "checker/model/hash.h"
+#include "installation/module_list_lock.h"
 #include "interpose/host_memory.h"
 
 namespace cudnncheck {
@@ -12,6 +13,7 @@ namespace cudnncheck {
 std::vector<ReturnAddress> unwindStack(size_t mostFrames) {
   std::vector<ReturnAddress> addresses;
   addresses.reserve(mostFrames);
+  const std::shared_lock noFork(moduleListLock);
   _Unwind_Backtrace(
       [](_Unwind_Context* context, void* list) {
         auto& found = *static_cast<std::vector<ReturnAddress>*>(list);

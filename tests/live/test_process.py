@@ -33,6 +33,9 @@ class Process(Case):
         self.assertEqual(self.assert_found("fork", 6021, 5, unwritten=5).stdout, "child 0\n" * 5)
         self.assertEqual(len(list((self.folder / "traces").iterdir())), 6)
 
+    def test_a_child_never_inherits_the_loaders_lock_from_us(self):
+        self.assertEqual(self.preloaded(LINKED, "fork-amid-look-ups").returncode, 0)
+
     def test_exec(self):
         self.assert_found("exec", 6, 1, unwritten=1)
 

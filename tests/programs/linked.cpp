@@ -1,6 +1,8 @@
 // A program that is linked with cuDNN. Its argument names what it does; none of it needs a GPU.
 #include <cudnn.h>
+#include <dlfcn.h>
 #include <fcntl.h>
+#include <link.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -140,6 +142,19 @@ void forkAmidCalls() {
   for (int status = 0; wait(&status) > 0;) std::printf("child %d\n", status);
 }
 
+/// Each look-up makes cudnncheck go through the list of modules.
+void forkAmidLookUps() {
+  const std::jthread busy([](const std::stop_token& stop) {
+    while (!stop.stop_requested()) dlsym(RTLD_DEFAULT, "cudnnGetVersion");
+  });
+  for (int child = 0; child < 200; ++child) {
+    if (fork() == 0)
+      alarm(20),
+          _exit(dl_iterate_phdr([](dl_phdr_info* /*module*/, size_t /*size*/, void* /*data*/) { return 0; }, nullptr));
+    if (int status = 0; wait(&status) < 0 || status != 0) std::exit(1);
+  }
+}
+
 void execAfterMistake() {
   describeBatch(0);
   execl("/proc/self/exe", "linked", "clean", nullptr);
@@ -198,6 +213,7 @@ int main(int argc, char** argv) {
       {"stress", passDescriptorsAround},
       {"threads", manyThreads},
       {"fork", forkAmidCalls},
+      {"fork-amid-look-ups", forkAmidLookUps},
       {"exec", execAfterMistake},
       {"exit-handlers", callWhileExiting},
       {"close-descriptors", closeEveryDescriptor},
