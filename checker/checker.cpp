@@ -126,6 +126,9 @@ std::vector<Finding> Checker::before(Call& call) {
     call.refusalIsExplained |= findRule(finding.rule)->reaction != Reaction::CannotSee;
   }
   if (deep_.isOn() && !followsFailedStart(call)) deep_.before(call, out);
+  // Work on a destroyed stream may fail in any way, which is no news.
+  call.drewError |=
+      std::any_of(out.all().begin(), out.all().end(), [](const Finding& f) { return f.rule == "stream-destroyed"; });
   objects_.recordDestruction(call);
   return std::move(out.all());
 }

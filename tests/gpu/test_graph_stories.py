@@ -4,7 +4,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 from gpu.graph_stories import STORIES
-from support.harness import Case, all_rules, needs_gpu
+from support.harness import Case, all_rules, needs_gpu, totals
 
 
 @needs_gpu
@@ -22,6 +22,6 @@ class GraphStories(Case):
                     self.assertEqual(all_rules(report), [] if rule == "clean" else [rule], done.stderr)
                     self.assertEqual(self.replayed(stem)["findings"], report["findings"])
                     untraced = self.read_report(f"{stem}.untraced.json")
-                    self.assertEqual((all_rules(untraced), untraced["summary"]), (all_rules(report), report["summary"]))
+                    self.assertEqual((all_rules(untraced), totals(untraced)), (all_rules(report), totals(report)))
                     if rule == "clean":
                         self.assertEqual(done.stdout, "plan 0\n", done.stderr)

@@ -2,7 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
-from support.harness import Case, built, needs_gpu, rules
+from support.harness import Case, built, needs_gpu, rules, totals
 
 
 @needs_gpu
@@ -22,8 +22,6 @@ class MemoryKinds(Case):
                     self.assertEqual(rules(report), [] if rule == "clean" else [rule], done.stderr)
                     self.assertEqual(self.replayed(trace)["findings"], report["findings"])
                     untraced = self.read_report(f"{trace}.untraced.json")
-                    for either in (report, untraced):
-                        del either["summary"]["processes"]
-                    self.assertEqual((rules(untraced), untraced["summary"]), (rules(report), report["summary"]))
+                    self.assertEqual((rules(untraced), totals(untraced)), (rules(report), totals(report)))
                     if rule == "clean":
                         self.assertEqual((done.returncode, done.stdout), (0, ""))

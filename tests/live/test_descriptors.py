@@ -1,6 +1,6 @@
 """Descriptor calls against the real cuDNN: what the model holds, and which value a refusal is blamed on."""
 
-from support.harness import Case, example, python, serious
+from support.harness import Case, example, python, serious, totals
 
 RNN = "0, 'LSTM', 2, 0, 0, {}, {}, 0, 8, 16, {}, 2, None, 1"
 REFUSED = [
@@ -124,5 +124,5 @@ cudnn.status("SetTensorNdDescriptor", cudnn.create("CreateFilterDescriptor"), "D
             short, full = ([(f["rule"], f["arguments"], f["message"]) for f in r["findings"]] for r in reports)
             self.assertGreaterEqual(len(short), 2)
             self.assertEqual(short, full)
-            short, full = (report["summary"] | {"processes": None} for report in reports)
+            short, full = (totals(report) for report in reports)
             self.assertEqual(short, full)

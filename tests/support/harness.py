@@ -58,6 +58,11 @@ def serious(report):
     return [f for f in report["findings"] if f["severity"] != "note"]
 
 
+def totals(report):
+    """The summary, without what differs between two runs."""
+    return report["summary"] | {"processes": None}
+
+
 def rules(report):
     return [f["rule"] for f in serious(report)]
 
