@@ -95,6 +95,9 @@ void gatherResults(Call& call, Binding& library) {
 }
 
 void gatherNeededSizes(Call& call, Binding& library) {
+  // The refused call may never have looked at a descriptor that would crash the query.
+  for (const Param& param : call.function->objects)
+    if (call[param].bits != 0 && !call[param].object) return;
   std::array<Word, maxParams> words{};
   for (const Param& param : call.params()) words[param.index] = call[param].bits;
   for (const Param& size : call.params())
