@@ -9,7 +9,7 @@ namespace cudnncheck {
 /// How many of the `wanted` bytes at `address` the CPU can read.
 int64_t readableBytes(uint64_t address, int64_t wanted);
 /// A framework's arrays lie all over its heap, and a test is a system call, so here one test stands for a whole MiB.
-/// Only for memory that cuDNN is about to read, so that a hole there crashes the program just as it would without us.
+/// There may be a hole, so the memory must not be read before cuDNN has read it.
 bool seemsReadable(uint64_t address, int64_t bytes);
 
 /// While one lives that is on, this thread tests nothing: for the arguments of a call that cuDNN has just read.

@@ -17,9 +17,21 @@ namespace {
 bool hasPlainScalars(const Call& call) {
   return std::all_of(call.function->scalars.begin(), call.function->scalars.end(), [&](const Param& param) {
     const auto bits = static_cast<uint32_t>(call[param].scalar.bits);
-    return scalarType(call, param) == DataType::Float &&
+    return scalarType(call, param) == DataType::Float && call[param].scalar.count == sizeof(double) &&
            (bits == std::bit_cast<uint32_t>(1.F) || (bits == 0 && param.zeroIsUsual));
   });
+}
+
+/// The key has only the addresses of these. They are read once all else has matched, when cuDNN will read them too.
+uint64_t hashOfScalarsOffTheStack(const Function& function, const Word* arguments) {
+  uint64_t hash = 0;
+  for (const Param& param : function.scalars) {
+    const Word address = arguments[param.index];
+    if (isOnStack(address)) continue;
+    const uint64_t bits = peek(address, sizeof(float));
+    hash = mixed(hash, bits != 0 ? bits : peek(address, sizeof(double)));  // a zero may be half of a double
+  }
+  return hash;
 }
 
 }  // namespace
@@ -41,14 +53,7 @@ uint64_t Precedents::keyOf(const Function& function, const Word* arguments, Site
       case Role::Object:
         if (word != 0 && (word = checker_.objects().fingerprint(word)) == 0) return 0;
         break;
-      case Role::Scale:
-        if (isOnStack(word)) {
-          word = peek(word, sizeof(float));
-        } else {  // there, a zero may be the first half of a double
-          if (!seemsReadable(word, sizeof(double))) return 0;
-          word = ~(peek(word, sizeof(float)) != 0 ? peek(word, sizeof(float)) : peek(word, sizeof(double)));
-        }
-        break;
+      case Role::Scale: word = isOnStack(word) ? peek(word, sizeof(float)) : ~word; break;
       default: break;
     }
     key = mixed(key, word);
@@ -107,7 +112,7 @@ Precedents::Match Precedents::match(const Function& function, const Word* argume
   if (known.key != key) return {};
   auto counts = countIfSound(std::span(known.buffers).first(known.bufferCount), runsPlan ? packed.data() : arguments,
                              *driver, device);
-  if (!counts) return {};
+  if (!counts || known.scalars != hashOfScalarsOffTheStack(function, arguments)) return {};
   counts->loadedPlanRuns = known.planIsLoaded ? 1 : 0;
   if (known.mean != 0) {
     known.pass.scale = arguments[known.scale];
@@ -178,6 +183,7 @@ void Precedents::add(const Call& call) {
   std::array<Word, maxParams> words{};
   for (const Param& param : call.params()) words[param.index] = call[param].bits;
   precedent.key = keyOf(*call.function, words.data(), call.site, call.device);
+  precedent.scalars = hashOfScalarsOffTheStack(*call.function, words.data());
   Entry& entry = entries_[slotOf(precedent.key, capacity)];
   const std::lock_guard lock(entry.lock);
   std::swap(entry.precedent, precedent);

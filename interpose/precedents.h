@@ -35,7 +35,7 @@ class Precedents {
     uint64_t isWritten : 1;
   };
   struct Precedent {
-    uint64_t key = 0;
+    uint64_t key = 0, scalars = 0;
     Occupancy* occupancy = nullptr;
     uint64_t plan = 0;  // its serial
     bool planIsLoaded = false;

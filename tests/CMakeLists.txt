@@ -1,5 +1,7 @@
 find_package(Catch2 REQUIRED)
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
 file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
 add_executable(unit_tests ${unit_sources})
@@ -37,9 +39,8 @@ test_library(plugin Cudnn::library)
 test_library(other_preload Cudnn::headers)
 test_library(future_cudnn)
 target_link_options(future_cudnn PRIVATE LINKER:-soname=libcudnn.so.9)
-
-set_target_properties(unit_tests print_api_table explain_marked_calls linked no_plan loader gpu_memory gpu_fixes call_costs plugin other_preload future_cudnn PROPERTIES
-  RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR} LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+test_library(fake_driver Cudnn::headers)
+target_link_options(fake_driver PRIVATE LINKER:-soname=libcuda.so.1)
 
 if(CUDNNCHECK_SANITIZE) # programs that were built without it, such as Python, need its runtime preloaded
   string(SUBSTRING ${CUDNNCHECK_SANITIZE} 0 1 letter)

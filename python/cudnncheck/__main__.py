@@ -13,7 +13,7 @@ def main() -> None:
     # It may also have set LC_CTYPE, so the environment is taken as it was at the start.
     entries = Path("/proc/self/environ").read_bytes().split(b"\0")
     environment = dict(entry.split(b"=", 1) for entry in entries if b"=" in entry[1:])
-    command = Path(__file__).parent / "bin/cudnncheck"
+    command = str(Path(__file__).parent / "bin/cudnncheck")
     os.execve(command, [command, *sys.argv[1:]], environment)
 
 

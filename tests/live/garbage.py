@@ -3,6 +3,8 @@
 garbage.py FIRST COUNT  prints the seeds whose calls return, each tried in a process of its own.
 garbage.py              makes the calls of the seeds on its input, and prints what each returns.
 garbage.py gpu          the same with a real handle and device memory. It ends once the context is ruined.
+
+FAKE_DRIVER names a library that stands in for the driver, so that the checker looks at device pointers without a GPU.
 """
 
 import ctypes as c
@@ -20,6 +22,9 @@ cudnn = Cudnn()
 # A callback with a wild address would crash only in a later call.
 FUNCTIONS = sorted(n[5:] for n in cudnn.headers.functions if hasattr(cudnn.library, n) and n != "cudnnSetCallback")
 HANDLE = DEVICE_MEMORY = None
+if "FAKE_DRIVER" in os.environ:
+    c.CDLL(os.environ["FAKE_DRIVER"])
+    DEVICE_MEMORY = 1 << 44
 if sys.argv[1:] == ["gpu"]:
     driver = Driver()
     HANDLE, DEVICE_MEMORY = cudnn.create("Create"), driver.allocate(1 << 26)
@@ -59,12 +64,8 @@ def argument(parameter, draw):
         return c.c_void_p(descriptor(parameter.type[5:].removesuffix("Descriptor_t"), draw))
     if parameter.type == "cudnnHandle_t" and draw.random() < 0.9:
         return c.c_void_p(HANDLE)
-    if (
-        HANDLE
-        and parameter.type == "void*"
-        and not parameter.name.startswith(("alpha", "beta"))
-        and draw.random() < 0.9
-    ):
+    is_data = parameter.type == "void*" and not parameter.name.startswith(("alpha", "beta", "arrayOf"))
+    if DEVICE_MEMORY and is_data and draw.random() < 0.9:
         return c.c_void_p(DEVICE_MEMORY + (draw.randrange(8) << 22))
     if parameter.type == "cudnnBackendAttributeName_t":
         return draw.choice((103, 405, 801, 902, 903, 906, 1000, 1001, 1003, 1011, 77777))

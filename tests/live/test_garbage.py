@@ -3,7 +3,7 @@
 import os
 import sys
 
-from support.harness import Case
+from support.harness import Case, built
 
 PROGRAM = (sys.executable, "-m", "live.garbage")
 FIRST, COUNT = os.environ.get("GARBAGE_SEED", "0"), os.environ.get("GARBAGE_COUNT", "2500")
@@ -14,15 +14,23 @@ DYING_IS_EXPECTED = {
 
 
 class Garbage(Case):
-    def test_every_function(self):
-        (self.folder / "seeds").write_text(self.plain(*PROGRAM, FIRST, COUNT, **DYING_IS_EXPECTED).stdout)
+    def assert_unharmed(self, **variables):
+        (self.folder / "seeds").write_text(self.plain(*PROGRAM, FIRST, COUNT, **DYING_IS_EXPECTED, **variables).stdout)
         command = ("sh", "-c", 'exec "$@" < seeds', "sh", *PROGRAM)
-        plain = self.plain(*command, LD_PRELOAD="")
+        plain = self.plain(*command, LD_PRELOAD="", **variables)
         self.assertEqual(plain.returncode, 0)
         self.assertGreater(len(plain.stdout.splitlines()), int(COUNT) / 2)
         for options in ("", "trace=t:log=l"):
-            checked = self.preloaded(*command, options=options)
+            checked = self.preloaded(*command, options=options, **variables)
             self.assertEqual(checked.returncode, 0, checked.stdout[-200:] + checked.stderr[-2000:])
             self.assertEqual(checked.stdout.splitlines(), plain.stdout.splitlines())
             self.assertNotIn("was not fully checked", checked.stderr)
-        self.assertGreater(self.replayed("t")["summary"]["errors"], 100)
+        summary = self.replayed("t")["summary"]
+        self.assertGreater(summary["errors"], 100)
+        return summary
+
+    def test_every_function(self):
+        self.assert_unharmed()
+
+    def test_the_same_where_a_driver_answers(self):
+        self.assertGreater(self.assert_unharmed(FAKE_DRIVER=built("libfake_driver.so"))["pointers_with_bounds"], 100)
