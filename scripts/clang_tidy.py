@@ -17,14 +17,15 @@ from pathlib import Path
 KEPT_FLAGS = ("-I", "-D", "-std=")
 
 
-def clang_flags(command: str) -> list[str]:
-    """The part of a GCC command line that clang needs. It could not read GCC's precompiled headers."""
-    words = shlex.split(command)
+def clang_flags(commands: list[str]) -> list[str]:
+    """The part of these GCC command lines that clang needs. It could not read GCC's precompiled headers."""
+    words = [word for command in commands for word in shlex.split(command)]
     system_folders = [words[at + 1] for at, word in enumerate(words) if word == "-isystem"]
     # libbacktrace's header is among GCC's own.
     gcc_folder = subprocess.check_output([words[0], "-print-file-name=include"], text=True).strip()
     kept = [word for word in words if word.startswith(KEPT_FLAGS)]
-    return [*kept, *(f"-isystem{folder}" for folder in system_folders), f"-idirafter{gcc_folder}", "-w"]
+    flags = [*kept, *(f"-isystem{folder}" for folder in system_folders), f"-idirafter{gcc_folder}", "-w"]
+    return list(dict.fromkeys(flags))
 
 
 def as_one_unit(files: list[Path]) -> str:
@@ -36,11 +37,11 @@ def as_one_unit(files: list[Path]) -> str:
     return shared + "".join(f"namespace example{number} {{\n{line}}}\n" for number, line in enumerate(includes))
 
 
-def passes(files: list[Path], command: str) -> bool:
+def passes(files: list[Path], commands: list[str]) -> bool:
     with tempfile.NamedTemporaryFile("w", suffix=".cpp") as unit:
         unit.write(as_one_unit(files))
         unit.flush()
-        tidy = ["clang-tidy", "--quiet", "--config-file=.clang-tidy", unit.name, "--", *clang_flags(command)]
+        tidy = ["clang-tidy", "--quiet", "--config-file=.clang-tidy", unit.name, "--", *clang_flags(commands)]
         done = subprocess.run(tidy, capture_output=True, text=True, check=False)
     if done.returncode != 0:
         print(done.stdout or done.stderr, flush=True)
@@ -59,7 +60,8 @@ def main(build: Path) -> int:
         batches[file.parent, "" if file.parent.name == "examples" else target].append(file)
     largest_first = sorted(batches.values(), key=len, reverse=True)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        results = list(pool.map(passes, largest_first, (entries[batch[0]]["command"] for batch in largest_first)))
+        commands = ([entries[file]["command"] for file in batch] for batch in largest_first)
+        results = list(pool.map(passes, largest_first, commands))
     print(f"clang-tidy: {len(files)} files, in {len(results)} batches of which {sum(results)} are clean")
     return 0 if all(results) else 1
 

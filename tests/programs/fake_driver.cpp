@@ -9,12 +9,13 @@ constexpr uint64_t memoryStart = uint64_t{1} << 44, memoryBytes = uint64_t{1} <<
 
 }  // namespace
 
-CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute* names, void** values, CUdeviceptr address) {
-  for (unsigned index = 0; index < count && address - memoryStart < memoryBytes; ++index) {
-    if (names[index] == CU_POINTER_ATTRIBUTE_MEMORY_TYPE) *static_cast<unsigned*>(values[index]) = CU_MEMORYTYPE_DEVICE;
-    if (names[index] == CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL) *static_cast<int*>(values[index]) = 0;
-    if (names[index] == CU_POINTER_ATTRIBUTE_RANGE_START_ADDR) *static_cast<uint64_t*>(values[index]) = memoryStart;
-    if (names[index] == CU_POINTER_ATTRIBUTE_RANGE_SIZE) *static_cast<uint64_t*>(values[index]) = memoryBytes;
+CUresult cuPointerGetAttributes(unsigned numAttributes, CUpointer_attribute* attributes, void** data, CUdeviceptr ptr) {
+  for (unsigned index = 0; index < numAttributes && ptr - memoryStart < memoryBytes; ++index) {
+    if (attributes[index] == CU_POINTER_ATTRIBUTE_MEMORY_TYPE)
+      *static_cast<unsigned*>(data[index]) = CU_MEMORYTYPE_DEVICE;
+    if (attributes[index] == CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL) *static_cast<int*>(data[index]) = 0;
+    if (attributes[index] == CU_POINTER_ATTRIBUTE_RANGE_START_ADDR) *static_cast<uint64_t*>(data[index]) = memoryStart;
+    if (attributes[index] == CU_POINTER_ATTRIBUTE_RANGE_SIZE) *static_cast<uint64_t*>(data[index]) = memoryBytes;
   }
   return CUDA_SUCCESS;
 }
