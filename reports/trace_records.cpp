@@ -77,8 +77,8 @@ void readScans(Record record, Call& call) {
     const size_t place = static_cast<size_t>(scan[0]), count = call.arguments.size();
     if (place >= count + call.operands.size()) continue;
     Argument& argument = place < count ? call.arguments[place] : call.operands[place - count];
-    (scan[1] == 0 ? argument.before : argument.after) = {true, static_cast<uint64_t>(scan[2]),
-                                                         static_cast<uint64_t>(scan[3])};
+    Scan& found = scan[1] == 0 ? argument.before : argument.after;
+    found = {true, static_cast<uint64_t>(scan[2]), static_cast<uint64_t>(scan[3])};
   }
 }
 

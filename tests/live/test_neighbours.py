@@ -11,13 +11,15 @@ from support.harness import CUDNN, PRELOAD, TESTS, Case, built, python, rules
 class Tools(Case):
     def test_a_program_that_is_built_with_address_sanitizer(self):
         source, home = TESTS / "programs/linked.cpp", Path(CUDNN).parent
-        flags = ("-std=c++20", "-fsanitize=address", "-w", "-o", "app", CUDNN, f"-Wl,-rpath,{home}")
+        flags = ("-std=c++20", "-fsanitize=address", "-w", "-o", "app", CUDNN)
+        # The sanitizer wraps dlopen, after which cuDNN cannot find its parts by its own RUNPATH.
+        path = {"LD_LIBRARY_PATH": f"{home}:{os.environ.get('LD_LIBRARY_PATH', '')}"}
         self.assertEqual(self.plain(os.environ["CXX"], *INCLUDES, source, *flags).stderr, "")
         for scene in ("mistake", "observe"):
-            plain, checked = self.plain("./app", scene), self.preloaded("./app", scene)
+            plain, checked = self.plain("./app", scene, **path), self.preloaded("./app", scene, **path)
             self.assertEqual((checked.returncode, checked.stdout), (plain.returncode, plain.stdout), checked.stderr)
             self.assertIn("invalid-value", checked.stderr)
-        done, report = self.checked("./app", "mistake")
+        done, report = self.checked("./app", "mistake", **path)
         self.assertEqual(rules(report), ["invalid-value"])
         self.assertNotIn("Sanitizer", done.stderr)
 

@@ -1,6 +1,5 @@
 // Hands cuDNN every kind of memory there is. Its argument names one case; without one, it lists them.
 #include <cuda.h>
-#include <cuda_fp16.h>
 #include <dlfcn.h>
 
 #include <array>
@@ -246,7 +245,7 @@ int main(int argc, char** argv) {
       {"overlapping-arguments/slices", [] { transformWithin(12, 32); }},
       {"output-overlaps-itself/batch", [] { transformWithin(512, 8); }},
       {"wrong-scalar-type/double", [] { scaleBy(0.1); }},
-      {"wrong-scalar-type/half", [] { scaleBy(__float2half(1)); }},
+      {"wrong-scalar-type/half", [] { scaleBy(uint16_t{0x3C00}); }},  // a half 1
       {"wrong-scalar-type/integer", [] { scaleBy(1); }},
       {"handle-shared-by-threads/scale", [] { twoThreads(true); }},
   };
