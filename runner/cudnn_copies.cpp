@@ -53,11 +53,22 @@ Installation loadCudnn(const std::string& path) {
   installation.version = ask("cudnnGetVersion");
   installation.cudaVersion = ask("cudnnGetCudartVersion");
   findHelpers(installation);
-  for (Component& helper : installation.helpers) helper.isNeeded = true;
+  for (Component& helper : installation.helpers) {
+    helper.isNeeded = true;
+    // The RUNPATH of cuDNN 9.10's package misses NVRTC's, which a framework loads for it.
+    if (helper.path.empty()) helper.path = findAmongPackages(path, helper.name);
+  }
   return installation;
 }
 
 }  // namespace
+
+std::string findAmongPackages(const std::filesystem::path& cudnn, const std::string& name) {
+  std::error_code unreadable;
+  for (const char* beside : {".", "../../cu13/lib", "../../cuda_runtime/lib", "../../cuda_nvrtc/lib"})
+    if (const auto path = cudnn.parent_path() / beside / name; exists(path, unreadable)) return path.lexically_normal();
+  return {};
+}
 
 std::vector<CudnnCopy> findCudnnCopies(std::chrono::seconds limit) {
   std::vector<CudnnCopy> copies;

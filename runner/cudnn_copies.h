@@ -2,6 +2,7 @@
 #pragma once
 
 #include <chrono>
+#include <filesystem>
 
 #include "checker/installation.h"
 #include "runner/child.h"
@@ -16,6 +17,8 @@ struct CudnnCopy {
 };
 
 std::vector<CudnnCopy> findCudnnCopies(std::chrono::seconds limit);
+/// A CUDA library beside this cuDNN, or where Python's packages put it. Empty if there is none.
+std::string findAmongPackages(const std::filesystem::path& cudnn, const std::string& name);
 
 /// Loads it in another process, since a broken one may crash or hang. With an empty path, it looks only at the driver.
 Installation probe(const std::string& path, std::chrono::seconds limit, const Variables& variables = {});

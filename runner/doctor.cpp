@@ -77,13 +77,8 @@ class Doctor {
   /// On the loader's path, or where Python's packages put it.
   static std::string findRuntime(const Installation& installation) {
     const std::string name = fmt::format("libcudart.so.{}", installation.cudaVersion / 1000);
-    std::vector<std::string> found = LoaderPath("").findAll(name);
-    std::error_code unreadable;
-    for (const char* beside : {".", "../../cu13/lib", "../../cuda_runtime/lib"})
-      if (const auto path = std::filesystem::path(installation.path).parent_path() / beside / name;
-          exists(path, unreadable))
-        found.push_back(path.lexically_normal());
-    return found.empty() ? "" : found.front();
+    const std::vector<std::string> found = LoaderPath("").findAll(name);
+    return found.empty() ? findAmongPackages(installation.path, name) : found.front();
   }
 
   void compute(const std::filesystem::path& cudnn, const std::filesystem::path& runtime) {

@@ -1,6 +1,5 @@
 """cuBLAS's rows against its headers, and the way in. Without a GPU it gets no further than a failed cublasCreate."""
 
-import ctypes.util
 import os
 import re
 import sys
@@ -11,11 +10,11 @@ from support.api_table import table
 from support.harness import TESTS, Case, rules
 
 FOLDERS = [Path(folder) for folder in os.environ["CUDA_INCLUDE_DIRS"].split(":")]
-HEADERS = [f / name for f in FOLDERS[:1] for name in ("cublas_api.h", "library_types.h") if (f / name).exists()]
-LIBRARY = ctypes.util.find_library("cublas")
+HEADERS = {f / name for f in FOLDERS for name in ("cublas_api.h", "library_types.h") if (f / name).exists()}
+LIBRARY = os.environ["CUBLAS_LIBRARY"]
 
 
-@unittest.skipUnless(len(HEADERS) == 2 and LIBRARY, "needs cuBLAS")
+@unittest.skipUnless(len(HEADERS) >= 2 and Path(LIBRARY).exists(), "needs cuBLAS")
 class Cublas(Case):
     def setUp(self):
         super().setUp()

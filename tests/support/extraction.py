@@ -6,7 +6,7 @@ from pathlib import Path
 
 from support.harness import CUDNN, RECORDINGS, Case, recording, unpacked
 
-RUNTIME = Path(os.environ["CUDA_RUNTIME_LIBRARY"])
+RUNTIME, BLAS = Path(os.environ["CUDA_RUNTIME_LIBRARY"]), Path(os.environ["CUBLAS_LIBRARY"])
 INCLUDES = [f"-I{path}" for path in (os.environ["CUDNN_INCLUDE_DIR"], *os.environ["CUDA_INCLUDE_DIRS"].split(":"))]
 
 
@@ -38,7 +38,7 @@ class ExtractionCase(Case):
     def build_and_check(self, source):
         """What the program printed, and the report on it."""
         program, text = source.with_suffix(""), source.read_text()
-        libraries = [CUDNN, RUNTIME, *([f"-L{RUNTIME.parent}", "-lcublas"] if "-lcublas" in text else [])]
+        libraries = [CUDNN, RUNTIME, *([BLAS, f"-Wl,-rpath,{BLAS.parent}"] if "-lcublas" in text else [])]
         self.compile(
             source, "-g", "-pthread", "-o", program, *libraries, f"-Wl,-rpath,{Path(CUDNN).parent}:{RUNTIME.parent}"
         )
