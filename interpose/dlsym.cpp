@@ -28,6 +28,9 @@ struct Answer {
 };
 
 [[gnu::noinline]] Answer lookUp(void* handle, const char* name, void* returnAddress) noexcept try {
+  // libcudnn looks its sub-libraries' functions up under a lock. If we waited for a fork here, the child would have
+  // that lock taken for good.
+  if (isInsideCall()) return {};
   const int savedErrno = errno;
   const Function* function = findFunction(name);
   if (!function || !wrapperOf(function->id).forward) return {};

@@ -1,10 +1,12 @@
 """The preload inside a process that threads, forks, execs, crashes and exits, against the real cuDNN."""
 
 import signal
+import unittest
 
-from support.harness import COMMAND, Case, built, rules, serious
+from support.harness import COMMAND, SANITIZER, Case, built, rules, serious
 
 LINKED = built("linked")
+WITH_TSAN = "libtsan" in (SANITIZER or "")
 
 
 class Process(Case):
@@ -33,6 +35,7 @@ class Process(Case):
         self.assertEqual(self.assert_found("fork", 6021, 5, unwritten=5).stdout, "child 0\n" * 5)
         self.assertEqual(len(list((self.folder / "traces").iterdir())), 6)
 
+    @unittest.skipIf(WITH_TSAN, "ThreadSanitizer takes that lock itself")
     def test_a_child_never_inherits_the_loaders_lock_from_us(self):
         self.assertEqual(self.preloaded(LINKED, "fork-amid-look-ups").returncode, 0)
 
@@ -119,6 +122,7 @@ class Options(Case):
         done = self.preloaded(LINKED, "threads", options="log=/dev/full:json=absent/report.json")
         self.assertEqual((done.returncode, done.stderr.count("cannot write")), (0, 2))
 
+    @unittest.skipIf(WITH_TSAN, "ThreadSanitizer cannot start under that limit")
     def test_so_is_a_limit_on_its_size(self):
         done = self.preloaded("sh", "-c", 'ulimit -f 8; exec "$0" threads', LINKED, options="trace=traces")
         self.assertEqual((done.returncode, done.stderr.count("File too large")), (0, 1))

@@ -129,8 +129,9 @@ void endAfterMistake(int signal) {
 void forkAmidCalls() {
   cudnnTensorDescriptor_t inherited = nullptr;
   cudnnCreateTensorDescriptor(&inherited);
+  describeBatch(1);  // a function's first call takes a lock in cuDNN, which a child could inherit
   std::thread busy([] {
-    for (int round = 0; round < 2000; ++round) describeBatch(1);
+    for (int round = 1; round < 2000; ++round) describeBatch(1);
   });
   for (int child = 0; child < 5; ++child) {
     if (fork() != 0) continue;
