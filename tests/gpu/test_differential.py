@@ -26,9 +26,11 @@ class Differential(Case):
         # A call that ends its process must do so without the checker too.
         fatal = [[seed, []] for seed, outcome in outcomes.items() if outcome["faulted"]]
         survivors = [outcome for outcome in pool.run(fatal, {}).values() if not outcome["faulted"]]
+        missed = [outcomes[seed] for seed, _ in fatal if seed in verdict.passed_as_sound]
 
         print(f"\n{verdict}, of which {len(failed_fixes)} failed; {len(fatal)} calls crashed or faulted")
-        for name, found in (("survivors", survivors), ("false alarms", verdict.false_alarms), ("fixes", failed_fixes)):
+        wrong = {"survivors": survivors, "missed": missed, "false alarms": verdict.false_alarms, "fixes": failed_fixes}
+        for name, found in wrong.items():
             with self.subTest(name):
                 self.assertEqual(found, [])
         self.assertGreater(min(verdict.counts["accepted"], verdict.counts["refused"]), DRAWS / 4)

@@ -18,10 +18,13 @@ class Verdict:
         silent = {rule["id"] for rule in listed if rule["silent"]}
         self.counts = Counter()
         self.unexplained, self.false_alarms, self.fixes = [], [], {}
+        self.passed_as_sound = set()
         for line in subprocess.check_output([built("explain_marked_calls"), *traces], text=True).splitlines():
             seed, status, report = json.loads(line)
             findings = [f for f in report["findings"] if f["severity"] == "error" or f["rule"] == "query-refused"]
             self.counts["refused" if status else "accepted"] += 1
+            if not status and not findings:
+                self.passed_as_sound.add(seed)
             if not status:
                 self.counts["accepted, with an error"] += bool(findings)
                 self.false_alarms += [(seed, f["rule"]) for f in findings if f["rule"] not in silent]
