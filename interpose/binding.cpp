@@ -70,7 +70,7 @@ void* Binding::wrapLookedUp(const Function& function, void* real, const Module& 
     void* known = nullptr;
     if (!binding->real_[function.id].compare_exchange_strong(known, real) && known != real) continue;
     library.pin();
-    return wrapperOf(function.id).lookedUp[slot];
+    return lookedUpWrappers(function.id)[slot];
   }
   return real;
 }
@@ -112,15 +112,10 @@ const Target* Binding::target(const Function& function, Route route) {
                        &function,
                        this,
                        found,
-                       wrapperOf(function.id).forward,
+                       forwarderOf(function.id),
                        route,
                        linked_ && origin_.isInnerCallerOf(api_)};
   return known;
-}
-
-int64_t Binding::call(const Function& function, const Word* arguments) {
-  void* target = real(function);
-  return target ? static_cast<int64_t>(wrapperOf(function.id).forward(target, arguments)) : -1;
 }
 
 const InstalledParts* Binding::parts() {

@@ -4,8 +4,8 @@
 #include <atomic>
 #include <vector>
 
-#include "checker/api/table.h"
 #include "checker/report.h"
+#include "interpose/callee.h"
 #include "interpose/installation_facts.h"
 #include "interpose/modules.h"
 #include "interpose/wrapper.h"
@@ -31,29 +31,20 @@ struct alignas(64) Target {
 
 /// The real functions behind one caller, or behind one library that was opened with dlopen. Never destroyed, and free
 /// of locks, because calls may come from under the loader's.
-class Binding {
+class Binding final : public Callee {
  public:
   static Binding& of(Api api, Route route, void* returnAddress);
   /// What dlsym should return in place of `real`, which lies in `library`.
   static void* wrapLookedUp(const Function& function, void* real, const Module& library);
 
+  void* real(const Function& function) override;
   /// Null if this library lacks it.
-  void* real(const Function& function);
-  /// Likewise.
   const Target* target(const Function& function, Route route);
   int64_t version() noexcept;
   Library describeLibrary();
   /// Null for cuBLAS.
   const InstalledParts* parts();
   [[nodiscard]] bool hasErrorText() const { return api_ == Api::Cudnn && major_ >= 9; }
-
-  /// Calls cuDNN for our own purposes. Fails with -1 if the function is missing.
-  template <class... Arguments>
-  int64_t call(std::string_view name, Arguments... arguments) {
-    const std::array<Word, sizeof...(Arguments)> words{toWord(arguments)...};
-    return call(*findFunction(name), words.data());
-  }
-  int64_t call(const Function& function, const Word* arguments);
 
   /// The last session that was told of this library.
   std::atomic<const void*> announcedTo{nullptr};

@@ -33,7 +33,7 @@ struct Answer {
   if (isInsideCall()) return {};
   const int savedErrno = errno;
   const Function* function = findFunction(name);
-  if (!function || !wrapperOf(function->id).forward) return {};
+  if (!function || !forwarderOf(function->id)) return {};
   const auto caller = moduleAt(returnAddress);
   if (caller && caller->isInnerCallerOf(function->api)) return {};  // libcudnn is a dispatcher to its sub-libraries
   const bool fromExecutable = caller && caller->path.empty();

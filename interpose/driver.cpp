@@ -63,6 +63,7 @@ bool Driver::load() {
       !find(deviceCount, "cuDeviceGetCount") || !find(deviceAttribute, "cuDeviceGetAttribute") ||
       deviceCount(&devices) != CUDA_SUCCESS)
     return false;
+  find(deviceUuid_, "cuDeviceGetUuid_v2");
   for (int device = 0; device < devices; ++device) {
     int pageable = 0;
     deviceAttribute(&pageable, CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS, device);
@@ -102,6 +103,16 @@ bool Driver::mayBeCapturing(uint64_t stream) const {
 int Driver::contextStatus() const {
   size_t free = 0, total = 0;
   return memoryInfo_(&free, &total);
+}
+
+int64_t Driver::freeBytes() const {
+  size_t free = 0, total = 0;
+  return memoryInfo_(&free, &total) == CUDA_SUCCESS ? static_cast<int64_t>(free) : -1;
+}
+
+std::optional<CUuuid> Driver::uuidOf(int32_t device) const {
+  CUuuid uuid{};
+  return deviceUuid_ && deviceUuid_(&uuid, device) == CUDA_SUCCESS ? std::optional(uuid) : std::nullopt;
 }
 
 std::optional<Driver::Attributes> Driver::attributesOf(uint64_t address) const {

@@ -25,6 +25,10 @@ class Driver {
   [[nodiscard]] bool mayBeCapturing(uint64_t stream) const;
   /// What every call in this thread's context now fails with, or 0.
   [[nodiscard]] int contextStatus() const;
+  /// Of the GPU of this thread's context; -1 if it has none.
+  [[nodiscard]] int64_t freeBytes() const;
+  /// The same in every process, whichever GPUs are visible to it.
+  [[nodiscard]] std::optional<CUuuid> uuidOf(int32_t device) const;
   /// Place::Unknown if it is no allocation of the driver's, and nothing if the driver cannot answer.
   [[nodiscard]] std::optional<Memory> locate(uint64_t address, int64_t wanted, int32_t currentDevice) const;
 
@@ -44,6 +48,7 @@ class Driver {
   decltype(&cuStreamGetCtx) streamContext_ = nullptr;
   decltype(&cuStreamIsCapturing) isCapturing_ = nullptr;
   decltype(&cuMemGetInfo) memoryInfo_ = nullptr;
+  decltype(&cuDeviceGetUuid_v2) deviceUuid_ = nullptr;
   std::vector<bool> pageableAccess_;  // for each device
 };
 

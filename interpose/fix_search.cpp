@@ -1,100 +1,119 @@
 #include "interpose/fix_search.h"
 
+#include <dlfcn.h>
 #include <fmt/format.h>
 #include <pthread.h>
 #include <unistd.h>
 
-#include <csignal>
-#include <future>
-#include <thread>
+#include <filesystem>
 
-#include "interpose/dry_run.h"
+#include "checker/model/neighbours.h"
+#include "checker/model/recipe.h"
+#include "interpose/driver.h"
+#include "interpose/modules.h"
+#include "interpose/search/protocol.h"
+#include "reports/json.h"
+#include "reports/lone_call.h"
 
 namespace cudnncheck {
 namespace {
 
-using namespace std::chrono_literals;
-using Clock = std::chrono::steady_clock;
+/// Well above what the searcher's context takes, so that the program's other threads still have room.
+constexpr int64_t leastFreeGibibytes = 2;
 
-constexpr auto longestSearch = 2s;
-
-constinit std::atomic<pid_t> searchingProcess{0};  // not a flag, which a forked child would inherit
-
-bool isSearching() { return searchingProcess == getpid(); }
-
-/// A search that was left behind must not be inside cuDNN while that is torn down.
-void awaitSearch() {
-  for (const auto end = Clock::now() + 30s; isSearching() && Clock::now() < end;) std::this_thread::sleep_for(1ms);
+bool startsWithAny(std::string_view text, std::initializer_list<std::string_view> starts) {
+  return std::any_of(starts.begin(), starts.end(), [&](std::string_view start) { return text.starts_with(start); });
 }
 
-Remedy search(const Call& call, CUcontext context, Binding& library, Clock::time_point deadline) {
-  Remedy remedy;
-  const Rehearsal* rehearsal = Rehearsal::enter(context, library);
-  if (!rehearsal) return remedy;
-  remedy.library = fmt::format("{} {}", call.library(), versionName(call.version));
-  remedy.gpu = rehearsal->gpuName();
-  // What is accepted unchanged was refused for a reason that a dry run lacks, so no change would be its cure.
-  if (dryRun(call, {}, library, *rehearsal, remedy)) return {};
-  for (const Candidate& candidate : neighboursOf(call)) {
-    remedy.complete = Clock::now() < deadline;
-    if (!remedy.complete) break;
-    ++remedy.tried;
-    if (dryRun(call, candidate, library, *rehearsal, remedy)) break;
-  }
-  return remedy;
+/// With the very copies that the program has loaded, which no search path need lead to.
+std::vector<std::string> searcherCommand(const std::string& gpu, int64_t version) {
+  const auto ours = moduleAt(reinterpret_cast<const void*>(&startsWithAny)).value_or(Module{});
+  const auto root = std::filesystem::weakly_canonical(ours.absolutePath()).parent_path().parent_path();
+  std::vector<std::string> command{root / "libexec/cudnncheck/fix-search", gpu};
+  for (const Module& module : loadedModules())
+    if (module.majorOf(Api::Cudnn) == version / 10000 ||
+        startsWithAny(module.soname(), {"libcuda.so", "libcublasLt.so", "libnvrtc", "libnvJitLink.so"}))
+      command.push_back(module.absolutePath());
+  dlerror();
+  return command;
 }
 
-/// While it lives, this thread cannot be cancelled, and a thread that it starts takes none of the program's signals.
-class Undisturbed {
+/// The program's, without its tools and its logs.
+std::vector<std::string> searcherEnvironment() {
+  std::vector<std::string> kept;
+  for (char** entry = environ; entry && *entry; ++entry)
+    if (!startsWithAny(*entry, {"LD_PRELOAD=", "LD_AUDIT=", "LD_DEBUG", "CUDA_INJECTION", "NVTX_INJECTION", "CUDA_LOG",
+                                "CUDNN_LOG", "CUBLAS_LOG", "CUBLASLT_LOG"}))
+      kept.emplace_back(*entry);
+  return kept;
+}
+
+/// Waiting is a point at which a thread can be cancelled, and the program's call has none.
+class Uncancellable {
  public:
-  Undisturbed() {
-    sigset_t all;
-    sigfillset(&all);
-    pthread_sigmask(SIG_BLOCK, &all, &signals_);
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation_);
-  }
-  Undisturbed(const Undisturbed&) = delete;
-  Undisturbed& operator=(const Undisturbed&) = delete;
-  ~Undisturbed() {
-    pthread_setcancelstate(cancellation_, nullptr);
-    pthread_sigmask(SIG_SETMASK, &signals_, nullptr);
-  }
+  Uncancellable() { pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &before_); }
+  Uncancellable(const Uncancellable&) = delete;
+  Uncancellable& operator=(const Uncancellable&) = delete;
+  ~Uncancellable() { pthread_setcancelstate(before_, nullptr); }
 
  private:
-  sigset_t signals_{};
-  int cancellation_ = 0;
+  int before_ = 0;
 };
-
-Remedy searchAside(const Call& call, CUcontext context, Binding& library) {
-  const Undisturbed undisturbed;
-  const auto deadline = Clock::now() + longestSearch;
-  std::packaged_task<Remedy()> task([copy = CallCopy(call), context, &library, deadline] {
-    setInsideCall(true);
-    searchingProcess = getpid();
-    const std::unique_ptr<void, void (*)(void*)> done(&searchingProcess, [](void*) { searchingProcess = 0; });
-    return search(copy, context, library, deadline);
-  });
-  std::future<Remedy> answer = task.get_future();
-  std::thread(std::move(task)).detach();
-  if (answer.wait_until(deadline + 200ms) == std::future_status::ready) return answer.get();
-  std::atexit(awaitSearch);
-  return {.complete = false};
-}
 
 }  // namespace
 
-std::shared_ptr<const Remedy> FixSearch::remedyFor(const Call& call, Binding& library) {
-  if (!canBeRehearsed(call)) return nullptr;
+void FixSearch::dismissSearcher() {
+  if (searcher_) searcher_->dismiss(Clock::now() + protocol::longestSearch);
+  searcher_.reset();
+}
+
+Remedy FixSearch::search(const Call& call, const std::string& gpu, int64_t freeBytes) {
+  const auto deadline =
+      Clock::now() + std::min<Clock::duration>(protocol::longestExchange, left_ + protocol::longestSearch);
+  const bool isWaiting =
+      searcher_ && searcher_->isReachable() && Clock::now() - lastAnswer_ < protocol::longestIdleness * 0.8;
+  if (!isWaiting || searchersGpuAndVersion_ != std::pair(gpu, call.version)) {
+    dismissSearcher();
+    if (freeBytes < leastFreeGibibytes << 30)
+      throw std::runtime_error(fmt::format("the GPU has less than {} GiB free", leastFreeGibibytes));
+    searcher_.emplace(searcherCommand(gpu, call.version), searcherEnvironment());
+    searchersGpuAndVersion_ = {gpu, call.version};
+  }
+  const auto answer =
+      searcher_->exchange(trace::ofLoneCall(call) + protocol::endOfMessage, protocol::endOfMessage, deadline);
+  lastAnswer_ = Clock::now();
+  if (!answer)
+    throw std::runtime_error(lastAnswer_ < deadline
+                                 ? "cuDNN crashed on a configuration that was tried in another process"
+                                 : "cuDNN took too long");
+  if (!answer->starts_with('{')) throw std::runtime_error(*answer);
+  return parseRemedy(*answer);
+}
+
+FixSearch::Outcome FixSearch::remedyFor(const Call& call) {
+  const Driver* driver = canBeRehearsed(call) ? Driver::get() : nullptr;
+  if (!driver) return {};
   const std::string configuration = configurationOf(call);
+  const Uncancellable uncancellable;
   const std::lock_guard lock(mutex_);
-  if (const auto known = known_.find(configuration); known != known_.end()) return known->second;
-  ranOut_ = left_ <= 0s;
-  CUcontext context = ranOut_ || isSearching() ? nullptr : Rehearsal::currentContext();
-  if (!context) return nullptr;
+  if (const auto known = known_.find(configuration); known != known_.end()) return {known->second};
+  if (left_ <= Clock::duration::zero())
+    return {.caveat = "The search for fixes has used up its time, which the option fix_seconds sets."};
+  const auto uuid = driver->uuidOf(call.device);
+  const int64_t freeBytes = driver->freeBytes();
+  if (!uuid || freeBytes < 0) return {};
+
+  Outcome outcome;
   const auto start = Clock::now();
-  const auto remedy = std::make_shared<const Remedy>(searchAside(call, context, library));
+  try {
+    outcome.remedy = std::make_shared<const Remedy>(search(call, protocol::gpuArgument(*uuid), freeBytes));
+  } catch (const std::runtime_error& obstacle) {
+    outcome.caveat = fmt::format("The search for a fix was given up: {}.", obstacle.what());
+  }
+  if (!expectsBursts_ || !outcome.remedy) dismissSearcher();
   left_ -= Clock::now() - start;
-  return known_[configuration] = remedy;
+  known_[configuration] = outcome.remedy;
+  return outcome;
 }
 
 }  // namespace cudnncheck

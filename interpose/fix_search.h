@@ -5,25 +5,39 @@
 #include <mutex>
 
 #include "checker/model/call.h"
-#include "interpose/binding.h"
+#include "interpose/detached_process.h"
 
 namespace cudnncheck {
 
-/// Asks the installed cuDNN which configuration near a refused call it accepts. The asking is done by a thread of its
-/// own, which has its own last error text and capture mode, and can be left behind if it takes too long. Thread-safe.
+/// Asks the installed cuDNN which configuration near a refused call it accepts. Another process does the asking: cuDNN
+/// crashes on some configurations, and a dry run's capture would make the program's cudaDeviceSynchronize fail.
+/// Thread-safe.
 class FixSearch {
  public:
-  explicit FixSearch(std::chrono::seconds budget) : left_(budget) {}
+  struct Outcome {
+    std::shared_ptr<const Remedy> remedy;  // null if there was no search
+    std::string caveat;                    // why not, where one was due
+  };
 
-  /// Null if there could be no search.
-  std::shared_ptr<const Remedy> remedyFor(const Call& call, Binding& library);
-  [[nodiscard]] bool hasRunOutOfTime() const { return ranOut_; }
+  /// If searches will come in bursts, the process stays for the next one. Else its memory is free again on return.
+  FixSearch(std::chrono::seconds budget, bool expectsBursts) : left_(budget), expectsBursts_(expectsBursts) {}
+
+  Outcome remedyFor(const Call& call);
 
  private:
+  using Clock = std::chrono::steady_clock;
+
+  /// Throws std::runtime_error with the reason.
+  Remedy search(const Call& call, const std::string& gpu, int64_t freeBytes);
+  void dismissSearcher();
+
   std::mutex mutex_;
-  std::chrono::steady_clock::duration left_;
-  std::atomic<bool> ranOut_{false};
+  Clock::duration left_;
+  bool expectsBursts_;
   std::map<std::string, std::shared_ptr<const Remedy>> known_;
+  std::optional<DetachedProcess> searcher_;
+  std::pair<std::string, int64_t> searchersGpuAndVersion_;
+  Clock::time_point lastAnswer_;
 };
 
 }  // namespace cudnncheck

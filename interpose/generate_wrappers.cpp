@@ -93,10 +93,20 @@ void writeWrappers(std::ofstream out) {
     for (const SymbolVersions& versions : symbolVersions)
       if (versions.have(function)) writeExport(out, function, versions, std::exchange(isDefault, false));
   }
-  fmt::print(out, "Wrapper cudnncheck::wrapperOf(uint16_t function) {{\n  switch (function) {{\n");
+  fmt::print(
+      out,
+      "std::array<void*, lookUpSlots> cudnncheck::lookedUpWrappers(uint16_t function) {{\n  switch (function) {{\n");
   for (const Function& function : wrappedFunctions())
-    fmt::print(out, "    case {0}: return Wrap{0}::wrapper();\n", function.id);
+    fmt::print(out, "    case {0}: return Wrap{0}::inSlots(std::make_index_sequence<lookUpSlots>());\n", function.id);
   fmt::print(out, "    default: return {{}};\n  }}\n}}\n");
+}
+
+void writeForwarders(std::ofstream out) {
+  fmt::print(out, "#include \"interpose/forward.h\"\nusing namespace cudnncheck;\n");
+  fmt::print(out, "Forward cudnncheck::forwarderOf(uint16_t function) {{\n  switch (function) {{\n");
+  for (const Function& function : wrappedFunctions())
+    fmt::print(out, "    case {}: return Forwarder<{}>::forward;\n", function.id, signature(function));
+  fmt::print(out, "    default: return nullptr;\n  }}\n}}\n");
 }
 
 void writeSignatureCheck(std::ofstream out) {
@@ -129,6 +139,7 @@ int main(int argc, char** argv) try {
   if (argc != 2) throw std::invalid_argument("usage: generate_wrappers FOLDER");
   const std::filesystem::path folder = argv[1];
   writeWrappers(create(folder / "wrappers.cpp"));
+  writeForwarders(create(folder / "forwarders.cpp"));
   writeSignatureCheck(create(folder / "signature_check.cpp"));
   writeVersionScript(create(folder / "exports.map"));
   return 0;

@@ -3,7 +3,9 @@
 #include <dlfcn.h>
 
 #include <algorithm>
+#include <array>
 #include <atomic>
+#include <climits>
 #include <cstdlib>
 #include <span>
 
@@ -89,6 +91,15 @@ void* Module::find(const char* symbol) const {
   void* found = realDlsym()(handle, symbol);
   dlclose(handle);
   return found;
+}
+
+std::string Module::absolutePath() const {
+  void* handle = path.empty() || path.starts_with('/') ? nullptr : dlopen(path.c_str(), RTLD_LAZY | RTLD_NOLOAD);
+  if (!handle) return path;
+  std::array<char, size_t{2} * PATH_MAX> folder{};
+  dlinfo(handle, RTLD_DI_ORIGIN, folder.data());
+  dlclose(handle);
+  return folder.data() + ('/' + path.substr(path.rfind('/') + 1));
 }
 
 void Module::pin() const {

@@ -28,6 +28,8 @@ struct Module {
   [[nodiscard]] std::vector<std::string_view> exportedFunctions() const;
   /// Looks in the module and its dependencies.
   [[nodiscard]] void* find(const char* symbol) const;
+  /// Right even if the program has changed its folder since.
+  [[nodiscard]] std::string absolutePath() const;
   /// Keeps it loaded for good.
   void pin() const;
 };

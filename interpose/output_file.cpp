@@ -5,7 +5,6 @@
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -16,8 +15,6 @@
 
 namespace cudnncheck {
 namespace {
-
-constexpr int firstHighDescriptor = 512;
 
 bool writeAll(int descriptor, std::string_view text) {
   while (!text.empty()) {
@@ -68,38 +65,22 @@ std::unique_ptr<OutputFile> OutputFile::createNew(const std::string& stem, std::
 
 std::unique_ptr<OutputFile> OutputFile::claim(const std::string& path) {
   auto file = append(path);
-  if (!file->regular_ || flock(file->descriptor_, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) return file;
+  if (!file->isRegular() || flock(file->descriptor_.number(), LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK)
+    return file;
   return append(fmt::format("{}.{}", path, getpid()));
-}
-
-OutputFile::~OutputFile() {
-  if (stillOwnsDescriptor()) close(descriptor_);
 }
 
 bool OutputFile::open(int extraFlags) {
   const int opened = ::open(path_.c_str(), O_RDWR | O_APPEND | O_CLOEXEC | extraFlags, 0666);
   if (opened < 0) return false;
-  const int moved = fcntl(opened, F_DUPFD_CLOEXEC, firstHighDescriptor);
-  if (moved >= 0) close(opened);
-  descriptor_ = moved >= 0 ? moved : opened;
-  struct stat status {};
-  fstat(descriptor_, &status);
-  device_ = status.st_dev;
-  inode_ = status.st_ino;
-  regular_ = S_ISREG(status.st_mode);
+  descriptor_.adopt(opened);
   rlimit limit{};
   sizeIsLimited_ = getrlimit(RLIMIT_FSIZE, &limit) != 0 || limit.rlim_cur != RLIM_INFINITY;
   return true;
 }
 
-/// The program may have closed our descriptor, and opened a file of its own under that number.
-bool OutputFile::stillOwnsDescriptor() const {
-  struct stat status {};
-  return fstat(descriptor_, &status) == 0 && status.st_dev == device_ && status.st_ino == inode_;
-}
-
 bool OutputFile::isReady() {
-  if (!failed_ && !stillOwnsDescriptor() && !open(0)) fail();
+  if (!failed_ && !descriptor_.isStillOurs() && !open(0)) fail();
   return !failed_;
 }
 
@@ -110,21 +91,21 @@ void OutputFile::fail() {
 
 void OutputFile::write(std::string_view text) {
   if (!deferred_.empty()) text = deferred_ += text;
-  if (isReady() &&
-      !(regular_ && !sizeIsLimited_ ? writeAll(descriptor_, text) : writeWithoutSignals(descriptor_, text)))
+  if (isReady() && !(isRegular() && !sizeIsLimited_ ? writeAll(descriptor_.number(), text)
+                                                    : writeWithoutSignals(descriptor_.number(), text)))
     fail();
   deferred_.clear();
 }
 
 void OutputFile::replaceContents(std::string_view text) {
-  if (isReady() && regular_ && ftruncate(descriptor_, 0) != 0) fail();
+  if (isReady() && isRegular() && ftruncate(descriptor_.number(), 0) != 0) fail();
   write(text);
 }
 
 void* OutputFile::map(size_t bytes) {
   write(std::string(bytes, '\0'));  // really written, so that a full disk shows now and not as SIGBUS
   if (failed_) return nullptr;
-  void* memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor_, 0);
+  void* memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor_.number(), 0);
   return memory == MAP_FAILED ? nullptr : memory;
 }
 

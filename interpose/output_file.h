@@ -2,10 +2,10 @@
 // program's own descriptors.
 #pragma once
 
-#include <sys/types.h>
-
 #include <memory>
 #include <string>
+
+#include "interpose/own_descriptor.h"
 
 namespace cudnncheck {
 
@@ -20,10 +20,6 @@ class OutputFile {
   /// Opens `path`, or `path.PID` if another running process has claimed it.
   static std::unique_ptr<OutputFile> claim(const std::string& path);
 
-  OutputFile(const OutputFile&) = delete;
-  OutputFile& operator=(const OutputFile&) = delete;
-  ~OutputFile();
-
   void write(std::string_view text);
   /// Text that is appended to this waits for the next `write`, which may be empty.
   [[nodiscard]] std::string& deferred() { return deferred_; }
@@ -32,20 +28,16 @@ class OutputFile {
   void* map(size_t bytes);
 
   [[nodiscard]] const std::string& path() const { return path_; }
-  [[nodiscard]] bool isRegular() const { return regular_; }
+  [[nodiscard]] bool isRegular() const { return descriptor_.isRegularFile(); }
 
  private:
   explicit OutputFile(std::string path) : path_(std::move(path)) {}
   bool open(int extraFlags);
   bool isReady();
-  [[nodiscard]] bool stillOwnsDescriptor() const;
   void fail();
 
   std::string path_, deferred_;
-  int descriptor_ = -1;
-  dev_t device_ = 0;
-  ino_t inode_ = 0;
-  bool regular_ = false;
+  OwnDescriptor descriptor_;
   bool sizeIsLimited_ = false;
   bool failed_ = false;
 };

@@ -30,7 +30,7 @@ Session::Session(const Options& options, const std::string& resultsFolder)
       recorder_(options, process_, symbolizer_, nameSite_),
       checker_(files_.tally(), nameSite_),
       ledger_(files_.tally(), suppressionsOrNone(options.suppressions)),
-      fixes_(std::chrono::seconds(options.fixSeconds)),
+      fixes_(std::chrono::seconds(options.fixSeconds), options.notes),
       keepsCalls_(recorder_.isOn() || !options.html.empty()) {
   ledger_.setProcess(process_);
   if (options.deep)
@@ -117,9 +117,9 @@ void Session::rememberWhereBuilt(Call& call) {
 void Session::investigate(Call& call, Binding& library) {
   gatherNeededSizes(call, library);
   if (options_.fixSeconds == 0 || (isProbe(call) && !options_.notes) || !checker_.isUnexplained(call)) return;
-  call.remedy = fixes_.remedyFor(call, library);
-  if (fixes_.hasRunOutOfTime())
-    addCaveat("The search for fixes has used up its time, which the option fix_seconds sets.");
+  const auto [remedy, caveat] = fixes_.remedyFor(call);
+  call.remedy = remedy;
+  if (!caveat.empty()) addCaveat(caveat);
 }
 
 template <class Record, class Step>

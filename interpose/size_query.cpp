@@ -4,7 +4,7 @@
 
 namespace cudnncheck {
 
-std::optional<int64_t> askSize(Binding& library, const Function& function, const Word* arguments, const Param& size) {
+std::optional<int64_t> askSize(Callee& library, const Function& function, const Word* arguments, const Param& size) {
   std::array<Word, maxParams> words{};
   std::array<int64_t, maxParams> answers{};
   for (const Param& param : size.query->params) {

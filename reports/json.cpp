@@ -181,6 +181,9 @@ Report parseReport(std::string_view text) {
   return report;
 }
 
+std::string remedyJson(const Remedy& remedy) { return dump(remedy); }
+Remedy parseRemedy(std::string_view text) { return Json::parse(text).get<Remedy>(); }
+
 std::string weightMapJson(const WeightMap& map) {
   return dump({{"format", reportFormat}, {"rnn_weights", Json::array({map})}}, 2) + "\n";
 }

@@ -16,6 +16,8 @@ std::string resultsJson(const Report& report);
 Report parseReport(std::string_view text);
 std::string installationJson(const Installation& installation);
 Installation parseInstallation(std::string_view text);
+std::string remedyJson(const Remedy& remedy);
+Remedy parseRemedy(std::string_view text);
 std::string weightMapJson(const WeightMap& map);
 std::string rulesJson(std::span<const Rule* const> rules);
 

@@ -7,7 +7,7 @@ namespace {
 
 bool isMaxPooling(const Call& call) {
   const auto* pooling = call.get<Pooling>("poolingDesc");
-  return pooling && (pooling->mode == PoolingMode::Max || pooling->mode == PoolingMode::MaxDeterministic);
+  return pooling && pooling->takesMaximum();
 }
 
 std::optional<Tensor> affineMatrices(const Call& call) {

@@ -16,7 +16,7 @@ bool isCalled(const Param& param, Name name) { return param.name.hash == name.ha
 
 bool isMaxPooling(const Call& call) {
   const auto* pooling = call.get<Pooling>("poolingDesc");
-  return pooling && (pooling->mode == PoolingMode::Max || pooling->mode == PoolingMode::MaxDeterministic);
+  return pooling && pooling->takesMaximum();
 }
 
 Keepsake keepsakeOf(const Call& call, const Param& param) {

@@ -49,6 +49,8 @@ struct Pooling {
   PoolingMode mode{};
   int64_t nanOption = 0;
   Dims window, padding, strides;
+
+  [[nodiscard]] bool takesMaximum() const { return mode == PoolingMode::Max || mode == PoolingMode::MaxDeterministic; }
 };
 
 struct Activation {

@@ -1,6 +1,7 @@
 #include "checker/model/recipe.h"
 
 #include "checker/api/table.h"
+#include "checker/model/extent.h"
 
 namespace cudnncheck {
 namespace {
@@ -126,6 +127,20 @@ Recipe recipeFor(const Object& object) {
   if (const auto* w = object.get<Tensor>(); w && object.kind == ObjectKind::Filter)
     return {setter("cudnnSetFilterNdDescriptor", {w->type, w->format, w->rank(), w->dims})};
   return std::visit([](const auto& contents) { return steps(contents); }, object.contents);
+}
+
+bool canBeRehearsed(const Call& call) {
+  const Function& function = *call.function;
+  if (function.api != Api::Cudnn || call.version < cudnn9 || !call.get<Handle>("handle")) return false;
+  if (function.purpose != Purpose::Compute && function.purpose != Purpose::Query) return false;
+  return std::all_of(call.params().begin(), call.params().end(), [&](const Param& param) {
+    const Argument& argument = call[param];
+    if (argument.bits == 0 || param.isHandle() || !argument.used) return true;
+    if (param.role == Role::Object)
+      return param.use == ObjectUse::Read && argument.object && !recipeFor(*argument.object).empty();
+    if (param.role == Role::HostArray) return argument.bytes == std::ssize(argument.values) * sizeOf(param.element);
+    return param.role != Role::Opaque;
+  });
 }
 
 void applyEdit(const Edit& edit, Call& call) {

@@ -10,6 +10,9 @@ namespace cudnncheck {
 /// Empty if the contents are unknown. References to dropout descriptors are left out.
 std::vector<CallCopy> recipeFor(const Object& object);
 
+/// Whether the model holds enough to make the call again.
+bool canBeRehearsed(const Call& call);
+
 void applyEdit(const Edit& edit, Call& call);
 
 }  // namespace cudnncheck

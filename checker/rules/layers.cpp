@@ -82,6 +82,14 @@ bool checkPoolingShapes(const Call& call, Findings& out) {
                               fmt::format("pooling keeps the N and C of its input {}", listed(x->dims)));
 }
 
+/// cuDNN crashes on this one, so it cannot wait for the result as the other shapes do.
+bool checkAveragedRank(const Call& call, Findings& out) {
+  const auto* pooling = call.get<Pooling>("poolingDesc");
+  const Tensor *dx = call.tensor("dxDesc"), *dy = call.tensor("dyDesc");
+  return pooling && !pooling->takesMaximum() && dx && dy && dy->rank() == pooling->window.size() + 2 &&
+         dx->rank() < dy->rank() && Agreement(call, out).ranksDiffer("dxDesc", "dyDesc");
+}
+
 bool checkDropoutShapes(const Call& call, Findings& out) {
   const Tensor *x = call.tensor("xDesc"), *y = call.tensor("yDesc");
   return x && y && x->dims.product() != y->dims.product() && Agreement(call, out).dimsDiffer("yDesc", "xDesc");
@@ -130,28 +138,30 @@ bool isLayer(const Function& f, std::initializer_list<std::string_view> families
 }  // namespace
 
 RuleSet layerRules() {
-  return {{&softmaxOverOne},
-          {{Stage::Before, unchecked<checkSampledShape>, [](const Function& f) { return f.mentions("TfSampler"); }},
-           {Stage::Accepted, unchecked<checkPoolingShapes>,
-            [](const Function& f) { return f.mentions("PoolingBackward"); }},
-           {Stage::Accepted, checkSoftmaxAxis, [](const Function& f) { return f.mentions("SoftmaxForward"); }},
-           {Stage::Refused, firstOf<checkElementwiseShapes>,
-            [](const Function& f) {
-              return isLayer(f, {"Activation", "Softmax", "LRN", "Divisive"});
-            }},
-           {Stage::Refused, firstOf<checkPoolingShapes>,
-            [](const Function& f) { return f.has("poolingDesc") && f.has("xDesc"); }},
-           {Stage::Refused, firstOf<checkDropoutShapes>, [](const Function& f) { return isLayer(f, {"Dropout"}); }},
-           {Stage::Refused, firstOf<checkSamplerInput>, [](const Function& f) { return f.mentions("TfSampler"); }},
-           {Stage::Suspected, firstOf<checkLayerTypes>,
-            [](const Function& f) {
-              return isLayer(f, {"Activation", "Softmax", "LRN", "Divisive", "Pooling", "Dropout", "SpatialTfSampler"});
-            }},
-           {Stage::Suspected, firstOf<checkGradientStrides>,
-            [](const Function& f) {
-              return isLayer(f, {"Activation", "Softmax", "Pooling"});
-            }},
-           {Stage::Suspected, firstOf<checkLrnLayout>, [](const Function& f) { return isLayer(f, {"LRN"}); }}}};
+  return {
+      {&softmaxOverOne},
+      {{Stage::Before, unchecked<checkSampledShape>, [](const Function& f) { return f.mentions("TfSampler"); }},
+       {Stage::Before, unchecked<checkAveragedRank>, [](const Function& f) { return f.mentions("PoolingBackward"); }},
+       {Stage::Accepted, unchecked<checkPoolingShapes>,
+        [](const Function& f) { return f.mentions("PoolingBackward"); }},
+       {Stage::Accepted, checkSoftmaxAxis, [](const Function& f) { return f.mentions("SoftmaxForward"); }},
+       {Stage::Refused, firstOf<checkElementwiseShapes>,
+        [](const Function& f) {
+          return isLayer(f, {"Activation", "Softmax", "LRN", "Divisive"});
+        }},
+       {Stage::Refused, firstOf<checkPoolingShapes>,
+        [](const Function& f) { return f.has("poolingDesc") && f.has("xDesc"); }},
+       {Stage::Refused, firstOf<checkDropoutShapes>, [](const Function& f) { return isLayer(f, {"Dropout"}); }},
+       {Stage::Refused, firstOf<checkSamplerInput>, [](const Function& f) { return f.mentions("TfSampler"); }},
+       {Stage::Suspected, firstOf<checkLayerTypes>,
+        [](const Function& f) {
+          return isLayer(f, {"Activation", "Softmax", "LRN", "Divisive", "Pooling", "Dropout", "SpatialTfSampler"});
+        }},
+       {Stage::Suspected, firstOf<checkGradientStrides>,
+        [](const Function& f) {
+          return isLayer(f, {"Activation", "Softmax", "Pooling"});
+        }},
+       {Stage::Suspected, firstOf<checkLrnLayout>, [](const Function& f) { return isLayer(f, {"LRN"}); }}}};
 }
 
 }  // namespace cudnncheck

@@ -176,8 +176,7 @@ std::array<double, 4> operationOf(const Call& call) {
   if (const auto* activation = call.get<Activation>("activationDesc")) return numbers(activation->mode);
   if (const auto* lrn = call.get<Lrn>("normDesc")) return numbers(lrn->window, lrn->alpha, lrn->beta, lrn->k);
   if (const auto* pooling = call.get<Pooling>("poolingDesc"))
-    return numbers(pooling->mode == PoolingMode::Max || pooling->mode == PoolingMode::MaxDeterministic,
-                   pooling->window.product(), pooling->strides.product());
+    return numbers(pooling->takesMaximum(), pooling->window.product(), pooling->strides.product());
   constexpr int64_t logSoftmax = 2;
   const Tensor* y = call.tensor("yDesc");
   const bool modesAgree = y && y->dims.product() == times(y->dims[0], y->dims[1]);

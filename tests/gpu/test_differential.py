@@ -26,7 +26,7 @@ class Differential(Case):
         # A call that ends its process must do so without the checker too.
         fatal = [[seed, []] for seed, outcome in outcomes.items() if outcome["faulted"]]
         survivors = [outcome for outcome in pool.run(fatal, {}).values() if not outcome["faulted"]]
-        missed = [outcomes[seed] for seed, _ in fatal if seed in verdict.passed_as_sound]
+        missed = [outcomes[seed] for seed, _ in fatal if seed in verdict.passed_as_sound] + verdict.crashed_unwarned
 
         print(f"\n{verdict}, of which {len(failed_fixes)} failed; {len(fatal)} calls crashed or faulted")
         wrong = {"survivors": survivors, "missed": missed, "false alarms": verdict.false_alarms, "fixes": failed_fixes}

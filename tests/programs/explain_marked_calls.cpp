@@ -1,5 +1,6 @@
 // Prints a JSON report for each call in these traces that a call of cudnnGetErrorString follows, after the number
-// that was passed to that and the call's status. The differential test marks its calls so.
+// that was passed to that and the call's status. The differential test marks its calls so. A call in which a trace
+// ends, and which drew no error, has null for both and its name for a report.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -19,6 +20,9 @@ int main(int argc, char** argv) try {
                      return fmt::print("[{}, {}]\n", call.integer("status"), last);
                    last = fmt::format("{}, {}", call.status(), reportJson({.findings = findings}));
                    std::replace(last.begin(), last.end(), '\n', ' ');
+                 },
+                 .unfinished = [](const Call& call) {
+                   if (!call.drewError) fmt::print("[null, null, \"{}\"]\n", call.function->name);
                  }});
   }
 } catch (const std::exception& error) {

@@ -1,11 +1,20 @@
-// Just enough of a driver for cudnncheck to ask about pointers on a machine with no GPU. cuDNN finds it unusable.
+// Just enough of a driver for cudnncheck to ask about pointers, and to search for a fix, on a machine with no GPU.
+// cuDNN finds it unusable. FAKE_GPU may be "full" or "exclusive".
 #include <cuda.h>
 
 #include <cstdint>
+#include <cstdio>
+#include <cstdlib>
+#include <string_view>
 
 namespace {
 
 constexpr uint64_t memoryStart = uint64_t{1} << 44, memoryBytes = uint64_t{1} << 26;  // as in live/garbage.py
+
+bool gpuIs(std::string_view state) {
+  const char* given = std::getenv("FAKE_GPU");
+  return given && given == state;
+}
 
 }  // namespace
 
@@ -32,4 +41,29 @@ CUresult cuCtxPushCurrent(CUcontext) { return CUDA_ERROR_NOT_SUPPORTED; }
 CUresult cuCtxPopCurrent(CUcontext*) { return CUDA_ERROR_NOT_SUPPORTED; }
 CUresult cuStreamGetCtx(CUstream, CUcontext*) { return CUDA_ERROR_NOT_SUPPORTED; }
 CUresult cuStreamIsCapturing(CUstream, CUstreamCaptureStatus*) { return CUDA_ERROR_NOT_SUPPORTED; }
-CUresult cuMemGetInfo(size_t*, size_t*) { return CUDA_ERROR_NOT_SUPPORTED; }
+
+CUresult cuMemGetInfo(size_t* free, size_t* total) {
+  *total = size_t{8} << 30;
+  *free = gpuIs("full") ? memoryBytes : *total;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetUuid_v2(CUuuid* uuid, CUdevice dev) {
+  *uuid = {{1, -2, 3}};
+  return dev == 0 ? CUDA_SUCCESS : CUDA_ERROR_INVALID_DEVICE;
+}
+
+CUresult cuDeviceGetName(char* name, int len, CUdevice /*dev*/) {
+  std::snprintf(name, static_cast<size_t>(len), "a fake GPU");
+  return CUDA_SUCCESS;
+}
+
+CUresult cuDevicePrimaryCtxRetain(CUcontext*, CUdevice) {
+  return gpuIs("exclusive") ? CUDA_ERROR_DEVICE_UNAVAILABLE : CUDA_SUCCESS;
+}
+
+CUresult cuInit(unsigned) { return CUDA_SUCCESS; }
+CUresult cuCtxSetCurrent(CUcontext) { return CUDA_SUCCESS; }
+CUresult cuStreamCreate(CUstream*, unsigned) { return CUDA_SUCCESS; }
+CUresult cuStreamBeginCapture(CUstream, CUstreamCaptureMode) { return CUDA_SUCCESS; }
+CUresult cuMemAllocAsync(CUdeviceptr*, size_t, CUstream) { return CUDA_SUCCESS; }

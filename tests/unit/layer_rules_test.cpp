@@ -40,6 +40,17 @@ TEST_CASE("pooling keeps batch and channels, and may choose its output size") {
   FIRES("unchecked-mismatch", "dyDesc",
         s.run("cudnnPoolingBackward", pool | Named{{"dyDesc", s.tensor({2, 4, 4, 4})}}));
   QUIET("unchecked-mismatch", s.run("cudnnPoolingBackward", pool | Named{{"dyDesc", s.tensor({2, 3, 5, 3})}}));
+
+  // cuDNN crashes on this, so it is said before the call.
+  const auto shape = s.tensor({2, 3, 8, 8});
+  const auto begun = [&](uint64_t dxDesc) {
+    const auto call = s.begin("cudnnPoolingBackward", {s.handle, average, s.one, shape, device(), shape, device(), shape, device(), s.zero, dxDesc, device()});
+    Found before = call->found;
+    s.finish(*call);
+    return before;
+  };
+  FIRES("unchecked-mismatch", "dxDesc", begun(s.tensor({2, 3, 8})));
+  QUIET("unchecked-mismatch", begun(shape));
 }
 
 TEST_CASE("a layer's backward call against its forward pass") {

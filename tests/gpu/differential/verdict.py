@@ -18,9 +18,12 @@ class Verdict:
         silent = {rule["id"] for rule in listed if rule["silent"]}
         self.counts = Counter()
         self.unexplained, self.false_alarms, self.fixes = [], [], {}
-        self.passed_as_sound = set()
+        self.passed_as_sound, self.crashed_unwarned = set(), []
         for line in subprocess.check_output([built("explain_marked_calls"), *traces], text=True).splitlines():
             seed, status, report = json.loads(line)
+            if seed is None:
+                self.crashed_unwarned.append(report)
+                continue
             findings = [f for f in report["findings"] if f["severity"] == "error" or f["rule"] == "query-refused"]
             self.counts["refused" if status else "accepted"] += 1
             if not status and not findings:

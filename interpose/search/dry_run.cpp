@@ -1,4 +1,4 @@
-#include "interpose/dry_run.h"
+#include "interpose/search/dry_run.h"
 
 #include <fmt/format.h>
 
@@ -21,7 +21,7 @@ constexpr int64_t bytesIfUnknown = int64_t{1} << 20;
 /// One changed call, and the descriptors and host memory made for it.
 class Trial {
  public:
-  Trial(const Call& original, const Candidate& changes, Binding& library, const Rehearsal& rehearsal)
+  Trial(const Call& original, const Candidate& changes, Callee& library, const Rehearsal& rehearsal)
       : original_(original), call_(original), library_(library), rehearsal_(rehearsal) {
     for (const Change& change : changes)
       for (const Edit& edit : change.edits) applyEdit(edits_.emplace_back(edit), call_);
@@ -148,7 +148,7 @@ class Trial {
 
   const Call& original_;
   CallCopy call_;
-  Binding& library_;
+  Callee& library_;
   const Rehearsal& rehearsal_;
   std::vector<Edit> edits_;
   std::vector<std::string> needs_;
@@ -159,21 +159,7 @@ class Trial {
 
 }  // namespace
 
-bool canBeRehearsed(const Call& call) {
-  const Function& function = *call.function;
-  if (function.api != Api::Cudnn || call.version < cudnn9 || !call.get<Handle>("handle")) return false;
-  if (function.purpose != Purpose::Compute && function.purpose != Purpose::Query) return false;
-  return std::all_of(call.params().begin(), call.params().end(), [&](const Param& param) {
-    const Argument& argument = call[param];
-    if (argument.bits == 0 || param.isHandle() || !argument.used) return true;
-    if (param.role == Role::Object)
-      return param.use == ObjectUse::Read && argument.object && !recipeFor(*argument.object).empty();
-    if (param.role == Role::HostArray) return argument.bytes == std::ssize(argument.values) * sizeOf(param.element);
-    return param.role != Role::Opaque;
-  });
-}
-
-bool dryRun(const Call& call, const Candidate& changes, Binding& library, const Rehearsal& rehearsal, Remedy& remedy) {
+bool dryRun(const Call& call, const Candidate& changes, Callee& library, const Rehearsal& rehearsal, Remedy& remedy) {
   Trial trial(call, changes, library, rehearsal);
   if (!trial.isAccepted()) return false;
   trial.moveTo(remedy);

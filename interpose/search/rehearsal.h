@@ -6,17 +6,19 @@
 #include <functional>
 #include <string>
 
-#include "interpose/binding.h"
+#include "interpose/callee.h"
 
 namespace cudnncheck {
 
-/// Has its own handle and stream, which are never destroyed: destroying a handle synchronises the device.
+/// Has this process's one context, handle and stream.
 class Rehearsal {
  public:
-  /// On the program's thread. Null if it has none.
-  static CUcontext currentContext();
-  /// Prepares this thread, which must be ours and the only one that rehearses. Null if that fails.
-  static Rehearsal* enter(CUcontext context, Binding& library);
+  /// `gpu` is a `protocol::gpuArgument`. Throws std::runtime_error with the reason.
+  Rehearsal(std::string_view gpu, Callee& library);
+  Rehearsal(const Rehearsal&) = delete;
+  Rehearsal& operator=(const Rehearsal&) = delete;
+  /// Gives the GPU's memory back at once, which the end of the process does only some time later.
+  ~Rehearsal();
 
   [[nodiscard]] Word handle() const { return handle_; }
   [[nodiscard]] const std::string& gpuName() const { return gpuName_; }
@@ -25,6 +27,7 @@ class Rehearsal {
   bool run(int64_t bytes, const std::function<bool(Word address)>& play) const;
 
  private:
+  CUdevice device_;
   Word handle_ = 0;
   CUstream stream_ = nullptr;
   std::string gpuName_;

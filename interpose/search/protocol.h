@@ -1,0 +1,29 @@
+// What the library and the program fix-search agree on.
+//
+//   fix-search GPU LIBRARY...
+//
+// Its standard input is a socket. A request is the trace of one refused call. An answer is a Remedy in JSON, or else
+// words that say why there can be none. Each ends with a zero byte.
+#pragma once
+
+#include <cuda.h>
+#include <fmt/format.h>
+
+#include <chrono>
+
+namespace cudnncheck::protocol {
+
+inline constexpr char endOfMessage = '\0';
+
+/// No further configuration is tried after this long.
+inline constexpr std::chrono::seconds longestSearch{2};
+/// It ends itself if its start, or a request, takes this long.
+inline constexpr std::chrono::seconds longestExchange{10};
+/// And if no request comes for this long.
+inline constexpr std::chrono::seconds longestIdleness{3};
+
+inline std::string gpuArgument(const CUuuid& uuid) {
+  return fmt::format("{:02x}", fmt::join(std::bit_cast<std::array<uint8_t, sizeof uuid>>(uuid), ""));
+}
+
+}  // namespace cudnncheck::protocol

@@ -1,0 +1,45 @@
+#include "reports/lone_call.h"
+
+#include <fstream>
+#include <set>
+#include <sstream>
+
+#include "checker/model/neighbours.h"
+#include "checker/model/recipe.h"
+#include "reports/trace_reader.h"
+#include "tests/unit/catch.h"
+
+namespace cudnncheck {
+namespace {
+
+/// All that a dry run takes from a call.
+std::string whatIsRehearsed(const Call& call) {
+  std::string text = configurationOf(call);
+  for (const Param& param : call.params()) {
+    text += "\n" + std::to_string(call[param].bits) + " " + std::to_string(call[param].bytes);
+    for (const CallCopy& step : call[param].object ? recipeFor(*call[param].object) : std::vector<CallCopy>())
+      for (const Argument& setting : step.arguments)
+        text += " " + std::to_string(setting.bits) + Catch::Detail::stringify(setting.values);
+  }
+  return text;
+}
+
+TEST_CASE("a recorded call is the same in a trace of its own") {
+  std::set<std::string_view> functions;
+  const auto compare = [&](const Call& call, const std::vector<Finding>& /*findings*/) {
+    if (!canBeRehearsed(call)) return;
+    functions.insert(call.function->name);
+    std::istringstream lone(trace::ofLoneCall(call));
+    std::string last;
+    trace::check(lone, "lone", {.observer = [&](const Call& again, const auto&) { last = whatIsRehearsed(again); }});
+    CHECK(last == whatIsRehearsed(call));
+  };
+  for (const std::string type : {"float", "half"}) {
+    std::ifstream recording(SOURCE_ROOT "/tests/data/format-1/every_function.valid-" + type + ".trace");
+    trace::check(recording, type, {.observer = compare});
+  }
+  CHECK(functions.size() > 50);
+}
+
+}  // namespace
+}  // namespace cudnncheck
