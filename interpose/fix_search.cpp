@@ -92,21 +92,21 @@ Remedy FixSearch::search(const Call& call, const std::string& gpu, int64_t freeB
 
 FixSearch::Outcome FixSearch::remedyFor(const Call& call) {
   const Driver* driver = canBeRehearsed(call) ? Driver::get() : nullptr;
-  if (!driver) return {};
-  const std::string configuration = configurationOf(call);
+  const auto uuid = driver ? driver->uuidOf(driver->currentDevice()) : std::nullopt;
+  if (!uuid) return {};
+  const std::string gpu = protocol::gpuArgument(*uuid), configuration = gpu + configurationOf(call);
   const Uncancellable uncancellable;
   const std::lock_guard lock(mutex_);
   if (const auto known = known_.find(configuration); known != known_.end()) return {known->second};
   if (left_ <= Clock::duration::zero())
     return {.caveat = "The search for fixes has used up its time, which the option fix_seconds sets."};
-  const auto uuid = driver->uuidOf(call.device);
   const int64_t freeBytes = driver->freeBytes();
-  if (!uuid || freeBytes < 0) return {};
+  if (freeBytes < 0) return {};
 
   Outcome outcome;
   const auto start = Clock::now();
   try {
-    outcome.remedy = std::make_shared<const Remedy>(search(call, protocol::gpuArgument(*uuid), freeBytes));
+    outcome.remedy = std::make_shared<const Remedy>(search(call, gpu, freeBytes));
   } catch (const std::runtime_error& obstacle) {
     outcome.caveat = fmt::format("The search for a fix was given up: {}.", obstacle.what());
   }

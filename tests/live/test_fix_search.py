@@ -14,8 +14,11 @@ os.environ["CUDNN_LIBRARY"] = {str(built("libfussy_cudnn.so"))!r}
 cudnn = Cudnn()
 handle, one = cudnn.create("Create"), c.byref(c.c_float(1))
 
+def tensor(batch):
+    return cudnn.descriptor("Tensor", "SetTensor4dDescriptor", "TENSOR_NCHW", "DATA_FLOAT", batch, 4, 5, 6)
+
 def refused(batch=2):
-    shape = cudnn.descriptor("Tensor", "SetTensor4dDescriptor", "TENSOR_NCHW", "DATA_FLOAT", batch, 4, 5, 6)
+    shape = tensor(batch)
     print(cudnn.status("AddTensor", handle, one, shape, 1 << 44, one, shape, (1 << 44) + 65536), flush=True)
 """
 FIX = "make aDesc and cDesc packed NHWC. Confirmed by cuDNN .* on a fake GPU"
@@ -46,6 +49,13 @@ except ChildProcessError: print("no child")
         self.assertEqual(done.stdout, "3000\n3000\nTrue\nno child\n", done.stderr)
         self.assertRegex(done.stderr, FIX)
         self.assertEqual(self.searchers(), 1)
+
+    def test_a_query_gets_a_fix_too(self):
+        source = """
+reduction = cudnn.descriptor("ReduceTensor", "SetReduceTensorDescriptor", 0, "DATA_FLOAT", 0, 0, 0)
+cudnn.status("GetReductionIndicesSize", handle, reduction, tensor(2), tensor(1), c.byref(c.c_size_t()))
+"""
+        self.assertRegex(self.preloaded(*program(source), options="notes=1").stderr, FIX)
 
     def test_a_crash_in_the_search_spares_the_program(self):
         self.assert_given_up(*self.checked(*program(), FUSSY_CUDNN="crash"), "cuDNN crashed")

@@ -15,15 +15,18 @@ int main(int argc, char** argv) try {
   for (const char* path : std::span(argv + 1, argv + argc)) {
     std::ifstream input(path);
     std::string last;
-    trace::check(input, path, {.observer = [&](const Call& call, const std::vector<Finding>& findings) {
-                   if (call.function->name == "cudnnGetErrorString")
-                     return fmt::print("[{}, {}]\n", call.integer("status"), last);
-                   last = fmt::format("{}, {}", call.status(), reportJson({.findings = findings}));
-                   std::replace(last.begin(), last.end(), '\n', ' ');
-                 },
-                 .unfinished = [](const Call& call) {
-                   if (!call.drewError) fmt::print("[null, null, \"{}\"]\n", call.function->name);
-                 }});
+    trace::check(input, path,
+                 {.observer =
+                      [&](const Call& call, const std::vector<Finding>& findings) {
+                        if (call.function->name == "cudnnGetErrorString")
+                          return fmt::print("[{}, {}]\n", call.integer("status"), last);
+                        last = fmt::format("{}, {}", call.status(), reportJson({.findings = findings}));
+                        std::replace(last.begin(), last.end(), '\n', ' ');
+                      },
+                  .unfinished =
+                      [](const Call& call) {
+                        if (!call.drewError) fmt::print("[null, null, \"{}\"]\n", call.function->name);
+                      }});
   }
 } catch (const std::exception& error) {
   fmt::print(stderr, "{}\n", error.what());

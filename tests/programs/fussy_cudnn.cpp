@@ -1,5 +1,5 @@
-// In front of the real cuDNN, a handle that needs no GPU and a cudnnAddTensor that refuses NCHW. For the plumbing only.
-// With any other layout it succeeds, or does what FUSSY_CUDNN says: "crash" or "hang".
+// In front of the real cuDNN, a handle that needs no GPU and two functions that refuse NCHW. For the plumbing only.
+// With any other layout they succeed, or do what FUSSY_CUDNN says: "crash" or "hang".
 #include <cudnn.h>
 #include <unistd.h>
 
@@ -7,6 +7,24 @@
 #include <cstdio>
 #include <cstdlib>
 #include <string_view>
+
+namespace {
+
+cudnnStatus_t answerFor(cudnnTensorDescriptor_t cDesc) {
+  cudnnDataType_t type{};
+  int rank = 0, dims[4], strides[4];
+  cudnnGetTensorNdDescriptor(cDesc, 4, &type, &rank, dims, strides);
+  if (strides[1] != 1) return CUDNN_STATUS_NOT_SUPPORTED;
+  std::puts("a line that the program must not print");
+  std::fflush(stdout);
+  const char* given = std::getenv("FUSSY_CUDNN");
+  const std::string_view misdeed = given ? given : "";
+  if (misdeed == "crash") std::raise(SIGFPE);
+  if (misdeed == "hang") pause();
+  return CUDNN_STATUS_SUCCESS;
+}
+
+}  // namespace
 
 cudnnStatus_t cudnnCreate(cudnnHandle_t* handle) {
   static char context = 0;
@@ -22,15 +40,11 @@ cudnnStatus_t cudnnSetStream(cudnnHandle_t, cudaStream_t) { return CUDNN_STATUS_
 
 cudnnStatus_t cudnnAddTensor(cudnnHandle_t /*handle*/, const void* /*alpha*/, cudnnTensorDescriptor_t /*aDesc*/,
                              const void* /*A*/, const void* /*beta*/, cudnnTensorDescriptor_t cDesc, void* /*C*/) {
-  cudnnDataType_t type{};
-  int rank = 0, dims[4], strides[4];
-  cudnnGetTensorNdDescriptor(cDesc, 4, &type, &rank, dims, strides);
-  if (strides[1] != 1) return CUDNN_STATUS_NOT_SUPPORTED;
-  std::puts("a line that the program must not print");
-  std::fflush(stdout);
-  const char* given = std::getenv("FUSSY_CUDNN");
-  const std::string_view misdeed = given ? given : "";
-  if (misdeed == "crash") std::raise(SIGFPE);
-  if (misdeed == "hang") pause();
-  return CUDNN_STATUS_SUCCESS;
+  return answerFor(cDesc);
+}
+
+cudnnStatus_t cudnnGetReductionIndicesSize(cudnnHandle_t /*handle*/, cudnnReduceTensorDescriptor_t /*reduceTensorDesc*/,
+                                           cudnnTensorDescriptor_t /*aDesc*/, cudnnTensorDescriptor_t cDesc,
+                                           size_t* /*sizeInBytes*/) {
+  return answerFor(cDesc);
 }

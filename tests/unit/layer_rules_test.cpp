@@ -44,7 +44,8 @@ TEST_CASE("pooling keeps batch and channels, and may choose its output size") {
   // cuDNN crashes on this, so it is said before the call.
   const auto shape = s.tensor({2, 3, 8, 8});
   const auto begun = [&](uint64_t dxDesc) {
-    const auto call = s.begin("cudnnPoolingBackward", {s.handle, average, s.one, shape, device(), shape, device(), shape, device(), s.zero, dxDesc, device()});
+    const auto call = s.begin("cudnnPoolingBackward", {s.handle, average, s.one, shape, device(), shape, device(),
+                                                       shape, device(), s.zero, dxDesc, device()});
     Found before = call->found;
     s.finish(*call);
     return before;
