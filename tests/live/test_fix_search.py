@@ -96,4 +96,6 @@ refused(3)
 for number in range(own + 1, 600): os.fstat(number)
 """
         done = self.preloaded(*program(source), options="notes=1")
-        self.assertEqual((done.returncode, self.searchers(), (self.folder / "own").read_text()), (0, 2, ""), done.stderr)
+        self.assertEqual(
+            (done.returncode, self.searchers(), (self.folder / "own").read_text()), (0, 2, ""), done.stderr
+        )
