@@ -18,8 +18,10 @@ template <class T>
 const T* dynamicTable(const Module& module, int64_t tag) {
   for (const auto* entry = module.dynamic; entry && entry->d_tag != DT_NULL; ++entry) {
     if (entry->d_tag != tag) continue;
-    const uint64_t address = entry->d_un.d_ptr;  // the loader relocates it only where the section is writable
-    return reinterpret_cast<const T*>(address < module.base ? module.base + address : address);
+    // The loader relocates it only where the section is writable. gVisor's vDSO is linked above where it lies.
+    const uint64_t address = entry->d_un.d_ptr;
+    return reinterpret_cast<const T*>(address >= module.begin && address < module.end ? address
+                                                                                      : module.base + address);
   }
   return nullptr;
 }

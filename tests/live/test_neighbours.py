@@ -2,10 +2,13 @@
 
 import os
 import shutil
+import struct
 from pathlib import Path
 
 from support.extraction import INCLUDES
 from support.harness import CUDNN, PRELOAD, TESTS, Case, built, python, rules
+
+PT_DYNAMIC = 2
 
 
 class Tools(Case):
@@ -31,6 +34,17 @@ class Tools(Case):
             "gdb", "-nx", "-batch", *script, "--args", built("linked"), "mistake", CUDNNCHECK_OPTIONS="on_error=trap"
         )
         self.assertRegex(done.stdout, r"(?s)SIGTRAP.*describeBatch \(batch=0\).*status 2000.*exited normally")
+
+    def test_a_module_that_is_linked_above_where_it_lies(self):
+        # As gVisor's vDSO is. The loader leaves the addresses in a read-only dynamic section as they were linked.
+        flags = ("-shared", "-nostdlib", "-Wl,-soname,high.so,-Ttext-segment=0xffffffffff700000")
+        self.plain(os.environ["CXX"], *flags, "-xc++", os.devnull, "-o", "high.so")
+        image = (self.folder / "high.so").read_bytes()
+        writable, read_only = (struct.pack("II", PT_DYNAMIC, access) for access in (6, 4))
+        (self.folder / "high.so").write_bytes(image.replace(writable, read_only, 1))
+        done, report = self.checked(built("linked"), "mistake", LD_PRELOAD=self.folder / "high.so")
+        self.assertEqual((done.returncode, rules(report)), (1, ["invalid-value"]), done.stderr)
+        self.assertNotIn("cannot be preloaded", done.stderr)
 
 
 class StaticCudnn(Case):
