@@ -1,6 +1,6 @@
 // The program fix-search, which libcudnncheck.so starts after cuDNN has refused a call. See protocol.h.
 #include <fcntl.h>
-#include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -19,7 +19,8 @@ namespace {
 
 /// It has inherited the program's files and ignored signals, and must leave no output or core dump.
 void leaveTheProgramBehind() {
-  prctl(PR_SET_DUMPABLE, 0);
+  const rlimit noCore{};
+  setrlimit(RLIMIT_CORE, &noCore);
   const int nowhere = open("/dev/null", O_WRONLY);
   for (const int output : {STDOUT_FILENO, STDERR_FILENO}) dup2(nowhere, output);
   syscall(SYS_close_range, STDERR_FILENO + 1, ~0U, 0);
