@@ -16,6 +16,9 @@ class FlatTable {
     return entry && entry->key == key ? entry : nullptr;
   }
 
+  /// Null past the last place. An entry keeps its place until one is added or erased.
+  Entry* atPlace(size_t place) { return place < count_ ? &places_[place] : nullptr; }
+
   /// Starts to load its place, for a `find` that follows a little later.
   void prefetch(uint64_t key) const { __builtin_prefetch(places_.data() + firstIndexOf(key)); }
 

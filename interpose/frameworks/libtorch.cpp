@@ -50,7 +50,7 @@ class ObjectClass {
 constinit ObjectClass plainTensors("N3c1010TensorImplE"), storages("N3c1011StorageImplE");
 constinit std::atomic<bool> isUnknownVersion{false};
 
-uint64_t startOfStorage(TensorHandle tensor) {
+[[gnu::hot]] uint64_t startOfStorage(TensorHandle tensor) {
   const uint64_t object = wordAt(tensor);
   const uint64_t storage = plainTensors.includes(object) ? wordAt(object + afterReferenceCounts) : 0;
   if (storages.includes(storage)) return wordAt(storage + afterReferenceCounts);
@@ -84,7 +84,7 @@ std::optional<Module> findPyTorchLibrary(std::string_view soname) {
   return std::nullopt;
 }
 
-const Libtorch* Libtorch::get() {
+[[gnu::hot]] const Libtorch* Libtorch::get() {
   static constinit std::atomic<const Libtorch*> loaded{nullptr};
   if (isUnknownVersion.load(std::memory_order_relaxed)) return nullptr;
   if (const Libtorch* known = loaded.load(std::memory_order_acquire)) return known;
@@ -110,7 +110,7 @@ bool Libtorch::load() {
 
 bool Libtorch::isTensorAt(uint64_t address) { return plainTensors.includesWhateverIsAt(wordAt(address)); }
 
-void Libtorch::prefetch(std::span<const TensorHandle> tensors) {
+[[gnu::hot]] void Libtorch::prefetch(std::span<const TensorHandle> tensors) {
   constexpr uint64_t line = 64;
   const auto load = [](uint64_t address) { __builtin_prefetch(reinterpret_cast<const void*>(address)); };
   for (const TensorHandle tensor : tensors)
@@ -119,7 +119,7 @@ void Libtorch::prefetch(std::span<const TensorHandle> tensors) {
     if (wordAt(tensor) != 0) load(wordAt(wordAt(tensor) + afterReferenceCounts));
 }
 
-uint64_t Libtorch::read(TensorHandle tensor, Tensor& layout) const {
+[[gnu::hot]] uint64_t Libtorch::read(TensorHandle tensor, Tensor& layout) const {
   // Those with no memory include the meta and fake ones, whose sizes may be symbols.
   const uint64_t start = startOfStorage(tensor);
   int64_t rank = 0, offset = 0;

@@ -27,7 +27,7 @@ constinit std::atomic<bool> trustsFrees{true};
   if (segment != 0) blocks->segments.insert(segment);
 }
 
-Memory memoryIn(const Block& block, uint64_t address) {
+[[gnu::hot]] Memory memoryIn(const Block& block, uint64_t address) {
   constexpr uint64_t clearOfOtherIds = uint64_t{1} << 49;
   const int64_t bytes = block.isTaken && block.taken->storageBytes >= 0 ? block.taken->storageBytes : block.bytes;
   const auto offset = static_cast<int64_t>(address - block.key);

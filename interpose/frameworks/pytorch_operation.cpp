@@ -35,7 +35,7 @@ constinit thread_local Operation* operation = nullptr;
 
 uint64_t returnAddressIn(uint64_t frame) { return wordAt(frame + sizeof(uint64_t)); }
 
-const Operation* runningOperation() {
+[[gnu::hot]] const Operation* runningOperation() {
   const Operation* known = operation;
   return known && isOnStack(known->frame) && returnAddressIn(known->frame) == known->returnAddress ? known : nullptr;
 }
@@ -44,7 +44,7 @@ const Operation* runningOperation() {
 class ForwardPasses {
  public:
   /// Returns false if the frames at that position must be read first.
-  bool add(uint64_t key, uint64_t position) {
+  [[gnu::hot]] bool add(uint64_t key, uint64_t position) {
     const Place* place = places_.find(position);
     if (!place && places_.size() < mostPlaces) return false;
     Pass* pass = passes_.find(key);
@@ -85,7 +85,7 @@ class ForwardPasses {
 constinit SpinLock passesLock;
 constinit ForwardPasses* forwardPasses = nullptr;
 
-void noteForwardPass(uint64_t key) {
+[[gnu::hot]] void noteForwardPass(uint64_t key) {
   uint64_t position = hashOfPythonPosition();
   std::unique_lock lock(passesLock);
   if (!forwardPasses) forwardPasses = new ForwardPasses;
@@ -130,7 +130,7 @@ void noteForwardPass(uint64_t key) {
   own.returnAddress = returnAddressIn(own.frame);
 }
 
-void leaveOperation() {
+[[gnu::hot]] void leaveOperation() {
   if (operation) operation->frame = 0;
 }
 

@@ -59,7 +59,7 @@ constinit std::atomic<Watching> watching{Watching::NotYet};
   dlerror();
 }
 
-[[gnu::noinline]] void noteMemory(uint64_t start, int64_t bytes, uint64_t reserved, int32_t device) noexcept {
+[[gnu::hot, gnu::noinline]] void noteMemory(uint64_t start, int64_t bytes, uint64_t reserved, int32_t device) noexcept {
   guarded([&] {
     if (watching.load(std::memory_order_relaxed) == Watching::NotYet) startWatching();
     if (watching.load(std::memory_order_relaxed) == Watching::No || start == 0 || bytes == 0) return;
@@ -72,8 +72,8 @@ constinit std::atomic<Watching> watching{Watching::NotYet};
 }
 
 /// A program that uses no GPU pays nothing.
-[[gnu::noinline]] void noteOperation(const OperationSignature& signature, const Word* words,
-                                     const void* frame) noexcept {
+[[gnu::hot, gnu::noinline]] void noteOperation(const OperationSignature& signature, const Word* words,
+                                               const void* frame) noexcept {
   if (hasPyTorchBlocks() || startedSession()) guarded([&] { enterOperation(signature, words, frame); });
 }
 
@@ -115,7 +115,7 @@ using cudnncheck::Word;
 
 EXPORTED void reportMemory(Word start, int64_t bytes, Word allocated, Word reserved,
                            uint16_t device) asm(MEMORY_REPORT);
-void reportMemory(Word start, int64_t bytes, Word allocated, Word reserved, uint16_t device) {
+[[gnu::hot]] void reportMemory(Word start, int64_t bytes, Word allocated, Word reserved, uint16_t device) {
   static constinit HiddenFunction real(MEMORY_REPORT);
   if (static_cast<int8_t>(device) == cudnncheck::pyTorchsCudaDevice)
     cudnncheck::noteMemory(start, bytes, reserved, static_cast<int8_t>(device >> 8));
@@ -155,7 +155,7 @@ EXPORTS_TENSOR(lendReadOnlyToDlpack, "_ZN2at17toDLPackNonOwningERKNS_6TensorEP8D
 
 #define OPERATION(hook, symbol, isBackward, ...)                                            \
   EXPORTED Returned hook(PARAMETERS) asm(symbol);                                           \
-  Returned hook(PARAMETERS) {                                                               \
+  [[gnu::hot]] Returned hook(PARAMETERS) {                                                  \
     static constinit HiddenFunction real(symbol);                                           \
     static constexpr cudnncheck::OperationSignature signature{isBackward, {{__VA_ARGS__}}}; \
     const Word words[]{EACH_WORD(PASSED)};                                                  \

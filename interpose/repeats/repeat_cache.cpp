@@ -24,7 +24,7 @@ RepeatCache::RepeatCache(Pipeline& pipeline, Recorder& recorder, uint32_t thread
     const Memory memory = locator.findAllocated(address, 0).value_or(Memory{});
     hash += hashOf(address, memory, hashOfTensorsAt(address, memory, site));
   }
-  return hash == repeat.memory;
+  return hash % (uint64_t{1} << memoryHashBits) == repeat.memory;
 }
 
 /// If another thread is inside, the pipeline has something to say.
@@ -57,7 +57,7 @@ RepeatCache::RepeatCache(Pipeline& pipeline, Recorder& recorder, uint32_t thread
   if (!layout.isUsable || (layout.launchesWork && !driver_)) return false;
   if (layout.launchesWork) seed = mixed(seed, device_ = driver_->currentDevice());
   key_.read(layout, arguments, mixed(seed, site), checker_.objects());
-  const Repeat* repeat = repeats_.find(key_.key);
+  const Repeat* repeat = key_.key != 0 ? repeats_.findNext(key_.key) : nullptr;
   if (!repeat) return false;
   if (repeat->memory != 0 && !isMemoryUnchanged(*repeat, layout, arguments, site)) return false;
   const auto lock = lockIfRecording();

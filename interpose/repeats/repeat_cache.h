@@ -7,6 +7,7 @@
 #include "interpose/facts/driver.h"
 #include "interpose/recording/recorder.h"
 #include "interpose/repeats/call_key.h"
+#include "interpose/repeats/predicting_table.h"
 
 namespace cudnncheck {
 
@@ -33,6 +34,8 @@ class RepeatCache {
   void learn(const KeyLayout& layout, const CheckedCall& checked);
 
  private:
+  static constexpr int memoryHashBits = 48;
+
   enum class Effect : uint8_t { None, Create, Change, ChangeAndPlace, Destroy };
 
   /// What most repeats need not look at.
@@ -49,7 +52,8 @@ class RepeatCache {
       ValueId nextValue = 0;
       uint64_t located;  // a bit for each argument that is device data, or for each address of a variant pack
     };
-    uint64_t memory = 0;  // a hash of what the driver and the framework said; 0 if it has no buffers
+    uint64_t memory : memoryHashBits = 0;  // a hash of what the driver and the framework said; 0 if it has no buffers
+    uint64_t foundAt : 16 = 0;
     uint64_t historyParts = 0;
     Occupancy* handle = nullptr;
     std::unique_ptr<Details> details;
@@ -70,7 +74,7 @@ class RepeatCache {
   [[nodiscard]] static bool learnEffect(const CheckedCall& checked, Repeat& repeat);
   [[nodiscard]] bool isWorthLearning(const CheckedCall& checked) const;
 
-  FlatTable<Repeat> repeats_;
+  PredictingTable<Repeat> repeats_;
   const Repeat* entered_ = nullptr;
   Occupancy* enteredPlan_ = nullptr;
   Checker& checker_;

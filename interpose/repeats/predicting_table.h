@@ -1,0 +1,34 @@
+// A table whose entries are asked for in much the same order again and again, as a training loop does.
+#pragma once
+
+#include "checker/model/flat_table.h"
+
+namespace cudnncheck {
+
+/// It follows the order of an earlier round, and loads each entry before it is asked for. That only ever saves time.
+/// `Entry` also has 16 bits `foundAt`.
+template <class Entry>
+class PredictingTable : public FlatTable<Entry> {
+ public:
+  /// For a key that is not 0.
+  [[gnu::always_inline]] Entry* findNext(uint64_t key) {
+    Entry* entry = this->atPlace(order_[followed_++ % longestRound]);
+    if (!entry || entry->key != key) {
+      if (!(entry = this->find(key))) return nullptr;
+      followed_ = static_cast<uint16_t>(entry->foundAt + 1);
+    }
+    order_[next_ % longestRound] = static_cast<uint16_t>(entry - this->atPlace(0));
+    entry->foundAt = next_++;
+    __builtin_prefetch(this->atPlace(order_[(followed_ + lead) % longestRound]), 1);
+    return entry;
+  }
+
+ private:
+  static constexpr size_t longestRound = 16384;
+  static constexpr size_t lead = 2;  // calls, which take about as long as a load from memory
+
+  uint16_t next_ = 0, followed_ = 0;
+  std::vector<uint16_t> order_ = std::vector<uint16_t>(longestRound);
+};
+
+}  // namespace cudnncheck
