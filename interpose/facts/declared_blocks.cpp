@@ -89,7 +89,7 @@ void declare(uint64_t start, size_t bytes, bool isLive) noexcept try {
 
 constinit std::atomic<bool> anyBlockIsDeclared{false};
 
-[[gnu::hot]] Memory withinDeclaredBlock(uint64_t address, Memory memory) {
+Memory withinDeclaredBlock(uint64_t address, Memory memory) {
   return hasDeclaredBlocks() && memory.allocation != 0 ? declaredBlocks().narrow(address, memory) : memory;
 }
 

@@ -71,7 +71,7 @@ bool isReadable(uint64_t address) {
 [[gnu::hot, gnu::no_sanitize("thread")]] bool isInKnownMapping(uint64_t address) {
   if (address >= mainHeapStart && address < reinterpret_cast<uint64_t>(currentBreak)) return true;
   if (known.arenaHeap != 0 && address - known.arenaHeap < wordOf(known.arenaHeap, UsedBytes)) return true;
-  return isInExecutable(address);
+  return address < mainHeapStart && isInExecutable(address);  // the heap follows the executable
 }
 
 void learnMappingOf(uint64_t address) {

@@ -50,16 +50,16 @@ void DeviceLocator::locateBuffer(Argument& buffer, int64_t bytes, OwnedCall& cal
 }
 
 [[gnu::hot]] std::optional<Memory> DeviceLocator::findAllocated(uint64_t address, int64_t bytes) {
-  const auto known = findHandedOut(address, bytes);
-  return known ? withinDeclaredBlock(address, *known) : known;
+  auto known = findHandedOut(address, bytes);
+  if (known && hasDeclaredBlocks()) known = withinDeclaredBlock(address, *known);
+  return known;
 }
 
 [[gnu::hot]] std::optional<Memory> DeviceLocator::findHandedOut(uint64_t address, int64_t bytes) {
-  if (const auto block = hasPyTorchBlocks() ? blockStartingAt(address) : std::nullopt;
-      block && block->device == device_)
-    return block;
-  const auto known = askDriver(address, bytes);
-  return known ? withinPyTorchBlock(address, *known) : known;
+  std::optional<Memory> known(std::in_place);
+  if (hasPyTorchBlocks() && findBlockStartingAt(address, *known) && known->device == device_) return known;
+  if ((known = askDriver(address, bytes))) known = withinPyTorchBlock(address, *known);
+  return known;
 }
 
 std::optional<Memory> DeviceLocator::askDriver(uint64_t address, int64_t bytes) {

@@ -21,6 +21,11 @@ struct TakenTensors {
   bool isIncomplete = false;
 };
 
+struct BlockExtent {
+  int64_t bytes = 0;
+  int32_t device = 0;
+};
+
 struct alignas(32) Block {
   uint64_t key = 0;  // its start
   int64_t bytes = 0;
@@ -29,6 +34,9 @@ struct alignas(32) Block {
   bool isLive = false, isListed = false;
   bool isTaken = false;  // else `taken` is of an earlier block at this place
 
+  [[nodiscard]] BlockExtent extent() const {
+    return {isTaken && taken->storageBytes >= 0 ? taken->storageBytes : bytes, device};
+  }
   [[nodiscard]] bool covers(uint64_t address) const { return address - key < static_cast<uint64_t>(bytes); }
 };
 
@@ -50,6 +58,13 @@ class BlockTable {
   Block* liveAt(uint64_t start) {
     Block* block = startingAt(start);
     return block && block->isLive ? block : nullptr;
+  }
+  /// The same for a block's extent, which does not make the changes stop waiting. 0 bytes if none is live there.
+  BlockExtent liveExtentAt(uint64_t start) {
+    for (size_t place = waitingCount_; place-- != 0;)
+      if (waiting_[place].start == start) return {std::max<int64_t>(waiting_[place].bytes, 0), waiting_[place].device};
+    const Block* block = table_.find(start);
+    return block && block->isLive ? block->extent() : BlockExtent{};
   }
   /// The live block that it lies in, or else the nearest freed one. None starts below `lowest`.
   Block* around(uint64_t address, uint64_t lowest);

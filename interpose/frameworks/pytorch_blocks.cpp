@@ -27,16 +27,15 @@ constinit std::atomic<bool> trustsFrees{true};
   if (segment != 0) blocks->segments.insert(segment);
 }
 
-[[gnu::hot]] Memory memoryIn(const Block& block, uint64_t address) {
+[[gnu::always_inline]] inline Memory memoryIn(uint64_t start, BlockExtent block, uint64_t address) {
   constexpr uint64_t clearOfOtherIds = uint64_t{1} << 49;
-  const int64_t bytes = block.isTaken && block.taken->storageBytes >= 0 ? block.taken->storageBytes : block.bytes;
-  const auto offset = static_cast<int64_t>(address - block.key);
+  const auto offset = static_cast<int64_t>(address - start);
   return {.place = Place::Device,
           .allocator = Allocator::PyTorch,
           .device = block.device,
           .offset = offset,
-          .room = std::max<int64_t>(bytes - offset, 0),
-          .allocation = clearOfOtherIds + block.key / 512};
+          .room = std::max<int64_t>(block.bytes - offset, 0),
+          .allocation = clearOfOtherIds + start / 512};
 }
 
 TakenTensors& takenIn(Block& block) {
@@ -117,10 +116,11 @@ void noteBareAddressTaken(uint64_t address) {
 
 void distrustFrees() { trustsFrees = false; }
 
-[[gnu::hot]] std::optional<Memory> blockStartingAt(uint64_t address) {
+[[gnu::hot]] bool findBlockStartingAt(uint64_t address, Memory& memory) {
   const std::lock_guard lock(blocksLock);
-  const Block* block = blocks->liveAt(address);
-  return block ? std::optional(memoryIn(*block, address)) : std::nullopt;
+  const BlockExtent block = blocks->liveExtentAt(address);
+  memory = memoryIn(address, block, address);
+  return block.bytes != 0;
 }
 
 Memory withinPyTorchBlock(uint64_t address, Memory memory) {
@@ -129,7 +129,7 @@ Memory withinPyTorchBlock(uint64_t address, Memory memory) {
   const Block* block = blocks->around(address, address - static_cast<uint64_t>(memory.offset));
   if (!block) return memory;
   if (block->isLive) {
-    Memory inBlock = memoryIn(*block, address);
+    Memory inBlock = memoryIn(block->key, block->extent(), address);
     inBlock.reachable = memory.reachable;
     return inBlock;
   }

@@ -25,8 +25,8 @@ void noteBareAddressTaken(uint64_t address);
 /// The program may get at tensors in ways that are not seen, so a block that looks freed may be in use.
 void distrustFrees();
 
-/// Of a live block that starts there. It needs no question to the driver.
-std::optional<Memory> blockStartingAt(uint64_t address);
+/// Returns whether a live block starts there. It needs no question to the driver.
+bool findBlockStartingAt(uint64_t address, Memory& memory);
 /// Narrows what the driver says of an address to the block that it lies in, if any, be that live or freed.
 Memory withinPyTorchBlock(uint64_t address, Memory memory);
 

@@ -8,6 +8,7 @@
 #include "interpose/facts/host_memory.h"
 #include "interpose/hooks/last_error.h"
 #include "interpose/session.h"
+#include "interpose/system/private_heap.h"
 #include "interpose/system/uncancellable.h"
 #include "reports/text.h"
 
@@ -34,6 +35,7 @@ struct alignas(64) ThreadState {
   RepeatCache repeats;
   VerdictCache verdicts;
   CheckedCall checked;
+  HeapCache smallBlocks;
 };
 
 constinit thread_local bool insideCall = false;

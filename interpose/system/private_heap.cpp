@@ -12,6 +12,8 @@
 
 #if defined __SANITIZE_ADDRESS__ || defined __SANITIZE_THREAD__  // which must see our allocations
 
+cudnncheck::HeapCache::HeapCache() = default;
+cudnncheck::HeapCache::~HeapCache() = default;
 void cudnncheck::restartHeapInChild() {}
 
 #else
@@ -87,16 +89,33 @@ class Heap {
 constinit Heap heap;
 constinit Heap spareHeap;  // for the summary of a process that a signal has ended inside the other
 
+constinit thread_local HeapCache* threadsCache = nullptr;
+
 char* takeBlock(size_t rounded) {
+  if (char* block = threadsCache ? threadsCache->take(rounded / grain) : nullptr) return block;
   if (char* block = heap.take(rounded)) [[likely]]
     return block;
   if (char* block = spareHeap.take(rounded)) return block;
   throw std::bad_alloc();
 }
 
+void giveBlock(char* block) {
+  if (threadsCache && threadsCache->give(wordAt(block) / grain, block)) return;
+  if (!heap.give(block)) spareHeap.give(block);
+}
+
 }  // namespace
 
+HeapCache::HeapCache() { threadsCache = this; }
+
+HeapCache::~HeapCache() {
+  threadsCache = nullptr;
+  for (size_t list = 0; list < lists; ++list)
+    while (char* block = take(list)) giveBlock(block);
+}
+
 void restartHeapInChild() {
+  threadsCache = nullptr;
   new (&heap) Heap;
   new (&spareHeap) Heap;
 }
@@ -129,7 +148,7 @@ void operator delete(void* address) noexcept {
   if (!address) return;
   char* block = static_cast<char*>(address) - word;
   if ((wordAt(block) & 1) != 0) block -= wordAt(block) - 1;
-  if (wordAt(block) <= largestPooled) return void(heap.give(block) || spareHeap.give(block));
+  if (wordAt(block) <= largestPooled) return giveBlock(block);
   munmap(block - word, wordAt(block));
 }
 

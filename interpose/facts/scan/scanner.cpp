@@ -11,7 +11,7 @@
 namespace cudnncheck {
 namespace {
 
-constexpr unsigned scanThreads = 512, mostScanBlocks = 512;
+constexpr unsigned scanThreads = 512, mostScanBlocks = 256;
 
 /// In the upper 16 bits of an element. For a type that has none, bits that no unit has.
 uint32_t exponentOf(DataType type) {
