@@ -21,7 +21,7 @@ bool awaitLock(std::atomic<bool>& isAbandoned, const Try& tryOneStep) {
   constexpr int patience = 600'000, usualCost = 200, costOnceStopped = 3000;  // ten minutes, 3 s and 0.2 s
   for (int spent = 0; spent < patience && !isAbandoned;) {
     if (tryOneStep()) return true;
-    spent += longWorks > 0 ? 1 : checkingHasStopped ? costOnceStopped : usualCost;
+    spent += longWorks > ownLongWorks ? 1 : checkingHasStopped ? costOnceStopped : usualCost;
   }
   isAbandoned = checkingHasStopped = true;
   return false;

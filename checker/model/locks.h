@@ -19,7 +19,8 @@ inline constinit std::atomic<bool> checkingHasStopped{false};
 /// Stops the checking, since this thread will never finish what it was doing. Waiters give up sooner from now on.
 void abandonThisThreadsWork();
 
-/// Around work under a lock that may really take long, such as I/O or reading symbols. Waiters are patient meanwhile.
+/// Around work under a lock that may really take long, such as I/O or reading symbols. Other threads wait for it
+/// patiently.
 class LongWork {
  public:
   LongWork();

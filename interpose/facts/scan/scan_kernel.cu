@@ -7,14 +7,15 @@ using cudnncheck::ScanSums;
 
 namespace {
 
+template <bool hasChecksum>
 __device__ void addUnit(const ScanJob& job, unsigned unit, unsigned place, ScanSums& sums) {
-  unsigned hash = place * 0x9E3779B1U + 0x7F4A7C15U;
-  hash = (hash ^ hash >> 15) | 1;
-  sums.checksum += static_cast<unsigned long long>(unit + 1) * hash;
+  const unsigned hash = place * 0x9E3779B1U + 0x7F4A7C15U;
+  if (hasChecksum) sums.checksum += static_cast<unsigned long long>(unit + 1) * ((hash ^ hash >> 15) | 1);
   sums.nonFinite += (place & job.lastUnit) == job.lastUnit && (unit & job.exponent) == job.exponent;
 }
 
 /// This thread's share: eight units at once where the buffer is aligned for that, and the rest one by one.
+template <bool hasChecksum>
 __device__ ScanSums sumShare(const ScanJob& job) {
   const unsigned long long first = blockIdx.x * blockDim.x + threadIdx.x, step = gridDim.x * blockDim.x;
   const unsigned long long groups = job.data % sizeof(uint4) == 0 ? job.units / 8 : 0;
@@ -24,10 +25,12 @@ __device__ ScanSums sumShare(const ScanJob& job) {
     const unsigned words[] = {loaded.x, loaded.y, loaded.z, loaded.w};
 #pragma unroll
     for (unsigned unit = 0; unit < 8; ++unit)
-      addUnit(job, words[unit / 2] >> unit % 2 * 16 & 0xFFFF, static_cast<unsigned>(group) * 8 + unit, sums);
+      addUnit<hasChecksum>(job, words[unit / 2] >> unit % 2 * 16 & 0xFFFF, static_cast<unsigned>(group) * 8 + unit,
+                           sums);
   }
   for (unsigned long long place = groups * 8 + first; place < job.units; place += step)
-    addUnit(job, reinterpret_cast<const unsigned short*>(job.data)[place], static_cast<unsigned>(place), sums);
+    addUnit<hasChecksum>(job, reinterpret_cast<const unsigned short*>(job.data)[place], static_cast<unsigned>(place),
+                         sums);
   return sums;
 }
 
@@ -39,7 +42,7 @@ extern "C" __global__ void scan(const ScanJobs all) {
   __syncthreads();
 
   const ScanJob job = all.jobs[blockIdx.y];
-  ScanSums sums = sumShare(job);
+  ScanSums sums = job.hasChecksum ? sumShare<true>(job) : sumShare<false>(job);
   for (int apart = warpSize / 2; apart != 0; apart /= 2) {
     sums.checksum += __shfl_xor_sync(~0U, sums.checksum, apart);
     sums.nonFinite += __shfl_xor_sync(~0U, sums.nonFinite, apart);
@@ -49,5 +52,6 @@ extern "C" __global__ void scan(const ScanJobs all) {
     if (sums.nonFinite != 0) atomicAdd(&total.nonFinite, sums.nonFinite);
   }
   __syncthreads();
-  if (threadIdx.x == 0) reinterpret_cast<ScanSums*>(job.sums)[blockIdx.x] = total;
+  if (threadIdx.x == 0)
+    reinterpret_cast<ScanSums*>(job.sums)[blockIdx.x] = {2 * total.checksum + 1, 2 * total.nonFinite + 1};
 }

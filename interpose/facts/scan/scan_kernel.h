@@ -10,6 +10,7 @@ struct ScanJob {
   unsigned long long sums;  // a ScanSums for each block of the row
   unsigned lastUnit;        // of an element, counted from 0
   unsigned exponent;        // the bits there that are all set in a NaN or an infinity
+  bool hasChecksum;
 };
 
 constexpr unsigned mostScanJobs = 32;
@@ -18,7 +19,8 @@ struct ScanJobs {
   ScanJob jobs[mostScanJobs];
 };
 
-struct ScanSums {
+/// A block delivers each number doubled, plus one. So the host sees it arrive sooner than the driver would tell.
+struct alignas(16) ScanSums {
   unsigned long long checksum;  // of (unit + 1) * a hash of its place
   unsigned long long nonFinite;
 };

@@ -2,6 +2,8 @@
 
 #include <dlfcn.h>
 
+#include <chrono>
+
 #include "checker/model/extent.h"
 #include "interpose/facts/locate.h"
 #include "interpose/facts/scan/kernel_code.h"
@@ -11,13 +13,20 @@
 namespace cudnncheck {
 namespace {
 
-constexpr unsigned scanThreads = 512, mostScanBlocks = 256;
+constexpr unsigned scanThreads = 512, mostScanBlocks = 512;
 
 /// In the upper 16 bits of an element. For a type that has none, bits that no unit has.
 uint32_t exponentOf(DataType type) {
   if (type == DataType::Half) return 0x7C00;
   if (type == DataType::Double) return 0x7FF0;
   return type == DataType::Float || type == DataType::BFloat16 ? 0x7F80 : 0x10000;
+}
+
+/// Returns false if that takes long, as it does for ever after a fault.
+bool awaitDelivery(const volatile ScanSums& sums, std::chrono::steady_clock::time_point deadline) {
+  while (sums.checksum == 0 || sums.nonFinite == 0)
+    if (std::chrono::steady_clock::now() > deadline) return false;
+  return true;
 }
 
 }  // namespace
@@ -98,24 +107,31 @@ int Scanner::run(uint64_t streamHandle, std::span<const Request> requests) {
   for (size_t row = 0; row < batch.size(); ++row) {
     const BufferUse& use = *batch[row].use;
     const DataType type = batch[row].countsNonFinite && use.layout ? use.layout->type : DataType::Untyped;
-    jobs[row] = {use.address(), static_cast<uint64_t>(use.bytes()) / 2,
+    jobs[row] = {use.address(),
+                 static_cast<uint64_t>(use.bytes()) / 2,
                  reinterpret_cast<uint64_t>(place.sums + row * mostScanBlocks),
-                 static_cast<uint32_t>(std::max<int64_t>(elementBytes(type) / 2, 1)) - 1, exponentOf(type)};
+                 static_cast<uint32_t>(std::max<int64_t>(elementBytes(type) / 2, 1)) - 1,
+                 exponentOf(type),
+                 use.saved != SavedForBackward::None};
     longest = std::max<uint64_t>(longest, jobs[row].units);
   }
   constexpr uint64_t unitsPerBlock = uint64_t{32} * scanThreads;
   const auto blocks = static_cast<unsigned>(std::min<uint64_t>(longest / unitsPerBlock + 1, mostScanBlocks));
+  const auto sumsOf = [&](size_t row) { return std::span(place.sums + row * mostScanBlocks, blocks); };
+  for (size_t row = 0; row < batch.size(); ++row) std::fill_n(sumsOf(row).begin(), blocks, ScanSums{});
   void* parameter = &all;
   CUresult status =
       call<decltype(cuLaunchKernel)>("cuLaunchKernel", place.kernel, blocks, static_cast<unsigned>(batch.size()), 1U,
                                      scanThreads, 1U, 1U, 0U, stream, &parameter, nullptr);
-  if (status == CUDA_SUCCESS) status = wait();
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::milliseconds(1);
   for (size_t row = 0; row < batch.size() && status == CUDA_SUCCESS; ++row) {
-    Scan& scan = *batch[row].result = {.isKnown = true};
-    for (const ScanSums& sums : std::span(place.sums + row * mostScanBlocks, blocks)) {
-      scan.checksum += sums.checksum;
-      scan.nonFinite += sums.nonFinite;
+    Scan scan{.isKnown = true};
+    for (const volatile ScanSums& sums : sumsOf(row)) {
+      if (status == CUDA_SUCCESS && !awaitDelivery(sums, deadline)) status = wait();
+      scan.checksum = (scan.checksum + sums.checksum / 2) & (UINT64_MAX / 2);
+      scan.nonFinite += sums.nonFinite / 2;
     }
+    if (status == CUDA_SUCCESS) *batch[row].result = scan;
   }
   return status;
 }
