@@ -31,6 +31,7 @@ find_package(CLI11 REQUIRED)
 find_package(Threads REQUIRED)
 
 add_subdirectory(checker)
+add_subdirectory(reference)
 add_subdirectory(reports)
 add_subdirectory(installation)
 add_subdirectory(calling)

@@ -20,7 +20,7 @@ struct SymbolVersions {
   std::vector<std::string_view> libraries;
 
   [[nodiscard]] bool have(const Function& function) const {
-    return function.api == api &&
+    return function.api == api && function.isLtMatmul() == (libraries.front() == "libcublasLt") &&
            (api != Api::Cudnn || (major == 8 ? function.since < cudnn9 : !function.onlyInCudnn8));
   }
 };
@@ -33,6 +33,9 @@ const std::vector<SymbolVersions> symbolVersions{
     {Api::Cublas, 13, {"libcublas"}},
     {Api::Cublas, 12, {"libcublas"}},
     {Api::Cublas, 11, {"libcublas"}},
+    {Api::Cublas, 13, {"libcublasLt"}},
+    {Api::Cublas, 12, {"libcublasLt"}},
+    {Api::Cublas, 11, {"libcublasLt"}},
 };
 
 std::string_view spelling(CType type) {
@@ -114,8 +117,8 @@ void writeSignatureCheck(std::ofstream out) {
              "#include <cudnn.h>\n#if __has_include(<cublas_v2.h>)\n#include <cublas_v2.h>\n#endif\n"
              "#include \"interpose/hooks/same_signature.h\"\n");
   for (const Function& function : wrappedFunctions()) {
-    if (function.api == Api::Cublas && function.has(arg::computeType))
-      continue;  // overloaded in C++; the tests check these
+    if (function.api == Api::Cublas && (function.has(arg::computeType) || function.isLtMatmul()))
+      continue;  // overloaded in C++, or in another header; the tests check these
     std::string declared = fmt::format(
         "CUDNN_VERSION {} {}", function.onlyInCudnn8 ? "<" : ">=", function.onlyInCudnn8 ? cudnn9 : function.since);
     if (function.api == Api::Cublas) declared = "defined CUBLAS_VER_MAJOR";

@@ -86,6 +86,11 @@ void Ledger::setProcess(Process process) {
   report_.processes = {std::move(process)};
 }
 
+void Ledger::setCoverage(Coverage coverage) {
+  const std::lock_guard lock(mutex_);
+  report_.verified = std::move(coverage);
+}
+
 void Ledger::setExitStatus(int64_t status) {
   const std::lock_guard lock(mutex_);
   for (Process& process : report_.processes) process.exitStatus = status;

@@ -23,6 +23,7 @@ class Ledger {
   /// Suppresses a kept finding, with its repeats, under that name. An empty name undoes that.
   void allow(size_t place, const std::string& name);
   void setProcess(Process process);
+  void setCoverage(Coverage coverage);
   void setExitStatus(int64_t status);
   void setStack(size_t finding, const Stack& stack);
   /// Findings that hold only if the process ends now, in place of the earlier ones. A crash leaves no time for them.

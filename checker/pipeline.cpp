@@ -58,6 +58,12 @@ Pipeline::Errors Pipeline::observe(const Event& event) {
   return findings.empty() ? Errors{} : keep(findings, nullptr);
 }
 
+Pipeline::Errors Pipeline::observe(const Observation& observation) {
+  std::vector<Finding> findings =
+      results_.observe(observation, [&](Site path) { return layerOf(host_.framesAt(path)); });
+  return keep(findings, nullptr);
+}
+
 void Pipeline::noteOpenSearches() {
   std::vector<Finding> findings = checker_.provisional();
   for (Finding& finding : findings) finding.stack = host_.framesAt(finding.site);

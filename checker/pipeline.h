@@ -4,6 +4,7 @@
 #include "checker/call_overview.h"
 #include "checker/checker.h"
 #include "checker/ledger.h"
+#include "checker/verify/result_checker.h"
 
 namespace cudnncheck {
 
@@ -72,6 +73,7 @@ class Pipeline {
   }
 
   Errors observe(const Event& event);
+  Errors observe(const Observation& observation);
   /// Puts the graphs that have no plan so far into the report, as notes. A crash leaves no time for that.
   void noteOpenSearches();
   /// The process ends in good order.
@@ -101,6 +103,7 @@ class Pipeline {
   Tally& tally_;
   SiteNamer nameSite_;
   Checker checker_;
+  ResultChecker results_;
   Ledger ledger_;
   CallOverview overview_{nameSite_};
 };

@@ -94,6 +94,7 @@ void Report::suppress(std::span<const Suppression> given) {
 
 void Report::merge(const Report& other) {
   counts += other.counts;
+  if (other.verified) (verified ? *verified : verified.emplace()) += *other.verified;
   libraries.insert(other.libraries.begin(), other.libraries.end());
   caveats.insert(other.caveats.begin(), other.caveats.end());
   losses.insert(other.losses.begin(), other.losses.end());

@@ -8,6 +8,7 @@
 #include "checker/finding.h"
 #include "checker/model/rnn.h"
 #include "checker/suppression.h"
+#include "checker/verify/observation.h"
 
 namespace cudnncheck {
 
@@ -70,6 +71,7 @@ struct Report {
   std::vector<Configuration> configurations;  // only for an HTML report
   uint64_t unlistedCalls = 0;                 // of further configurations
   std::string foundInJob;                     // marks a file that later processes must not overwrite
+  std::optional<Coverage> verified;           // with the option verify
   size_t provisionalCount = 0;                // of the findings, at their end
 
   /// Without those that are suppressed.

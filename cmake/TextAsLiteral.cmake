@@ -1,3 +1,7 @@
-# cmake -DINPUT=FILE -DOUTPUT=FILE -P TextAsLiteral.cmake writes a file's text as a C++ string literal.
-file(READ ${INPUT} text)
-file(WRITE ${OUTPUT} "R\"text(${text})text\"\n")
+# cmake -DINPUTS=FILE;... -DOUTPUT=FILE -P TextAsLiteral.cmake writes the files' names and texts as a C++ initializer.
+file(WRITE ${OUTPUT} "")
+foreach(input IN LISTS INPUTS)
+  cmake_path(GET input FILENAME name)
+  file(READ ${input} text)
+  file(APPEND ${OUTPUT} "{\"${name}\", R\"text(${text})text\"},\n")
+endforeach()

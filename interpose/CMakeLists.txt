@@ -1,22 +1,27 @@
 set(generated ${PROJECT_BINARY_DIR}/calling)
 set_source_files_properties(${generated}/wrappers.cpp ${generated}/signature_check.cpp PROPERTIES GENERATED ON)
 
-# The scanner's kernel is embedded as source, for NVRTC, and as PTX if there is an nvcc.
+# Kernels are embedded as source, for NVRTC, and as PTX if there is an nvcc. OPTIONS are nvcc's.
+function(embed_kernels name source)
+  cmake_parse_arguments(PARSE_ARGV 2 given "" "" "HEADERS;OPTIONS")
+  set(ptx ${CMAKE_CURRENT_BINARY_DIR}/${name}.ptx)
+  if(CUDNNCHECK_NVCC)
+    add_custom_command(OUTPUT ${ptx} DEPENDS ${source} ${given_HEADERS} VERBATIM
+      COMMAND ${CUDNNCHECK_NVCC} -ccbin ${CMAKE_CXX_COMPILER} -allow-unsupported-compiler -Wno-deprecated-gpu-targets
+              -std=c++17 ${given_OPTIONS} -ptx ${source} -o ${ptx})
+  else()
+    file(CONFIGURE OUTPUT ${ptx} CONTENT "")
+  endif()
+  set(files ${ptx} ${source} ${given_HEADERS})
+  add_custom_command(OUTPUT ${name}.inc DEPENDS ${files} VERBATIM
+    COMMAND ${CMAKE_COMMAND} "-DINPUTS=${files}" -DOUTPUT=${name}.inc -P ${PROJECT_SOURCE_DIR}/cmake/TextAsLiteral.cmake)
+  set(embedded ${embedded} ${name}.inc PARENT_SCOPE)
+endfunction()
 set(scan ${CMAKE_CURRENT_SOURCE_DIR}/facts/scan)
-set(ptx ${CMAKE_CURRENT_BINARY_DIR}/scan_kernel.ptx)
-if(CUDNNCHECK_NVCC)
-  add_custom_command(OUTPUT ${ptx} DEPENDS ${scan}/scan_kernel.cu ${scan}/scan_kernel.h VERBATIM
-    COMMAND ${CUDNNCHECK_NVCC} -ccbin ${CMAKE_CXX_COMPILER} -allow-unsupported-compiler -Wno-deprecated-gpu-targets
-            -ptx ${scan}/scan_kernel.cu -o ${ptx})
-else()
-  file(CONFIGURE OUTPUT ${ptx} CONTENT "")
-endif()
-foreach(file ${scan}/scan_kernel.cu ${scan}/scan_kernel.h ${ptx})
-  cmake_path(GET file FILENAME name)
-  add_custom_command(OUTPUT ${name}.inc DEPENDS ${file} VERBATIM
-    COMMAND ${CMAKE_COMMAND} -DINPUT=${file} -DOUTPUT=${name}.inc -P ${PROJECT_SOURCE_DIR}/cmake/TextAsLiteral.cmake)
-  list(APPEND embedded ${name}.inc)
-endforeach()
+embed_kernels(scan_kernel ${scan}/scan_kernel.cu HEADERS ${scan}/scan_kernel.h)
+file(GLOB reference_headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/reference/device/*.h)
+embed_kernels(reference_kernels ${PROJECT_SOURCE_DIR}/reference/device/kernels.cu HEADERS ${reference_headers}
+  OPTIONS -arch=compute_75)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_library(preload SHARED ${sources} ${embedded} ${generated}/wrappers.cpp ${generated}/signature_check.cpp)
@@ -25,7 +30,7 @@ set_source_files_properties(hooks/dlsym.cpp PROPERTIES COMPILE_OPTIONS "-O2;-fop
 add_dependencies(preload fix-search record-writer)
 target_include_directories(preload PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_compile_options(preload PRIVATE -ftls-model=initial-exec)
-target_link_libraries(preload PRIVATE calling reports installation Cudnn::headers backtrace Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(preload PRIVATE calling reference reports installation Cudnn::headers backtrace Threads::Threads ${CMAKE_DL_LIBS})
 target_precompile_headers(preload PRIVATE <fmt/format.h> <filesystem> <functional> <map> <memory> <mutex> <set> <variant>)
 set_source_files_properties(hooks/dlsym.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 target_link_options(preload PRIVATE -static-libstdc++ -static-libgcc

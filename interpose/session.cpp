@@ -39,6 +39,10 @@ Session::Session(const Options& options, const ResultsFolder& resultsFolder, con
     watcher_ = std::make_unique<Watcher>(pipeline_.checker().deep(), symbolizer_,
                                          Watcher::Listener{[this](const Event& event) { observe(event); },
                                                            [this](const std::string& caveat) { addCaveat(caveat); }});
+  if (!options.verify && !options.verifyAll) return;
+  verifier_ = std::make_unique<verify::Verifier>(options.verifyAll, symbolizer_,
+                                                 [this](const Observation& seen) { observe(seen); });
+  pipeline_.ledger().setCoverage({});
 }
 
 void Session::announce(Binding& library) {

@@ -9,6 +9,7 @@
 #include "interpose/recording/report_files.h"
 #include "interpose/recording/saved_findings.h"
 #include "interpose/repeats/repeat_cache.h"
+#include "interpose/verify/verifier.h"
 
 namespace cudnncheck {
 
@@ -19,6 +20,8 @@ class Session final : PipelineHost {
 
   /// Null without the option deep.
   [[nodiscard]] Watcher* watcher() { return watcher_.get(); }
+  /// Null without the option verify.
+  [[nodiscard]] verify::Verifier* verifier() { return verifier_.get(); }
 
   /// For a thread that is new.
   RepeatCache newRepeatCache(uint32_t thread, size_t capacity) {
@@ -43,7 +46,7 @@ class Session final : PipelineHost {
   void countUnchecked() { files_.tally().addUnchecked(); }
 
   /// For the Python package.
-  [[nodiscard]] Report outline() { return withLosses(pipeline_.ledger().outline()); }
+  [[nodiscard]] Report outline();
   [[nodiscard]] Finding findingAt(size_t place) { return pipeline_.ledger().findingAt(place); }
   /// The user has seen it, so `run` need not print it again. With a name, it is also suppressed.
   void acknowledge(size_t place, const std::string& allowedBy);
@@ -70,6 +73,8 @@ class Session final : PipelineHost {
   [[gnu::cold]] void investigate(CheckedCall& checked, Binding& library);
   void keepSearchesCurrent();
   void observe(const Event& event);
+  void observe(const Observation& seen);
+  void finishVerifying();
   void record(std::string_view line);
   [[gnu::cold]] void stopIfAsked();
   static Report withLosses(Report report);
@@ -78,6 +83,7 @@ class Session final : PipelineHost {
   void summarise();
 
   std::unique_ptr<Watcher> watcher_;
+  std::unique_ptr<verify::Verifier> verifier_;
   std::atomic<bool> installationIsSuspect_{false}, knowsEnvironment_{false}, hasFailed_{false};
   Options options_;
   Process process_;

@@ -28,6 +28,7 @@ Report Session::withLosses(Report report) {
 }
 
 void Session::finishChecks(int programStatus) {
+  finishVerifying();
   // Another thread may be naming the frames of a finding.
   for (int step = 0; step < 10'000 && files_.tally().isDelivering(); ++step)
     std::this_thread::sleep_for(std::chrono::milliseconds(1));

@@ -18,6 +18,28 @@ void Session::observe(const Event& event) {
   if (errors.anyNew) stopIfAsked();
 }
 
+void Session::observe(const Observation& seen) {
+  pipeline_.ledger().setCoverage(verifier_->coverage());
+  auto lock = recorder_.lock();
+  recorder_.observation(seen);
+  const Pipeline::Errors errors = pipeline_.observe(seen);
+  lock = {};
+  if (errors.anyNew) stopIfAsked();
+}
+
+void Session::finishVerifying() {
+  if (!verifier_) return;
+  verifier_->drain();
+  const Coverage covered = verifier_->coverage();
+  pipeline_.ledger().setCoverage(covered);
+  record(trace::coverage(covered));
+}
+
+Report Session::outline() {
+  finishVerifying();
+  return withLosses(pipeline_.ledger().outline());
+}
+
 void Session::record(std::string_view line) {
   const auto lock = recorder_.lock();
   recorder_.line(line);

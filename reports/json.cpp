@@ -132,6 +132,7 @@ Json summaryJson(const Report& report) {
           {"pointers_with_tensor", report.counts.tensorPointers},
           {"loaded_plan_runs", report.counts.loadedPlanRuns},
           {"unknown_plan_runs", report.counts.unknownPlanRuns},
+          {"verified", report.verified ? Json(*report.verified) : Json()},
           {"libraries", report.libraries},
           {"caveats", caveats},
           {"complete", report.losses.empty()},
@@ -247,6 +248,8 @@ Report parseReport(std::string_view text) {
                    summary.at("loaded_plan_runs"),
                    summary.at("unknown_plan_runs"),
                    summary.value("pointers_with_tensor", uint64_t{0})};
+  if (const Json verified = summary.value("verified", Json()); !verified.is_null())
+    report.verified = verified.get<Coverage>();
   summary.at("libraries").get_to(report.libraries);
   json.at("caveats").get_to(report.caveats);
   json.at("losses").get_to(report.losses);

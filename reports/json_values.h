@@ -62,6 +62,10 @@ inline void from_json(const Json& json, Remedy& remedy) {
 Json wholeFindingJson(const Finding& finding);
 Finding parseFinding(const Json& json);
 
+void to_json(Json& json, const Observation& seen);
+void from_json(const Json& json, Observation& seen);
+void to_json(Json& json, const Coverage& coverage);
+void from_json(const Json& json, Coverage& coverage);
 void to_json(Json& json, const Installation& installation);
 void from_json(const Json& json, Installation& installation);
 

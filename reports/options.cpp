@@ -102,6 +102,9 @@ constexpr std::array specs{
     switchOption<&Options::allowNoCalls>("allow_no_calls", "Exit with 0 even if no cuDNN or cuBLAS call was seen",
                                          true),
     switchOption<&Options::deep>("deep", "Follow memory, streams and kernels through CUPTI; this synchronises", false),
+    switchOption<&Options::verify>("verify", "Scan results for NaNs, and hold samples of them against a reference",
+                                   false),
+    switchOption<&Options::verifyAll>("verify_all", "The same, recomputing samples of every call", false),
     switchOption<&Options::exactBounds>("exact_bounds",
                                         "Make PyTorch and JAX allocate each tensor by itself, to see overruns", false),
 };

@@ -32,6 +32,7 @@ struct Options {
   bool notes = false;
   bool exactBounds = false;
   bool deep = false;
+  bool verify = false, verifyAll = false;
   bool failOnWarnings = false;
   bool allowNoCalls = false;
   int64_t fixSeconds = 20;

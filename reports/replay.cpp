@@ -41,6 +41,10 @@ struct Replay::Reader {
       ledger.addLibrary(record.at("library"));
     } else if (record.contains("caveat")) {
       ledger.addCaveat(record.at("caveat"));
+    } else if (record.contains("observed")) {
+      replay.pipeline_.observe(record.at("observed").get<Observation>());
+    } else if (record.contains("verified")) {
+      ledger.setCoverage(record.at("verified"));
     } else if (record.contains("loss")) {
       ledger.addLoss(record.at("loss"));
     } else if (record.contains("environment")) {

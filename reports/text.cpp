@@ -38,6 +38,16 @@ std::string explanationOf(const Rule& rule) {
 
 std::string amount(uint64_t count, std::string_view noun) { return counted(static_cast<int64_t>(count), noun); }
 
+void addCoverage(const Coverage& covered, std::vector<std::string>& remarks) {
+  remarks.push_back(fmt::format("The option verify scanned {}, and recomputed {} of them, in {}.",
+                                amount(covered.scannedCalls, "call"), covered.recomputedCalls,
+                                amount(covered.recomputedConfigurations, "configuration")));
+  for (const auto& [reason, count] : covered.otherConfigurations)
+    remarks.push_back(fmt::format("It did not recompute {}: {}.", amount(count, "configuration"), reason));
+  for (const auto& [reason, count] : covered.unscannedCalls)
+    remarks.push_back(fmt::format("It did not scan {}: {}.", amount(count, "call"), reason));
+}
+
 }  // namespace
 
 std::string wrapped(std::string_view text) {
@@ -139,6 +149,7 @@ std::vector<std::string> remarksOn(const Report& report) {
                                     versionName(library.version), amount(library.unknownFunctions.size(), "function"),
                                     fmt::join(library.unknownFunctions, ", ")));
   remarks.insert(remarks.end(), report.caveats.begin(), report.caveats.end());
+  if (report.verified) addCoverage(*report.verified, remarks);
   constexpr uint64_t enoughToTell = 10;
   if (report.counts.exactPointers < report.counts.pointers / enoughToTell)
     remarks.emplace_back(

@@ -108,6 +108,8 @@ std::string environment(std::string_view fact) { return line({{"environment", fa
 std::string library(const Library& library) { return line({{"library", library}}); }
 std::string caveat(std::string_view caveat) { return line({{"caveat", caveat}}); }
 std::string loss(std::string_view loss) { return line({{"loss", loss}}); }
+std::string observation(const Observation& seen) { return line({{"observed", seen}}); }
+std::string coverage(const Coverage& covered) { return line({{"verified", covered}}); }
 std::string through(Site path) { return fmt::format("{{\"through\":{}}}\n", path); }
 std::string end(int exitStatus) { return line({{"end", true}, {"status", exitStatus}}); }
 std::string site(Site site, const Stack& frames) { return line({{"site", site}, {"frames", frames}}); }

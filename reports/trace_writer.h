@@ -25,6 +25,8 @@ std::string through(Site path);
 /// Precedes the first call from that site.
 std::string site(Site site, const Stack& frames);
 std::string event(const Event& event);
+std::string observation(const Observation& seen);
+std::string coverage(const Coverage& covered);
 void appendEntry(std::string& text, const Call& call);
 void appendReturn(std::string& text, const Call& call);
 /// The process is ending in good order.

@@ -216,6 +216,7 @@ class ParamSet {
 };
 
 inline constexpr size_t maxParams = 36;
+inline constexpr std::string_view ltMatmulName = "cublasLtMatmul";
 
 struct alignas(64) Function {
   Purpose purpose = Purpose::Manage;
@@ -272,6 +273,7 @@ struct alignas(64) Function {
   [[nodiscard]] bool has(Name wanted) const { return find(wanted) != nullptr; }
   [[nodiscard]] bool isForward() const { return pass == Pass::Forward || pass == Pass::Inference; }
   [[nodiscard]] bool isBackward() const { return pass == Pass::Backward || pass == Pass::BackwardWeights; }
+  [[nodiscard]] bool isLtMatmul() const { return api == Api::Cublas && has(arg::lightHandle); }
   [[nodiscard]] bool isBackend() const { return step != Step::None; }
   [[nodiscard]] bool launchesWork() const {
     return purpose == Purpose::Compute || purpose == Purpose::Search || purpose == Purpose::BackendRun;

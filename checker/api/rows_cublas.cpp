@@ -96,6 +96,12 @@ Rows cublas() {
                                inOut("y").shaped(vector<true>).usedIf(readsInputs).inPlace({"x"}), incy}));
   for (const char* name : {"cublasSscal_v2", "cublasDscal_v2"})
     all.push_back(typed(name, {handle, n, scale(alpha()), inOut("x").shaped(vector<false>).usedIf(doesAnyWork), incx}));
+  // Only the option verify looks into it.
+  all.push_back(
+      row(ltMatmulName, Purpose::Manage,
+          {opaque("lightHandle"), opaque("computeDesc"), opaque("alpha"), opaque("A"), opaque("Adesc"), opaque("B"),
+           opaque("Bdesc"), opaque("beta"), opaque("C"), opaque("Cdesc"), opaque("D"), opaque("Ddesc"), opaque("algo"),
+           opaque("workspace"), integer("workspaceSizeInBytes", CType::UInt64), opaque("stream")}));
   return all;
 }
 

@@ -1,7 +1,6 @@
 #include "checker/model/blas.h"
 
 namespace cudnncheck {
-namespace {
 
 DataType fromCudaType(int64_t type) {
   constexpr int64_t cudaInt32 = 10, cudaBFloat16 = 14;
@@ -9,6 +8,8 @@ DataType fromCudaType(int64_t type) {
   if (type == cudaInt32) return DataType::Int32;
   return type == cudaBFloat16 ? DataType::BFloat16 : DataType::Untyped;
 }
+
+namespace {
 
 template <class T>
 T ofMatrix(char which, const T& a, const T& b, const T& c) {

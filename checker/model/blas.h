@@ -15,6 +15,9 @@ struct Matrix {
   const Param& leadingDimension;
 };
 
+/// Of a cudaDataType. Untyped for those that are not real or not covered.
+DataType fromCudaType(int64_t type);
+
 /// `which` is 'A', 'B' or 'C'.
 Matrix matrixOf(const Settings& call, char which);
 /// Unknown if the leading dimension is too small, or the type is not a real one.

@@ -112,6 +112,8 @@ std::optional<double> valueAs(std::optional<DataType> type, ScalarBytes bytes) {
     case DataType::Double: return std::bit_cast<double>(bytes.bits);
     case DataType::Half: return fromHalf(static_cast<uint16_t>(bytes.bits));
     case DataType::BFloat16: return fromBFloat16(static_cast<uint16_t>(bytes.bits));
+    case DataType::Int32: return static_cast<int32_t>(bytes.bits);
+    case DataType::Int64: return static_cast<double>(static_cast<int64_t>(bytes.bits));
     default: return std::nullopt;
   }
 }

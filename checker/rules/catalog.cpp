@@ -39,6 +39,7 @@ const RuleSet& catalog() {
                             streamRules,
                             kernelRules,
                             indexRules,
+                            resultRules,
                             adviceRules,
                             leakRules,
                             installationRules,

@@ -80,6 +80,7 @@ RuleSet contentRules();
 RuleSet streamRules();
 RuleSet kernelRules();
 RuleSet indexRules();
+RuleSet resultRules();
 RuleSet adviceRules();
 RuleSet leakRules();
 RuleSet installationRules();

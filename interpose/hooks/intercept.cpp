@@ -19,6 +19,7 @@ namespace {
 struct alignas(64) ThreadState {
   ThreadState(Session& ofSession, size_t capacity)
       : session(ofSession),
+        verifier(session.verifier()),
         listsCalls(session.listsCalls()),
         repeats(session.newRepeatCache(thisThreadsNumber(), capacity)),
         verdicts(capacity) {}
@@ -28,13 +29,16 @@ struct alignas(64) ThreadState {
   const Word* arguments = nullptr;
   Site site = 0;
   bool isRepeat = false, isBound = false;
+  uint64_t job = 0;  // of the verifier
 
   int& error = errno;
   Session& session;
+  verify::Verifier* verifier;
   bool listsCalls;
   RepeatCache repeats;
   VerdictCache verdicts;
   CheckedCall checked;
+  std::shared_ptr<const verify::BoundCall> verified;
   HeapCache smallBlocks;
 };
 
@@ -146,11 +150,33 @@ bool hasLeftItsCall(const Word* newArguments) {
   if (call.skipped || (call.function->result == CType::Void && call.has(arg::message)))
     keepErrorText(call, *target.library);
   state.session.after(state.checked, *target.library);
-  if (!state.session.suspectsInstallation()) state.repeats.learn(target.layout, state.checked);
+  if (!state.session.suspectsInstallation()) state.repeats.learn(target.layout, state.checked, state.verified);
   return result;
 } catch (...) {
   sayNotChecked(state.session, *state.target->function);
   return result;
+}
+
+[[gnu::noinline]] void beginVerifying(ThreadState& state) noexcept try {
+  state.job = 0;
+  state.verified = nullptr;
+  if (state.isRepeat ? !state.target->layout.launchesWork : !state.isBound) return;
+  const Uncancellable uncancellable;
+  state.verified = state.isRepeat ? state.repeats.verified() : state.verifier->bind(state.checked, *state.target);
+  if (state.verified) state.job = state.verifier->begin(state.verified);
+} catch (...) {
+  sayNotChecked(state.session, *state.target->function);
+}
+
+[[gnu::noinline]] void endVerifying(ThreadState& state, Word result) noexcept try {
+  if (state.isRepeat && state.job == 0) return;
+  const Uncancellable uncancellable;
+  const Call* call = !state.isRepeat && state.isBound ? &state.checked.call : nullptr;
+  if (state.job != 0)
+    return state.verifier->end(state.job, static_cast<int32_t>(result) != 0, call, *state.target->library);
+  if (call) state.verifier->noteResult(*call, *state.target->library);
+} catch (...) {
+  sayNotChecked(state.session, *state.target->function);
 }
 
 [[gnu::always_inline]] inline bool enterAsRepeat(ThreadState& state) noexcept try {
@@ -229,6 +255,8 @@ uint32_t thisThreadsNumber() { return threadNumber != 0 ? threadNumber : threadN
   const int savedErrno = state->error;
   state->isRepeat = enterAsRepeat(*state);
   if (!state->isRepeat) enterPipeline(*state);
+  if (state->verifier) [[unlikely]]
+    beginVerifying(*state);
   state->error = savedErrno;
   return {!state->isRepeat && state->checked.call.skipped ? nullptr : target->real, true};
 }
@@ -237,6 +265,8 @@ uint32_t thisThreadsNumber() { return threadNumber != 0 ? threadNumber : threadN
   if (ThreadState* state = threadState) {  // which a fork inside the call leaves behind
     const int savedErrno = state->error;
     if (!state->isRepeat || !leaveAsRepeat(*state, result)) result = leavePipeline(*state, result);
+    if (state->verifier) [[unlikely]]
+      endVerifying(*state, result);
     state->error = savedErrno;
     state->arguments = nullptr;
   }

@@ -113,6 +113,13 @@ void Recorder::event(const Event& event) {
   line(trace::event(event));
 }
 
+void Recorder::observation(const Observation& seen) {
+  if (!files_[Ring::Trace]) return;
+  for (const Site site : {seen.site, seen.path, seen.lastClean})
+    if (site != 0 && !sites_.find(site)) recordSite(site);
+  line(trace::observation(seen));
+}
+
 void Recorder::flush() {
   if (!writer_) return;
   writer_->flush();

@@ -32,6 +32,7 @@ class Recorder {
   uint64_t enteredAgain(compact::Record earlier, std::span<const uint64_t> arguments, Values lastValues);
   void returnedAgain(compact::Record earlier, uint64_t number, Values lastValues);
   void event(const Event& event);
+  void observation(const Observation& seen);
   /// Any other line of a trace.
   void line(std::string_view text);
   /// Returns once all is in the files.

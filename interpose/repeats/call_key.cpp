@@ -13,7 +13,7 @@ KeyLayout::KeyLayout(const Function& function)
   // The passes of these are linked by which descriptors they are given, and by those that these refer to.
   const bool followsObjects = function.launchesWork() &&
                               (function.runsNetwork || function.has(arg::dropoutDesc) || function.has(arg::attnDesc));
-  isUsable = !followsObjects && !function.createsHandle && function.step != Step::Get &&
+  isUsable = !followsObjects && !function.createsHandle && !function.isLtMatmul() && function.step != Step::Get &&
              (!function.runsNetwork || function.param(arg::rnnDesc).index == 1);
   for (const Param& param : function.params) {
     const uint64_t bit = uint64_t{1} << param.index;

@@ -75,7 +75,8 @@ bool RepeatCache::learnMemory(const Call& call, Repeat& repeat) {
   return isPlain && (located == 0 || repeat.effect == Effect::None) && call.operands.size() <= CallKey::longestList;
 }
 
-void RepeatCache::learn(const KeyLayout& layout, const CheckedCall& checked) {
+void RepeatCache::learn(const KeyLayout& layout, const CheckedCall& checked,
+                        std::shared_ptr<const verify::BoundCall> verified) {
   const Call& call = checked.call;
   if (layout.launchesWork && call.device >= 0 && !driver_) driver_ = Driver::get();
   if (!isWorthLearning(checked) || valuesOf(layout, call) != key_.values) return;
@@ -85,7 +86,7 @@ void RepeatCache::learn(const KeyLayout& layout, const CheckedCall& checked) {
                 .historyParts = reads.parts,
                 .handle = checked.progress.handle,
                 .historyRevisions = reads.revisions};
-  Details details;
+  Details details{.verified = std::move(verified)};
   if (counts.boundedPointers != counts.pointers || counts.unknownPlanRuns != 0 ||
       counts.tensorPointers >= CallKey::longestList || (layout.step == Step::Run && !repeat.handle) ||
       !checker_.history().isUnchanged(reads) || !learnEffect(checked, repeat) || !learnMemory(call, repeat))

@@ -11,6 +11,10 @@
 
 namespace cudnncheck {
 
+namespace verify {
+struct BoundCall;
+}
+
 class RepeatCache {
  public:
   struct Options {
@@ -31,7 +35,9 @@ class RepeatCache {
 
   /// Before and after the pipeline, for a call that `enter` did not take.
   static void beginLearning() { History::takeReads(); }
-  void learn(const KeyLayout& layout, const CheckedCall& checked);
+  void learn(const KeyLayout& layout, const CheckedCall& checked, std::shared_ptr<const verify::BoundCall> verified);
+  /// What was given to `learn` with the call that the entered one repeats.
+  [[nodiscard]] const std::shared_ptr<const verify::BoundCall>& verified() const { return entered_->details->verified; }
 
  private:
   static constexpr int memoryHashBits = 48;
@@ -41,6 +47,7 @@ class RepeatCache {
   /// What most repeats need not look at.
   struct Details {
     std::shared_ptr<Verdict> verdict;
+    std::shared_ptr<const verify::BoundCall> verified;  // for the option verify
     size_t entryWords = 0;
     std::vector<uint64_t> records;  // of its entry, and then of its return
   };

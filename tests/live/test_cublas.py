@@ -10,23 +10,28 @@ from support.api_table import table
 from support.harness import TESTS, Case, rules
 
 FOLDERS = [Path(folder) for folder in os.environ["CUDA_INCLUDE_DIRS"].split(":")]
-HEADERS = {f / name for f in FOLDERS for name in ("cublas_api.h", "library_types.h") if (f / name).exists()}
+HEADERS = {
+    f / name for f in FOLDERS for name in ("cublas_api.h", "cublasLt.h", "library_types.h") if (f / name).exists()
+}
 LIBRARY = os.environ["CUBLAS_LIBRARY"]
 
 
-@unittest.skipUnless(len(HEADERS) >= 2 and Path(LIBRARY).exists(), "needs cuBLAS")
+@unittest.skipUnless(len(HEADERS) >= 3 and Path(LIBRARY).exists(), "needs cuBLAS")
 class Cublas(Case):
     def setUp(self):
         super().setUp()
-        self.text = re.sub(r"/\*.*?\*/", "", "".join(header.read_text() for header in HEADERS), flags=re.DOTALL)
+        self.text = re.sub(
+            r"/\*.*?\*/|//[^\n]*", "", "".join(header.read_text() for header in HEADERS), flags=re.DOTALL
+        )
 
     def test_parameters_have_the_headers_names_and_kinds(self):
         rows = {name: parameters for name, parameters in table().items() if name.startswith("cublas")}
-        self.assertEqual(len(rows), 20)
+        self.assertEqual(len(rows), 21)
         for name, parameters in rows.items():
             declared = re.search(rf"CUBLASWINAPI\s+{name}\((.*?)\);", self.text, re.DOTALL)[1].split(",")
             expected = [
-                (re.search(r"\w+$", d.strip())[0], bool(re.search(r"\*|Handle_t|Stream_t", d))) for d in declared
+                (re.search(r"\w+$", d.strip())[0], bool(re.search(r"\*|(Handle|Stream|Desc|Layout)_t", d)))
+                for d in declared
             ]
             self.assertEqual([(p[0], p[1] != "value") for p in parameters], expected, name)
 

@@ -74,4 +74,4 @@ CUresult cuInit(unsigned) { return CUDA_SUCCESS; }
 CUresult cuCtxSetCurrent(CUcontext) { return CUDA_SUCCESS; }
 CUresult cuStreamCreate(CUstream*, unsigned) { return CUDA_SUCCESS; }
 CUresult cuStreamBeginCapture(CUstream, CUstreamCaptureMode) { return CUDA_SUCCESS; }
-CUresult cuMemAllocAsync(CUdeviceptr*, size_t, CUstream) { return CUDA_SUCCESS; }
+[[gnu::weak]] CUresult cuMemAllocAsync(CUdeviceptr*, size_t, CUstream) { return CUDA_SUCCESS; }

@@ -1,4 +1,5 @@
 // In front of the real cuDNN, functions that need no GPU, do nothing and return `willingStatus`. For the plumbing only.
+// meddling.cpp may replace the weak ones.
 #include <unistd.h>
 
 #include <cstddef>
@@ -12,13 +13,13 @@ size_t willingWorkspace = 0;
 int cudnnCreate(void** handle) { return *handle = new char, 0; }
 int cudnnSetStream() { return 0; }
 
-int cudnnActivationForward() { return willingStatus; }
+[[gnu::weak]] int cudnnActivationForward() { return willingStatus; }
 int cudnnScaleTensor() { return usleep(20); }  // long enough for threads to meet
-int cudnnActivationBackward() { return willingStatus; }
-int cudnnBatchNormalizationForwardTraining() { return willingStatus; }
-int cudnnBatchNormalizationBackward() { return willingStatus; }
-int cudnnSoftmaxForward() { return willingStatus; }
-int cudnnConvolutionForward() { return willingStatus; }
+[[gnu::weak]] int cudnnActivationBackward() { return willingStatus; }
+[[gnu::weak]] int cudnnBatchNormalizationForwardTraining() { return willingStatus; }
+[[gnu::weak]] int cudnnBatchNormalizationBackward() { return willingStatus; }
+[[gnu::weak]] int cudnnSoftmaxForward() { return willingStatus; }
+[[gnu::weak]] int cudnnConvolutionForward() { return willingStatus; }
 
 int cudnnGetConvolutionForwardWorkspaceSize(void* /*handle*/, void* /*xDesc*/, void* /*wDesc*/, void* /*convDesc*/,
                                             void* /*yDesc*/, int /*algo*/, size_t* sizeInBytes) {
@@ -29,12 +30,13 @@ int cudnnBackendCreateDescriptor(int /*descriptorType*/, void** descriptor) { re
 int cudnnBackendDestroyDescriptor(void* descriptor) { return delete static_cast<char*>(descriptor), 0; }
 int cudnnBackendSetAttribute() { return 0; }
 int cudnnBackendFinalize() { return 0; }
-int cudnnBackendExecute() { return willingStatus; }
+[[gnu::weak]] int cudnnBackendExecute() { return willingStatus; }
 
 /// It has one engine, and every number is the workspace's size.
 int cudnnBackendGetAttribute(void* /*descriptor*/, int /*attributeName*/, int attributeType,
                              int64_t /*requestedElementCount*/, int64_t* elementCount, void* arrayOfElements) {
-  constexpr int typeInt64 = 3;
+  constexpr int typeInt64 = 3, typeNumericalNote = 11;
+  if (attributeType == typeNumericalNote) return *elementCount = 0, 0;
   if (attributeType == typeInt64) *static_cast<size_t*>(arrayOfElements) = willingWorkspace;
   return *elementCount = 1, 0;
 }

@@ -5,20 +5,18 @@ Each tensor is announced as PyTorch's CUDA allocator would announce it. For the 
 
 import ctypes as c
 import math
-import mmap
 import os
 
 import torch
 
 from support.cudnn_binding import Cudnn
+from support.fake_memory import BYTES, START, map_fake_memory
 from support.harness import built
 
-START, BYTES, MAP_FIXED_NOREPLACE = 1 << 44, 1 << 26, 0x100000
 TYPES = {torch.float: "DATA_FLOAT", torch.half: "DATA_HALF", torch.bfloat16: "DATA_BFLOAT16"}
 
 process = c.CDLL(None)
-flags = mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | MAP_FIXED_NOREPLACE
-process.mmap(c.c_void_p(START), c.c_size_t(BYTES), mmap.PROT_READ | mmap.PROT_WRITE, flags, -1, c.c_long(0))
+map_fake_memory()
 segment_id = c.c_uint64.in_dll(c.CDLL(built("libfake_driver.so")), "fakeBufferId")
 segment_id.value = 1
 os.environ["CUDNN_LIBRARY"] = str(built("libwilling_cudnn.so"))

@@ -96,6 +96,7 @@ GraphTensor tensorOf(const Backend& descriptor, Site setAt) {
                      descriptor.number(Attribute::IsVirtual, 0) != 0,
                      descriptor.number(Attribute::IsByValue, 0) != 0};
   tensor.setAt = setAt;
+  tensor.isReordered = descriptor.number(Attribute::ReorderingMode, 0) != 0;
   tensor.isUnderstood =
       descriptor.phase != Phase::Filled && descriptor.list(Attribute::Dimensions).size() <= Dims::capacity;
   for (const Setting& setting : descriptor.settings) {

@@ -31,6 +31,7 @@ struct GraphTensor {
   bool isUnderstood = true;              // false if an attribute is newer than the table, or its extent is not its own
   std::optional<int64_t> raggedOffsets;  // their UID
   Site setAt = 0;
+  bool isReordered = false;
 
   // Derived by Graph::complete, for all tensors of one UID together.
   bool isWritten = false;

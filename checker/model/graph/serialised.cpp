@@ -59,6 +59,7 @@ size_t readTensor(const Json& json, Graph& graph) {
                      json.at("isVirtual"), json.at("isByValue")};
   constexpr size_t knownKeys = 10;
   tensor.isUnderstood = type >= 0 && json.size() == knownKeys + json.count("isRagged");
+  tensor.isReordered = !json.value("reordering", "NONE").ends_with("NONE");
   if (json.contains("isRagged")) tensor.raggedOffsets = graph.tensors[readTensor(json.at("isRagged").at(0), graph)].uid;
   return graph.add(tensor);
 }
@@ -70,9 +71,17 @@ Operation readOperation(const Json& json, const std::map<std::string, size_t>& t
     for (const Json& entry : value)  // one value is a list of one
       if (const auto tensor = entry.is_string() ? tensors.find(entry) : tensors.end(); tensor != tensors.end())
         operation.ports.push_back({portNamed(operation.kind, key), tensor->second});
-  if (json.contains("pointwiseMode"))
-    operation.settings.set(
-        {Attribute::PointwiseMode, {enumValue("cudnnPointwiseMode_t", json.at("pointwiseMode").get<std::string>())}});
+  const auto readEnum = [&](const char* key, Attribute attribute, std::string_view type) {
+    if (json.contains(key)) operation.settings.set({attribute, {enumValue(type, json.at(key).get<std::string>())}});
+  };
+  readEnum("pointwiseMode", Attribute::PointwiseMode, "cudnnPointwiseMode_t");
+  readEnum("reductionOp", Attribute::ReductionOperator, "cudnnReduceTensorOp_t");
+  const bool multiplies = operation.kind == BackendKind::MatmulOperation;
+  readEnum("mathPrec", multiplies ? Attribute::MatmulComputeType : Attribute::PointwisePrecision, "cudnnDataType_t");
+  for (const auto& [attribute, key] :
+       {std::pair{Attribute::PointwiseAlpha1, "alpha1"}, {Attribute::PointwiseAlpha2, "alpha2"}})
+    if (const double scale = json.value(key, 1.0); scale != 1)
+      operation.settings.set({attribute, {std::bit_cast<int64_t>(scale)}, {}, AttributeType::Double});
   if (operation.is(PointwiseMode::Index)) operation.settings.set({Attribute::PointwiseAxis, {json.value("axis", -1)}});
   if (operation.kind == BackendKind::Concat) operation.settings.set({Attribute::ConcatInPlace, {}});
   if (operation.convolves())

@@ -31,7 +31,8 @@ constexpr Rule firstNonFinite{
     Severity::Warning,
     "A call turns finite inputs into NaN or infinity",
     "Only the first such call of a process is reported. For a gradient in half it is a note, since loss scaling "
-    "overflows on purpose. Tensors with gaps or padding are not scanned. Needs the option deep.",
+    "overflows on purpose. Tensors with gaps or padding are not scanned. Needs the option deep. The option verify "
+    "reports it where it has no finite reference.",
     "cuDNN API reference: cudnnSoftmaxAlgorithm_t, cudnnBatchNormMode_t",
     Reaction::CannotSee};
 

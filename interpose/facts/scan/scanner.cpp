@@ -1,18 +1,18 @@
 #include "interpose/facts/scan/scanner.h"
 
-#include <dlfcn.h>
-
 #include <chrono>
 
 #include "checker/model/extent.h"
+#include "interpose/device/device_calls.h"
+#include "interpose/device/kernel_module.h"
 #include "interpose/facts/locate.h"
-#include "interpose/facts/scan/kernel_code.h"
-#include "interpose/system/modules.h"
-#include "interpose/system/toolkit_library.h"
 
 namespace cudnncheck {
 namespace {
 
+constexpr KernelFile scanKernelFiles[] = {
+#include "scan_kernel.inc"
+};
 constexpr unsigned scanThreads = 512, mostScanBlocks = 512;
 
 /// In the upper 16 bits of an element. For a type that has none, bits that no unit has.
@@ -31,61 +31,20 @@ bool awaitDelivery(const volatile ScanSums& sums, std::chrono::steady_clock::tim
 
 }  // namespace
 
-Scanner::Functions Scanner::findFunctions() {
-  void* driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
-  Functions found;
-  for (const char* name :
-       {"cuModuleLoadData", "cuCtxGetDevice", "cuDeviceGetAttribute", "cuCtxGetCurrent", "cuMemAllocHost_v2",
-        "cuModuleGetFunction", "cuStreamSynchronize", "cuLaunchKernel", "cuMemcpyDtoHAsync_v2", pinged.data()})
-    found[name] = driver ? realDlsym()(driver, name) : nullptr;
-  dlerror();
-  return found;
-}
-
-template <class Function, class... Arguments>
-CUresult Scanner::call(const char* name, Arguments... arguments) {
-  if (!functions_) functions_ = new Functions(findFunctions());
-  void* function = functions_.load()->at(name);
-  return function ? reinterpret_cast<Function*>(function)(arguments...) : CUDA_ERROR_NOT_INITIALIZED;
-}
-
-CUmodule Scanner::loadKernel() {
-  const auto load = [&](const char* code) {
-    CUmodule module = nullptr;
-    return *code != 0 && call<decltype(cuModuleLoadData)>("cuModuleLoadData", &module, code) == CUDA_SUCCESS ? module
-                                                                                                             : nullptr;
-  };
-  if (CUmodule module = load(builtScanKernel())) return module;
-  CUdevice device = 0;
-  int major = 0, minor = 0;
-  call<decltype(cuCtxGetDevice)>("cuCtxGetDevice", &device);
-  call<decltype(cuDeviceGetAttribute)>("cuDeviceGetAttribute", &major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR,
-                                       device);
-  call<decltype(cuDeviceGetAttribute)>("cuDeviceGetAttribute", &minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR,
-                                       device);
-  void* nvrtc = openToolkitLibrary("libnvrtc", "cuda_nvrtc");
-  constexpr int knownToEveryNvrtc = 80;  // a newer GPU runs that too
-  CUmodule module =
-      nvrtc ? load(compileScanKernel(nvrtc, std::min(10 * major + minor, knownToEveryNvrtc)).c_str()) : nullptr;
-  dlerror();
-  return module;
-}
-
 Scanner::Place Scanner::placeInThisContext() {
   CUcontext context = nullptr;
-  call<decltype(cuCtxGetCurrent)>("cuCtxGetCurrent", &context);
+  DeviceCalls::get().currentContext(&context);
   if (!context) return {};
   std::unique_lock lock(mutex_);
   if (const auto known = places_.find(context); known != places_.end()) return known->second;
   lock.unlock();  // the driver loads its compiler now
   Place place;
-  CUmodule module = loadKernel();
+  CUmodule module = loadKernels(scanKernelFiles);
   void* sums = nullptr;
-  if (module &&
-      call<decltype(cuMemAllocHost)>("cuMemAllocHost_v2", &sums,
-                                     size_t{mostScanJobs} * mostScanBlocks * sizeof(ScanSums)) == CUDA_SUCCESS) {
+  if (module && DeviceCalls::get().allocatePinned(&sums, size_t{mostScanJobs} * mostScanBlocks * sizeof(ScanSums)) ==
+                    CUDA_SUCCESS) {
     place.sums = static_cast<ScanSums*>(sums);
-    call<decltype(cuModuleGetFunction)>("cuModuleGetFunction", &place.kernel, module, "scan");
+    DeviceCalls::get().findKernel(&place.kernel, module, "scan");
   }
   lacksKernel_ = !place.kernel;
   lock.lock();
@@ -94,7 +53,7 @@ Scanner::Place Scanner::placeInThisContext() {
 
 int Scanner::run(uint64_t streamHandle, std::span<const Request> requests) {
   auto* stream = reinterpret_cast<CUstream>(streamHandle);
-  const auto wait = [&] { return call<decltype(cuStreamSynchronize)>("cuStreamSynchronize", stream); };
+  const auto wait = [&] { return DeviceCalls::get().synchronize(stream); };
   const Place place = requests.empty() ? Place{} : placeInThisContext();
   if (!place.kernel) return wait();
   const std::lock_guard lock(mutex_);  // for the sums
@@ -120,9 +79,8 @@ int Scanner::run(uint64_t streamHandle, std::span<const Request> requests) {
   const auto sumsOf = [&](size_t row) { return std::span(place.sums + row * mostScanBlocks, blocks); };
   for (size_t row = 0; row < batch.size(); ++row) std::fill_n(sumsOf(row).begin(), blocks, ScanSums{});
   void* parameter = &all;
-  CUresult status =
-      call<decltype(cuLaunchKernel)>("cuLaunchKernel", place.kernel, blocks, static_cast<unsigned>(batch.size()), 1U,
-                                     scanThreads, 1U, 1U, 0U, stream, &parameter, nullptr);
+  CUresult status = DeviceCalls::get().launch(place.kernel, blocks, static_cast<unsigned>(batch.size()), 1U,
+                                              scanThreads, 1U, 1U, 0U, stream, &parameter, nullptr);
   const auto deadline = std::chrono::steady_clock::now() + std::chrono::milliseconds(1);
   for (size_t row = 0; row < batch.size() && status == CUDA_SUCCESS; ++row) {
     Scan scan{.isKnown = true};
@@ -139,9 +97,8 @@ int Scanner::run(uint64_t streamHandle, std::span<const Request> requests) {
 std::vector<int64_t> Scanner::readIntegers(uint64_t streamHandle, uint64_t address, CType type, int64_t count) {
   auto* stream = reinterpret_cast<CUstream>(streamHandle);
   std::vector<std::byte> bytes(static_cast<size_t>(count * sizeOf(type)));
-  const bool arrived = call<decltype(cuMemcpyDtoHAsync)>("cuMemcpyDtoHAsync_v2", bytes.data(), address, bytes.size(),
-                                                         stream) == CUDA_SUCCESS &&
-                       call<decltype(cuStreamSynchronize)>("cuStreamSynchronize", stream) == CUDA_SUCCESS;
+  const bool arrived = DeviceCalls::get().copyToHost(bytes.data(), address, bytes.size(), stream) == CUDA_SUCCESS &&
+                       DeviceCalls::get().synchronize(stream) == CUDA_SUCCESS;
   std::vector<int64_t> values(arrived ? static_cast<size_t>(count) : 0);
   readElements(reinterpret_cast<uint64_t>(bytes.data()), type, values);
   return values;
@@ -154,7 +111,7 @@ void Scanner::forgetContexts() {
 
 void Scanner::ping() {
   size_t limit = 0;
-  call<decltype(cuCtxGetLimit)>(pinged.data(), &limit, CU_LIMIT_STACK_SIZE);
+  DeviceCalls::get().contextLimit(&limit, CU_LIMIT_STACK_SIZE);
 }
 
 }  // namespace cudnncheck

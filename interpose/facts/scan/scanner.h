@@ -23,13 +23,13 @@ class Scanner {
   /// Scans behind the work on the stream, and waits for that. Returns the driver's status.
   int run(uint64_t stream, std::span<const Request> requests);
   /// Likewise. Empty if that fails.
-  std::vector<int64_t> readIntegers(uint64_t stream, uint64_t address, CType type, int64_t count);
+  static std::vector<int64_t> readIntegers(uint64_t stream, uint64_t address, CType type, int64_t count);
   /// Whether a scan was left out because the kernel could not be loaded.
   [[nodiscard]] bool lacksKernel() const { return lacksKernel_; }
   /// After a context was destroyed.
   void forgetContexts();
   /// A call of the driver that does nothing.
-  void ping();
+  static void ping();
   static constexpr std::string_view pinged = "cuCtxGetLimit";
 
  private:
@@ -38,16 +38,9 @@ class Scanner {
     ScanSums* sums = nullptr;  // pinned, so that no copy has to fetch them
   };
 
-  using Functions = std::map<std::string_view, void*>;
-
-  static Functions findFunctions();
-  template <class Function, class... Arguments>
-  CUresult call(const char* name, Arguments... arguments);
-  CUmodule loadKernel();
   Place placeInThisContext();
 
   std::atomic<bool> lacksKernel_{false};
-  std::atomic<const Functions*> functions_{nullptr};
   Mutex mutex_;
   std::map<CUcontext, Place> places_;
 };

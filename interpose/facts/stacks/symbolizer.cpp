@@ -6,6 +6,7 @@
 #include "checker/model/hash.h"
 #include "interpose/facts/stacks/debug_info.h"
 #include "interpose/frameworks/python_frames.h"
+#include "interpose/frameworks/pytorch_operation.h"
 #include "interpose/system/modules.h"
 #include "reports/text.h"
 
@@ -81,11 +82,20 @@ Site Symbolizer::rememberStack(Site site) {
 }
 
 Site Symbolizer::rememberPath(Site site) {
+  return recogniseOrRemember(site, mixed(hashOfPythonFrames(), site), Use::Path);
+}
+
+Site Symbolizer::rememberRun(Site site) {
+  const Stack* forward = framesOfForwardPass();
+  return recogniseOrRemember(site, mixed(forward ? reinterpret_cast<uint64_t>(forward) : hashOfPythonPosition(), site),
+                             Use::Run);
+}
+
+Site Symbolizer::recogniseOrRemember(Site site, uint64_t hint, Use use) {
   const auto frame = reinterpret_cast<uint64_t>(__builtin_frame_address(0));
-  const uint64_t hint = mixed(hashOfPythonFrames(), site);
   if (const Site known = knownStacks_.find(frame, hint)) return known;
   std::vector<ReturnAddress> unwound = unwindStack(2 * deepestStack);
-  const Site path = remember(stackAbove(site, unwound), Use::Path);
+  const Site path = remember(stackAbove(site, unwound), use);
   knownStacks_.add(frame, hint, std::move(unwound), path);
   return path;
 }
@@ -112,7 +122,7 @@ Site Symbolizer::remember(RawStack raw, Use use) {
     hash = mixed(mixed(hash, std::hash<std::string>{}(frame.file + frame.layer)), frame.line);
   const std::lock_guard lock(mutex_);
   if (const auto known = stacksByHash_.find(hash); known != stacksByHash_.end()) return known->second;
-  size_t& room = use == Use::Place ? roomForPlaces_ : roomForPaths_;
+  size_t& room = room_[static_cast<size_t>(use)];
   if (room == 0) return raw.addresses.front();
   --room;
   stacks_.push_back(std::move(raw));

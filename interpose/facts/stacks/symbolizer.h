@@ -29,6 +29,8 @@ class Symbolizer {
   Site rememberStack(Site site);
   /// The same for a call that has drawn a finding, and may well do so in every step. These have room of their own.
   Site rememberPath(Site site);
+  /// The same for any call that computes, quickly.
+  Site rememberRun(Site site);
   /// The same from within a call of the CUDA driver, without Python frames, which take too long for every launch.
   /// `hint` is anything that tends to differ between stacks.
   Site rememberStackOutsideDriver(uint64_t hint);
@@ -38,16 +40,17 @@ class Symbolizer {
     Stack python;
     std::vector<Site> addresses;
   };
-  enum class Use : uint8_t { Place, Path };
-  static constexpr Site mostStacks = 16383, mostPlaces = 4095;  // they are numbered from 1, below any address
+  enum class Use : uint8_t { Place, Path, Run };
+  static constexpr Site mostStacks = 24575;  // they are numbered from 1, below any address
 
   static RawStack stackAbove(Site site, const std::vector<ReturnAddress>& unwound);
   Site remember(RawStack raw, Use use);
+  Site recogniseOrRemember(Site site, uint64_t hint, Use use);
   Stack nameStack(RawStack raw);
 
   bool readsAll_;
   Mutex mutex_;
-  size_t roomForPlaces_ = mostPlaces, roomForPaths_ = mostStacks - mostPlaces;
+  std::array<size_t, 3> room_{4095, 12288, 8192};  // for each use
   std::unordered_map<Site, Stack> cache_;
   std::unordered_map<Site, std::string> positions_;
   std::vector<RawStack> stacks_;

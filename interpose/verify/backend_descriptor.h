@@ -1,0 +1,51 @@
+#pragma once
+
+#include <span>
+
+#include "checker/api/attributes.h"
+#include "interpose/hooks/last_error.h"
+
+namespace cudnncheck::verify {
+
+/// A descriptor of the graph API for our own use. The program's last error text is as it was once it is gone.
+class BackendDescriptor {
+ public:
+  BackendDescriptor(Binding& library, BackendKind kind) : library_(library) {
+    holdLastError(library);
+    library.call("cudnnBackendCreateDescriptor", kind, &address_);
+  }
+  BackendDescriptor(const BackendDescriptor&) = delete;
+  BackendDescriptor& operator=(const BackendDescriptor&) = delete;
+  ~BackendDescriptor() {
+    if (address_ != 0) library_.call("cudnnBackendDestroyDescriptor", address_);
+    discardLastError(library_);
+  }
+
+  [[nodiscard]] uint64_t address() const { return address_; }
+
+  /// These return false if cuDNN refuses.
+  bool fillFrom(uint64_t owner, Attribute attribute) {
+    int64_t count = 0;
+    return address_ != 0 && library_.call("cudnnBackendGetAttribute", owner, attribute, AttributeType::Descriptor, 1,
+                                          &count, &address_) == 0;
+  }
+  template <class Element>
+  bool get(Attribute attribute, AttributeType type, std::vector<Element>& elements) {
+    int64_t count = 0;
+    if (library_.call("cudnnBackendGetAttribute", address_, attribute, type, elements.size(), &count,
+                      elements.data()) != 0)
+      return false;
+    elements.resize(std::min(elements.size(), static_cast<size_t>(count)));
+    return true;
+  }
+  bool set(Attribute attribute, AttributeType type, std::span<const uint64_t> words) {
+    return library_.call("cudnnBackendSetAttribute", address_, attribute, type, words.size(), words.data()) == 0;
+  }
+  bool finalize() { return library_.call("cudnnBackendFinalize", address_) == 0; }
+
+ private:
+  Binding& library_;
+  uint64_t address_ = 0;
+};
+
+}  // namespace cudnncheck::verify

@@ -1,0 +1,41 @@
+// One set of settings of one function, and one call with them, as the option verify needs them.
+#pragma once
+
+#include <chrono>
+
+#include "checker/verdict.h"
+#include "reference/reference.h"
+
+namespace cudnncheck::verify {
+
+struct Configuration {
+  reference::Reference reference;
+  const Function* function = nullptr;
+  uint64_t number = 0;       // from 1
+  uint64_t fingerprint = 0;  // the same for every plan of one graph
+  int64_t version = 0, engine = -1;
+  std::shared_ptr<Verdict> verdict;  // which keeps the values in its key alive
+
+  // Under the Verifier's lock.
+  uint32_t recomputations = 0;  // that were started
+  bool isCounted = false, isRecomputed = false;
+  std::string_view whyNotRecomputed;
+};
+
+/// It holds for every repeat of the call too.
+struct BoundCall {
+  std::shared_ptr<Configuration> configuration;  // null if it has none
+  std::string_view whySkipped;
+  Site site = 0;
+  uint64_t stream = 0;
+  std::vector<reference::Buffer> buffers;  // as in the reference
+  std::array<double, reference::mostScalars> scalars{};
+  uint32_t overwritten = 0;  // a bit for each input that shares memory with an output
+  bool isOfPyTorch = false, drewFinding = false;
+};
+
+inline uint64_t bytesOf(const reference::Buffer& buffer, const reference::BufferRole& role) {
+  return static_cast<uint64_t>(buffer.span * elementBytes(role.layout.type));
+}
+
+}  // namespace cudnncheck::verify

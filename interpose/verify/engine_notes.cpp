@@ -1,0 +1,29 @@
+#include "interpose/verify/engine_notes.h"
+
+#include "interpose/verify/backend_descriptor.h"
+
+namespace cudnncheck::verify {
+namespace {
+
+/// cudnnBackendNumericalNote_t
+enum class Note : int32_t { TensorCore, DownConvertInputs, ReducedPrecisionReduction, Fft, Nondeterministic, Winograd };
+
+}  // namespace
+
+reference::EngineNotes readEngineNotes(uint64_t plan, Binding& library) {
+  constexpr size_t mostNotes = 32;
+  BackendDescriptor config(library, BackendKind::EngineConfig), engine(library, BackendKind::Engine);
+  std::vector<Note> notes(mostNotes);
+  std::vector<int64_t> index(1);
+  if (!config.fillFrom(plan, Attribute::PlanConfig) || !engine.fillFrom(config.address(), Attribute::ConfigEngine) ||
+      !engine.get(Attribute::NumericalNotes, AttributeType::NumericalNote, notes))
+    return {};
+  const auto has = [&](Note note) { return std::find(notes.begin(), notes.end(), note) != notes.end(); };
+  return {.usesTensorCores = has(Note::TensorCore),
+          .convertsInputs = has(Note::DownConvertInputs),
+          .roundsPartialSums = has(Note::ReducedPrecisionReduction) || has(Note::Nondeterministic),
+          .transforms = has(Note::Fft) || has(Note::Winograd),
+          .index = engine.get(Attribute::EngineIndex, AttributeType::Int64, index) && !index.empty() ? index[0] : -1};
+}
+
+}  // namespace cudnncheck::verify

@@ -1,0 +1,241 @@
+#include "interpose/verify/verifier.h"
+
+#include <sys/prctl.h>
+
+#include <cfenv>
+#include <thread>
+
+#include "interpose/device/device_calls.h"
+#include "interpose/facts/driver.h"
+#include "interpose/verify/second_run.h"
+
+namespace cudnncheck::verify {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::string_view lacksTime = "its turn did not come within the budget of time and memory";
+
+/// We compute with NaNs, on which the program may trap.
+class HeldExceptions {
+ public:
+  HeldExceptions() { std::feholdexcept(&programsOwn_); }
+  HeldExceptions(const HeldExceptions&) = delete;
+  HeldExceptions& operator=(const HeldExceptions&) = delete;
+  ~HeldExceptions() { std::fesetenv(&programsOwn_); }
+
+ private:
+  std::fenv_t programsOwn_{};
+};
+
+/// PyTorch computes gradients on threads of its own.
+bool isAutogradThread() {
+  static constinit thread_local std::optional<bool> known;
+  if (std::array<char, 16> name{}; !known)
+    known = prctl(PR_GET_NAME, name.data()) == 0 && std::string_view(name.data()).starts_with("pt_autograd");
+  return *known;
+}
+
+Direction directionOf(const BoundCall& bound) {
+  const Direction direction = bound.configuration->reference.direction;
+  if (direction == Direction::Forward || !bound.isOfPyTorch) return direction;
+  return isAutogradThread() ? Direction::Backward : Direction::Forward;  // a transposed convolution's forward pass too
+}
+
+}  // namespace
+
+Verifier::Verifier(bool recomputesAll, Symbolizer& symbolizer, Listener listener)
+    : symbolizer_(symbolizer), listener_(std::move(listener)), schedule_(recomputesAll) {}
+
+std::shared_ptr<const BoundCall> Verifier::bind(const CheckedCall& checked, const Target& target) {
+  if (!target.function->launchesWork() && !target.function->isLtMatmul()) return nullptr;
+  const HeldExceptions held;
+  return configurations_.bind(checked, target);
+}
+
+Workplace* Verifier::workplaceOfThisContext() {
+  const DeviceCalls& calls = DeviceCalls::get();
+  CUcontext context = nullptr;
+  if (calls.currentContext(&context) != CUDA_SUCCESS || !context) return nullptr;
+  unsigned long long id = 0;  // a context keeps its address through a reset
+  if (calls.contextId(context, &id) != CUDA_SUCCESS) return nullptr;
+  std::unique_lock lock(mutex_);
+  if (const auto [known, isNew] = workplaces_.try_emplace(id); !isNew) return known->second;
+  lock.unlock();
+  auto* made = new Workplace;
+  lock.lock();
+  return workplaces_[id] = made;
+}
+
+/// An empty reason says that it has been recomputed, which is for good.
+void Verifier::count(Configuration& configuration, std::string_view whyNotRecomputed) {
+  if (configuration.isRecomputed) return;
+  if (!configuration.reference.compiled) whyNotRecomputed = configuration.reference.whyNot;
+  auto& others = coverage_.otherConfigurations;
+  if (std::exchange(configuration.isCounted, true)) {
+    if (whyNotRecomputed == configuration.whyNotRecomputed) return;
+    if (const auto earlier = others.find(std::string(configuration.whyNotRecomputed)); --earlier->second == 0)
+      others.erase(earlier);
+  }
+  configuration.whyNotRecomputed = whyNotRecomputed;
+  configuration.isRecomputed = whyNotRecomputed.empty();
+  ++(configuration.isRecomputed ? coverage_.recomputedConfigurations : others[std::string(whyNotRecomputed)]);
+}
+
+void Verifier::skip(const BoundCall& bound, std::string_view why) {
+  const std::lock_guard lock(mutex_);
+  ++coverage_.unscannedCalls[std::string(why)];
+  if (bound.configuration) count(*bound.configuration, why);
+}
+
+Verifier::Entry* Verifier::enqueue(const std::shared_ptr<const BoundCall>& bound, Workplace& workplace, Site path) {
+  Configuration& configuration = *bound->configuration;
+  const std::lock_guard lock(mutex_);
+  Runs* runs = runs_.find(path);
+  const uint64_t run = ++(runs ? *runs : runs_.add(path)).count;
+  if (next_ - oldest_ == mostJobs) return nullptr;
+  Entry& entry = entries_[next_ % mostJobs];
+  Job& job = entry.job = {bound, next_, schedule_.effortFor(configuration)};
+  workplace.placeProgram(job, oldest_);
+  if (job.effort && (!job.program || !workplace.reserveMemory(job))) job.effort.reset();
+  if (job.effort) ++configuration.recomputations;
+  if (!configuration.isCounted) {
+    count(configuration, lacksTime);
+    for (const reference::BufferRole& role : configuration.reference.buffers)
+      if (role.layout.type == DataType::Half) usesHalf_ = true;
+  }
+  entry.workplace = &workplace;
+  entry.state = State::Begun;
+  entry.path = path;
+  entry.run = run;
+  entry.direction = directionOf(*bound);
+  entry.followsFinding = next_ < explainedUntil_;
+  entry.secondRun.reset();
+  ++next_;
+  return &entry;
+}
+
+uint64_t Verifier::begin(const std::shared_ptr<const BoundCall>& bound) {
+  if (bound->drewFinding) {
+    const std::lock_guard lock(mutex_);
+    explainedUntil_ = next_ + mostJobs;
+  }
+  if (!bound->whySkipped.empty()) return skip(*bound, bound->whySkipped), 0;
+  if (Driver::get()->mayBeCapturing(bound->stream)) return skip(*bound, "it was captured in a CUDA graph"), 0;
+  Workplace* workplace = workplaceOfThisContext();
+  if (!workplace) return skip(*bound, "its thread had no CUDA context that was ready"), 0;
+  if (!workplace->whyUnusable().empty()) return skip(*bound, workplace->whyUnusable()), 0;
+
+  if (schedule_.recomputesAll())
+    collectUntil([&] {
+      const std::lock_guard lock(mutex_);
+      return next_ - oldest_ < mostJobs / 2 && workplace->hasRoomFor(*bound);
+    });
+  Entry* entry = enqueue(bound, *workplace, symbolizer_.rememberRun(bound->site));
+  if (!entry) return skip(*bound, "too many earlier results were still to come"), 0;
+  if (!Workplace::keepInputs(entry->job)) entry->job.copied = 0;
+  return entry->job.sequence;
+}
+
+void Verifier::end(uint64_t sequence, bool hasFailed, const Call* call, Binding& library) {
+  Entry& entry = entries_[sequence % mostJobs];
+  const bool isLaunched = !hasFailed && entry.workplace->launch(entry.job);
+  try {
+    if (!isLaunched) skip(*entry.job.bound, hasFailed ? "the call failed" : "the driver refused a launch");
+    if (isLaunched && call && entry.job.effort && entry.job.effort->isAwaited) awaitResult(entry, *call, library);
+  } catch (...) {
+    entry.state = isLaunched ? State::Launched : State::Dropped;
+    throw;
+  }
+  entry.state = isLaunched ? State::Launched : State::Dropped;
+  collect();
+}
+
+/// Not for long, since the stream may be waiting for this very thread.
+void Verifier::awaitResult(Entry& entry, const Call& call, Binding& library) {
+  const Clock::time_point start = Clock::now();
+  const auto hasCome = [&] { return entry.workplace->noticeOf(entry.job) != reference::Notice::Pending; };
+  while (!hasCome() && Clock::now() - start < 500ms) std::this_thread::yield();
+  const HeldExceptions held;
+  if (const reference::Outcome& outcome = entry.workplace->outcomeOf(entry.job);
+      hasCome() && summaryOf(entry.job, outcome).hasWrongSample) {
+    const Observation seen = observationOf(entry.job, outcome);
+    if (const ObservedTensor* wrong = seen.wrongOutput(); wrong && wrong->worst)
+      entry.secondRun =
+          runAgain(call, library, entry.job, static_cast<size_t>(wrong - seen.tensors.data()), wrong->worst->index);
+  }
+  const std::lock_guard lock(mutex_);
+  schedule_.charge(Clock::now() - start);
+}
+
+void Verifier::collect(Entry& entry) {
+  const Job& job = entry.job;
+  const reference::Outcome& outcome = entry.workplace->outcomeOf(job);
+  OutcomeSummary summary;
+  std::optional<HeldExceptions> held;
+  if (entry.state == State::Launched && entry.workplace->noticeOf(job) == reference::Notice::HasOutcome)
+    held.emplace(), summary = summaryOf(job, outcome);
+  std::optional<Observation> seen;
+  if (summary.hasBadOutput || summary.hasWrongSample) {
+    seen = observationOf(job, outcome);
+    seen->path = entry.path;
+    seen->run = entry.run;
+    seen->direction = entry.direction;
+    seen->processUsesHalf = usesHalf_;
+    seen->followsFinding = entry.followsFinding;
+    seen->lastClean = lastClean_;
+    seen->secondRun = entry.secondRun;
+    seen->gpu = entry.workplace->gpu();
+  }
+  std::unique_lock lock(mutex_);
+  if (entry.state == State::Launched) {
+    if (!summary.hasBadOutput) lastClean_ = entry.path;
+    ++coverage_.scannedCalls;
+    if (job.effort && summary.hasJudgedSample) ++coverage_.recomputedCalls;
+    if (job.effort)
+      count(*job.bound->configuration,
+            summary.hasJudgedSample ? "" : "no sample could be judged, for want of defined and finite inputs");
+    if (job.effort) coverage_.closest = std::max(coverage_.closest, summary.closest);
+  }
+  entry.workplace->release(job);
+  entry.job.bound.reset();
+  ++oldest_;
+  lock.unlock();
+  if (seen) listener_(*seen);
+}
+
+void Verifier::collect() {
+  if (isCollecting_.exchange(true)) return;
+  const std::unique_ptr<std::atomic<bool>, decltype([](auto* flag) { *flag = false; })> collecting(&isCollecting_);
+  while (oldest_ != next_) {
+    Entry& entry = entries_[oldest_ % mostJobs];
+    const State state = entry.state;
+    if (state == State::Begun ||
+        (state == State::Launched && entry.workplace->noticeOf(entry.job) == reference::Notice::Pending))
+      return;
+    collect(entry);
+  }
+}
+
+template <class IsDone>
+void Verifier::collectUntil(const IsDone& isDone) {
+  uint64_t oldest = oldest_;
+  for (Clock::time_point progress = Clock::now(); collect(), !isDone() && oldest_ != stalledAt_;
+       std::this_thread::yield()) {
+    if (std::exchange(oldest, oldest_) != oldest_) progress = Clock::now();
+    if (Clock::now() - progress > 1s) stalledAt_ = oldest;
+  }
+}
+
+void Verifier::drain() {
+  collectUntil([this, last = next_.load()] { return oldest_ >= last; });
+}
+
+Coverage Verifier::coverage() {
+  const std::lock_guard lock(mutex_);
+  Coverage covered = coverage_;
+  if (next_ != oldest_) covered.unscannedCalls["the GPU had not finished it"] = next_ - oldest_;
+  return covered;
+}
+
+}  // namespace cudnncheck::verify

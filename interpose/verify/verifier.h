@@ -1,0 +1,79 @@
+// The option verify. Kernels of ours follow each call on its stream, and later calls pick up what they have found.
+#pragma once
+
+#include "interpose/facts/stacks/symbolizer.h"
+#include "interpose/verify/configurations.h"
+#include "interpose/verify/outcomes.h"
+
+namespace cudnncheck::verify {
+
+/// Thread-safe.
+class Verifier {
+ public:
+  using Listener = std::function<void(const Observation&)>;
+
+  /// The listener hears of calls with a bad or a wrong output, in their order, under no lock.
+  Verifier(bool recomputesAll, Symbolizer& symbolizer, Listener listener);
+
+  /// Before a call that is no repeat. Null if it computes nothing.
+  std::shared_ptr<const BoundCall> bind(const CheckedCall& checked, const Target& target);
+  /// After one.
+  void noteResult(const Call& call, Binding& library) { configurations_.noteResult(call, library); }
+
+  /// Before the call is forwarded. Returns the number of its job, or 0 if it has none.
+  uint64_t begin(const std::shared_ptr<const BoundCall>& bound);
+  /// After it. `call` is null for a repeat.
+  void end(uint64_t sequence, bool hasFailed, const Call* call, Binding& library);
+
+  /// Waits for the results so far, for as long as they keep coming.
+  void drain();
+  [[nodiscard]] Coverage coverage();
+
+ private:
+  enum class State : uint8_t { Begun, Launched, Dropped };
+
+  struct Entry {
+    Job job;
+    Workplace* workplace = nullptr;
+    std::atomic<State> state{State::Begun};
+    Site path = 0;
+    uint64_t run = 0;
+    Direction direction = Direction::Forward;
+    bool followsFinding = false;
+    std::optional<double> secondRun;
+  };
+
+  struct Runs {
+    Site key = 0;
+    uint64_t count = 0;
+  };
+
+  Workplace* workplaceOfThisContext();
+  void skip(const BoundCall& bound, std::string_view why);
+  void count(Configuration& configuration, std::string_view whyNotRecomputed);
+  Entry* enqueue(const std::shared_ptr<const BoundCall>& bound, Workplace& workplace, Site path);
+  void awaitResult(Entry& entry, const Call& call, Binding& library);
+  /// Until `isDone`, or until no result has come for a second.
+  template <class IsDone>
+  void collectUntil(const IsDone& isDone);
+  void collect();
+  void collect(Entry& entry);
+
+  Symbolizer& symbolizer_;
+  Listener listener_;
+  Configurations configurations_;
+  std::atomic<bool> isCollecting_{false}, usesHalf_{false};
+  std::atomic<uint64_t> oldest_{1}, next_{1};  // the jobs whose results have not been read
+  std::atomic<uint64_t> stalledAt_{0};         // one that nobody waits for again
+  Site lastClean_ = 0;                         // of whoever is collecting
+
+  Mutex mutex_;
+  std::map<uint64_t, Workplace*> workplaces_;  // by the context's id. Null while it is being made
+  Schedule schedule_;
+  FlatTable<Runs> runs_;
+  uint64_t explainedUntil_ = 0;  // the jobs before it follow a finding
+  Coverage coverage_;
+  std::array<Entry, mostJobs> entries_;
+};
+
+}  // namespace cudnncheck::verify

@@ -1,0 +1,247 @@
+#include "interpose/verify/workplace.h"
+
+#include <fmt/format.h>
+#include <sys/mman.h>
+
+#include <atomic>
+
+#include "calling/forward.h"
+#include "interpose/device/device_calls.h"
+#include "interpose/device/kernel_module.h"
+#include "interpose/facts/driver.h"
+#include "reference/device/steps.h"
+
+namespace cudnncheck::verify {
+namespace {
+
+using reference::Count;
+
+constexpr KernelFile referenceKernelFiles[] = {
+#include "reference_kernels.inc"
+};
+constexpr uint64_t arenaBytes = uint64_t{160} << 20, mostCopiedBytes = uint64_t{112} << 20;
+
+constexpr uint64_t padded(uint64_t bytes) { return (bytes + 255) / 256 * 256; }
+
+// A job's memory has its program, its cells, and then the inputs that its call overwrites.
+uint64_t cellsOf(const Job& job) { return job.memory + padded(sizeof(reference::Program)); }
+uint64_t cellBytesOf(const Job& job) { return job.effort ? padded(job.effort->cells * sizeof(reference::Cell)) : 0; }
+
+struct Copies {
+  uint32_t inputs = 0;
+  uint64_t bytes = 0;
+};
+
+/// The overwritten inputs that are not too large to keep.
+Copies copiesFor(const BoundCall& bound) {
+  Copies copies;
+  for (size_t place = 0; bound.overwritten >> place != 0; ++place) {
+    const uint64_t bytes =
+        copies.bytes + padded(bytesOf(bound.buffers[place], bound.configuration->reference.buffers[place]));
+    if ((bound.overwritten >> place & 1) != 0 && bytes <= mostCopiedBytes)
+      copies = {copies.inputs | 1U << place, bytes};
+  }
+  return copies;
+}
+
+/// Calls `visit` with the place of each input that is kept, the address of its copy and its size.
+template <class Visit>
+void forEachCopy(const Job& job, const Visit& visit) {
+  uint64_t address = cellsOf(job) + cellBytesOf(job);
+  for (size_t place = 0; job.copied >> place != 0; ++place) {
+    if ((job.copied >> place & 1) == 0) continue;
+    const uint64_t bytes = bytesOf(job.bound->buffers[place], job.bound->configuration->reference.buffers[place]);
+    visit(place, address, bytes);
+    address += padded(bytes);
+  }
+}
+
+CUstream streamOf(const Job& job) { return fromWord<CUstream>(job.bound->stream); }
+
+bool launchKernel(CUfunction kernel, Count teams, Count rows, const Job& job, std::array<void*, 2> parameters) {
+  return DeviceCalls::get().launch(kernel, static_cast<unsigned>(std::max<Count>(teams, 1)),
+                                   static_cast<unsigned>(rows), 1U, unsigned{reference::teamSize}, 1U, 1U, 0U,
+                                   streamOf(job), parameters.data(), nullptr) == CUDA_SUCCESS;
+}
+
+}  // namespace
+
+struct Workplace::HostMemory {
+  reference::Bits notices[mostJobs];
+  reference::Outcome published[mostJobs];
+  reference::Program programs[programSlots];
+};
+
+struct Workplace::DeviceMemory {
+  struct Zeroed {
+    reference::Outcome outcomes[mostJobs];
+    reference::Spare spare;
+  } zeroed;
+  alignas(256) std::byte arena[arenaBytes];
+};
+
+Workplace::Workplace() {
+  const BesideCaptures besideCaptures;
+  whyUnusable_ = prepare();
+}
+
+std::string_view Workplace::prepare() {
+  constexpr int64_t leastFree = int64_t{512} << 20;
+  constexpr std::string_view lacksMemory = "the GPU had less than 512 MiB free";
+  const DeviceCalls& calls = DeviceCalls::get();
+  if (Driver::get()->freeBytes() < leastFree) return lacksMemory;
+  CUmodule module = loadKernels(referenceKernelFiles);
+  if (!module || calls.findKernel(&scan_, module, "cudnncheck_scan") != CUDA_SUCCESS ||
+      calls.findKernel(&stages_, module, "cudnncheck_stages") != CUDA_SUCCESS ||
+      calls.findKernel(&compare_, module, "cudnncheck_compare") != CUDA_SUCCESS)
+    return "the kernels of cudnncheck could not be loaded";
+
+  // Our own pages outlive the context, and shared ones stay pinned in the parent of a fork.
+  void* pages = mmap(nullptr, sizeof(HostMemory), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  CUdeviceptr pagesOnDevice = 0, memory = 0;
+  if (pages == MAP_FAILED ||
+      calls.pin(pages, sizeof(HostMemory), unsigned{CU_MEMHOSTREGISTER_DEVICEMAP}) != CUDA_SUCCESS ||
+      calls.deviceAddressOf(&pagesOnDevice, pages, 0U) != CUDA_SUCCESS)
+    return "host memory could not be pinned";
+  CUstream own = nullptr;  // the program's may be waiting for the host
+  if (calls.allocate(&memory, sizeof(DeviceMemory)) != CUDA_SUCCESS ||
+      calls.createStream(&own, unsigned{CU_STREAM_NON_BLOCKING}) != CUDA_SUCCESS)
+    return lacksMemory;
+  const bool isZeroed = calls.fill(memory, uint8_t{0}, sizeof(DeviceMemory::Zeroed), own) == CUDA_SUCCESS &&
+                        calls.synchronize(own) == CUDA_SUCCESS;
+  calls.destroyStream(own);
+  host_ = static_cast<HostMemory*>(pages);
+  hostOnDevice_ = fromWord<HostMemory*>(pagesOnDevice);
+  device_ = fromWord<DeviceMemory*>(memory);
+
+  CUdevice device = 0;
+  std::array<char, 96> name{}, bus{};
+  calls.currentDevice(&device);
+  calls.deviceAttribute(&multiprocessors_, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, device);
+  calls.deviceName(name.data(), static_cast<int>(name.size()), device);
+  calls.deviceBus(bus.data(), static_cast<int>(bus.size()), device);
+  gpu_ = fmt::format("GPU {} ({}, PCI {})", device, name.data(), bus.data());
+  return isZeroed ? "" : "the driver refused a launch";
+}
+
+void Workplace::placeProgram(Job& job, uint64_t oldest) {
+  constexpr size_t neighbours = 4;
+  const Configuration& configuration = *job.bound->configuration;
+  host_->notices[job.sequence % mostJobs] = 0;
+  if (!configuration.reference.compiled) return;
+  const auto candidates =
+      std::span(slots_).subspan(configuration.number % (programSlots / neighbours) * neighbours, neighbours);
+  auto slot = std::ranges::find(candidates, configuration.number, &ProgramSlot::configuration);
+  const bool isThere = slot != candidates.end();
+  if (!isThere) slot = std::ranges::min_element(candidates, {}, &ProgramSlot::lastJob);
+  if (!isThere && slot->lastJob >= oldest) return;
+  const ptrdiff_t place = &*slot - slots_.data();
+  if (!isThere) host_->programs[place] = configuration.reference.compiled->program;
+  *slot = {configuration.number, job.sequence};
+  job.program = &hostOnDevice_->programs[place];
+}
+
+bool Workplace::hasRoomFor(const BoundCall& bound) const {
+  // The end of the ring may go unused.
+  return released_ == reserved_ ||
+         reserved_ - released_ + 2 * (copiesFor(bound).bytes + Effort::mostCells * sizeof(reference::Cell)) <
+             arenaBytes;
+}
+
+bool Workplace::reserveMemory(Job& job) {
+  const auto [copied, copiedBytes] = copiesFor(*job.bound);
+  const uint64_t bytes = padded(sizeof(reference::Program)) + cellBytesOf(job) + copiedBytes;
+  const uint64_t start =
+      reserved_ % arenaBytes + bytes > arenaBytes ? (reserved_ / arenaBytes + 1) * arenaBytes : reserved_;
+  if (released_ == reserved_) released_ = reserved_ = start;
+  if (start + bytes - released_ > arenaBytes) return false;
+  job.memory = toWord(&device_->arena[start % arenaBytes]);
+  job.arenaEnd = reserved_ = start + bytes;
+  job.copied = copied;
+  return true;
+}
+
+bool Workplace::keepInputs(const Job& job) {
+  bool isKept = true;
+  forEachCopy(job, [&](size_t place, uint64_t copy, uint64_t bytes) {
+    isKept &= DeviceCalls::get().copy(copy, job.bound->buffers[place].address, bytes, streamOf(job)) == CUDA_SUCCESS;
+  });
+  return isKept;
+}
+
+reference::Run Workplace::runFor(const Job& job) const {
+  const BoundCall& bound = *job.bound;
+  const uint64_t place = job.sequence % mostJobs;
+  reference::Run run{.bufferCount = static_cast<int>(bound.buffers.size()),
+                     .isRecomputed = job.effort.has_value(),
+                     .isPadded = bound.configuration->reference.isPadded,
+                     .seed = reference::scrambled(0, job.sequence),
+                     .program = job.program,
+                     .spare = &device_->zeroed.spare,
+                     .outcome = &device_->zeroed.outcomes[place],
+                     .published = &hostOnDevice_->published[place],
+                     .notice = &hostOnDevice_->notices[place]};
+  std::ranges::copy(bound.buffers, run.buffers);
+  std::ranges::copy(bound.scalars, run.scalars);
+  for (int input = 0; job.lostInputs() >> input != 0; ++input)
+    if ((job.lostInputs() >> input & 1) != 0) run.buffers[input].span = 0, run.buffers[input].isScanned = false;
+  forEachCopy(job, [&](size_t input, uint64_t copy, uint64_t /*bytes*/) { run.buffers[input].address = copy; });
+  if (!job.effort) return run;
+  const reference::Program& program = bound.configuration->reference.compiled->program;
+  run.program = fromWord<const reference::Program*>(job.memory);
+  run.cells = fromWord<reference::Cell*>(cellsOf(job));
+  std::ranges::copy(job.effort->groups, run.groups);
+  for (int check = 1; check < program.checkCount; ++check)
+    run.firstCells[check] = run.firstCells[check - 1] + run.groups[check - 1] * program.checks[check - 1].cellsPerGroup;
+  return run;
+}
+
+bool Workplace::launchStages(const Job& job, reference::Run& run) const {
+  constexpr Count teamsPerMultiprocessor = 12;
+  const reference::Compiled& compiled = *job.bound->configuration->reference.compiled;
+  const reference::Program& program = compiled.program;
+  for (int depth = 0; depth <= std::ranges::max(compiled.depths); ++depth) {
+    reference::StageList list{};
+    Count count = 0, threads = 0;
+    for (int place = 0; place < program.stageCount; ++place) {
+      if (compiled.depths[static_cast<size_t>(place)] != depth) continue;
+      const reference::Stage& stage = program.stages[place];
+      list.stages[count++] = static_cast<unsigned char>(place);
+      threads = std::max(threads, run.groups[stage.check] * reference::threadsPerGroup(program, stage));
+    }
+    const Count teams = std::min((threads - 1) / reference::teamSize + 1, teamsPerMultiprocessor * multiprocessors_);
+    if (count != 0 && !launchKernel(stages_, teams, count, job, {&run, &list})) return false;
+  }
+  return launchKernel(compare_, program.checkCount, 1, job, {&run});
+}
+
+bool Workplace::launch(const Job& job) {
+  constexpr Count teamsPerMultiprocessor = 3;
+  const DeviceCalls& calls = DeviceCalls::get();
+  reference::Run run = runFor(job);
+  Count elements = 0;
+  for (const reference::Buffer& buffer : job.bound->buffers)
+    if (buffer.isScanned && (buffer.isOutput || job.effort))
+      elements = std::max(elements, reference::elementsOf(buffer));
+  const Count teams =
+      std::min((elements - 1) / reference::chunkElements + 1, teamsPerMultiprocessor * multiprocessors_);
+  if (!job.effort) return launchKernel(scan_, teams, 1, job, {&run});
+  const auto instructions = static_cast<size_t>(job.bound->configuration->reference.compiled->program.instructionCount);
+  const size_t programBytes =
+      offsetof(reference::Program, instructions) + instructions * sizeof(reference::Instruction);
+  return calls.copy(job.memory, toWord(job.program), programBytes, streamOf(job)) == CUDA_SUCCESS &&
+         calls.fill(cellsOf(job), uint8_t{0}, cellBytesOf(job), streamOf(job)) == CUDA_SUCCESS &&
+         launchKernel(scan_, teams, 1, job, {&run}) && launchStages(job, run);
+}
+
+reference::Notice Workplace::noticeOf(const Job& job) const {
+  const reference::Bits notice =
+      std::atomic_ref(host_->notices[job.sequence % mostJobs]).load(std::memory_order_acquire);
+  return static_cast<reference::Notice>(static_cast<unsigned>(notice));
+}
+
+const reference::Outcome& Workplace::outcomeOf(const Job& job) const {
+  return host_->published[job.sequence % mostJobs];
+}
+
+}  // namespace cudnncheck::verify

@@ -1,0 +1,24 @@
+#include "steps.h"
+
+using namespace cudnncheck::reference;
+
+namespace {
+
+__device__ Team thisTeam() { return {threadIdx.x, teamSize, blockIdx.x, gridDim.x}; }
+
+}  // namespace
+
+extern "C" __global__ void __launch_bounds__(teamSize, 3) cudnncheck_scan(const __grid_constant__ Run run) {
+  __shared__ Scanned shared;
+  scanStep(run, thisTeam(), shared);
+}
+
+extern "C" __global__ void __launch_bounds__(teamSize, 3)
+    cudnncheck_stages(const __grid_constant__ Run run, const __grid_constant__ StageList list) {
+  stageStep(run, list.stages[blockIdx.y], thisTeam());
+}
+
+extern "C" __global__ void __launch_bounds__(teamSize) cudnncheck_compare(const __grid_constant__ Run run) {
+  __shared__ Scanned shared;
+  compareStep(run, thisTeam(), shared);
+}

@@ -1,0 +1,67 @@
+// All that differs between a GPU and a CPU, where teams have one thread and run one after another.
+#pragma once
+
+#include "program.h"
+
+#ifdef __CUDACC__
+#define PORTABLE __device__ inline
+#define OUTLINED __device__ __noinline__ inline
+#else
+#include <cmath>
+#include <cstring>
+#define PORTABLE inline
+#define OUTLINED inline
+#endif
+
+namespace cudnncheck::reference {
+
+struct Team {
+  Count thread, size, number, count;
+};
+
+template <class To, class From>
+PORTABLE To bitsAs(From from) {
+  To to;
+  memcpy(&to, &from, sizeof to);
+  return to;
+}
+
+#ifdef __CUDACC__
+PORTABLE void meet() { __syncthreads(); }
+PORTABLE void showToOtherTeams() { __threadfence(); }
+PORTABLE void showToHost() { __threadfence_system(); }
+template <class Number>
+PORTABLE Number addTo(Number& sum, Number more) {
+  return atomicAdd(&sum, more);
+}
+PORTABLE void raiseTo(Bits& top, Bits given) {
+  if (given > *static_cast<volatile Bits*>(&top)) atomicMax(&top, given);
+}
+PORTABLE void raiseBitsTo(double& top, Bits given) { raiseTo(*static_cast<Bits*>(static_cast<void*>(&top)), given); }
+PORTABLE bool take(Bits& flag) { return atomicExch(&flag, 1ULL) == 0; }
+#else
+using std::erf, std::exp, std::fabs, std::floor, std::fmax, std::log, std::pow, std::sqrt, std::tanh;
+inline void meet() {}
+inline void showToOtherTeams() {}
+inline void showToHost() {}
+template <class Number>
+Number addTo(Number& sum, Number more) {
+  const Number earlier = sum;
+  sum += more;
+  return earlier;
+}
+inline void raiseTo(Bits& top, Bits given) { top = given > top ? given : top; }
+inline void raiseBitsTo(double& top, Bits given) { top = given > bitsAs<Bits>(top) ? bitsAs<double>(given) : top; }
+inline bool take(Bits& flag) { return flag++ == 0; }
+#endif
+
+/// A null source gives zeros.
+PORTABLE void copyWords(const Team& team, void* target, const void* source, Count bytes) {
+  for (Count at = team.thread * 8; at < bytes; at += team.size * 8) {
+    const Bits word = source ? static_cast<const volatile Bits*>(source)[at / 8] : 0;
+    static_cast<volatile Bits*>(target)[at / 8] = word;
+  }
+  meet();
+}
+
+}  // namespace cudnncheck::reference

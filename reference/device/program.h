@@ -1,0 +1,174 @@
+// What the host and the kernels agree on. NVRTC may compile this folder, so it includes nothing else.
+#pragma once
+
+namespace cudnncheck::reference {
+
+using Count = long long;
+using Bits = unsigned long long;
+
+constexpr int mostAxes = 6, mostBuffers = 24, mostScalars = 16, mostChecks = 8, mostStages = 48,
+              mostInstructions = 1536;
+/// With more, a thread's stack would grow, and the driver with it take hundreds of MiB.
+constexpr int mostRegisters = 40;
+constexpr int teamSize = 256;
+constexpr Count chunkElements = 16384;
+
+enum class Element : unsigned char { Float, Double, Half, BFloat16, Int8, UInt8, Int32, Int64 };
+
+/// In which the library may do a step. Hardware's tanh is Approximate.
+enum class Precision : unsigned char { Exact, Double, Float, Approximate, Tf32, Half, BFloat16 };
+
+enum class Op : unsigned char {
+  Constant,
+  Scalar,
+  Coordinate,  // of the sample
+  Position,    // of the thread among the values of its stage's variables
+  Counter,     // of the thread's own loop
+  Largest,     // magnitude in a buffer
+  Load,
+  Recall,  // a result of an earlier stage
+  MultiplyAdd,
+  Quotient,
+  Remainder,
+  Within,
+  Add,
+  Subtract,
+  Multiply,
+  Round,
+  Widen,  // the error of the first by the size of the second
+  Select,
+  Only,  // the first is undefined unless the second holds
+  Divide,
+  Power,
+  Maximum,
+  Greater,
+  Equal,
+  Exp,
+  Log,
+  Sqrt,
+  Tanh,
+  Erf,
+  Floor,
+  Abs,
+};
+
+struct Instruction {
+  Op op;
+  Precision precision;
+  unsigned char result, first, second, third;  // registers
+  unsigned char slot;                          // a buffer, a scalar, an axis or a stage
+  double number;
+};
+
+enum class Fold : unsigned char { Sum, Maximum, Sample };
+
+/// How far a sum may be off, beside the errors of its terms.
+struct Accumulation {
+  double ofMagnitudes = 0, ofResult = 0, ofNorm = 0;
+  double limit = 0;  // that a partial sum may overflow, if not 0
+};
+
+/// A reduction for each value of the variables that it keeps, or last of all the samples themselves.
+struct Stage {
+  Fold fold;
+  bool isPerPick;
+  unsigned char check;
+  unsigned char term, guard;  // registers. In the last stage, the expected value and the library's
+  bool isGuardInLoop;
+  int first, loop, end;  // instructions: a thread runs those before `loop` once
+  Count kept, outer, inner, shares;
+  Count firstCell;  // within a group
+  Accumulation accumulation;
+};
+
+/// One output. Samples come in groups, whose picks differ only along axes that the costly stages do not depend on.
+struct Check {
+  unsigned char buffer;
+  Precision precision;
+  bool isLowerBound;  // the buffer may hold more than is expected
+  unsigned sharedAxes;
+  int rank, firstStage, lastStage;
+  Count dims[mostAxes], strides[mostAxes];
+  Count picks, cellsPerGroup;
+};
+
+struct Program {
+  int checkCount, stageCount, instructionCount;
+  Check checks[mostChecks];
+  Stage stages[mostStages];
+  Instruction instructions[mostInstructions];
+};
+
+/// What a stage leaves. A maximum keeps two ordered numbers in the first two, and a sample the library's in the third.
+struct Cell {
+  double value, error, magnitudes, squares;
+};
+
+/// A scan takes it as rows of adjoining elements.
+struct Buffer {
+  Bits address;
+  Count span;  // in elements
+  Count rowLength, rowStrides[3];
+  unsigned rowCounts[3];
+  Element element;
+  bool isOutput, isScanned, isVariance;
+};
+
+struct Scanned {
+  Bits bad, negativeInfinite;  // counts. Bad is NaN, infinite, or negative in a variance
+  Bits firstBad, lastZero;     // the complement of an offset, and an offset plus one; 0 for none
+  Bits largest;                // the bits of a finite double
+  Bits nextChunk;
+  double badValue;
+};
+
+struct Sample {
+  Count index[mostAxes];
+  double got, expected, tolerance;
+};
+
+struct Compared {
+  Bits judged, wrong;
+  Bits worstKey;
+  Bits lowest[mostAxes], highest[mostAxes];  // indices of the wrong samples, the first as complements
+  Sample worst, atFirstBad;
+};
+
+/// Zero between runs.
+struct Outcome {
+  Bits finishedTeams;
+  Scanned scanned[mostBuffers];
+  Compared compared[mostChecks];
+};
+
+/// The lower half of a run's notice. The upper one has the first output's largest magnitude, as a float.
+enum class Notice : unsigned { Pending, Clean, HasOutcome };
+
+/// Memory for recomputing a bad element in a run that is only scanned.
+struct Spare {
+  Bits isTaken;
+  Program program;
+  Cell cells[1 << 18];
+};
+
+/// The parameter of every kernel.
+struct Run {
+  Buffer buffers[mostBuffers];
+  double scalars[mostScalars];
+  int bufferCount;
+  bool isRecomputed, isPadded;
+  Bits seed;
+  Count groups[mostChecks], firstCells[mostChecks];
+  const Program* program;  // in the host's memory unless it is recomputed. May be null
+  Cell* cells;
+  Spare* spare;
+  Outcome *outcome, *published;
+  Bits* notice;
+};
+
+/// Those of one launch, which need none of each other's results.
+struct StageList {
+  unsigned char stages[mostStages];
+};
+
+}  // namespace cudnncheck::reference

@@ -1,0 +1,101 @@
+#include "reference/reference.h"
+
+#include "checker/deep/uses.h"
+#include "checker/model/extent.h"
+#include "checker/model/graph/describe_graph.h"
+#include "checker/model/rnn.h"
+#include "checker/model/scalar.h"
+#include "reference/calls/formulas.h"
+
+namespace cudnncheck::reference {
+namespace {
+
+Direction directionOf(const Call& call) {
+  if (call.function->api == Api::Cublas) return Direction::Unknown;
+  if (!call.graph) return call.function->isBackward() ? Direction::Backward : Direction::Forward;
+  if (call.graph->attention) return call.graph->attention->isBackward ? Direction::Backward : Direction::Forward;
+  Direction direction = Direction::Forward;
+  for (const Operation& operation : call.graph->operations) {
+    if (operation.port("DY") || operation.port("DYDESC")) return Direction::Backward;
+    if (operation.kind == BackendKind::MatmulOperation) direction = Direction::Unknown;
+  }
+  return direction;
+}
+
+/// What cuDNN surely writes of a buffer of which it may pass some by.
+std::optional<Tensor> definedPartOf(const Call& call, const BufferUse& use) {
+  if (!use.isPadded || !use.layout) return use.layout;
+  if (!call.has(arg::ctcLossDesc)) return std::nullopt;
+  const Values steps = call[arg::inputLengths].values;
+  if (use.layout->rank() != 3) return use.layout;
+  if (steps.empty()) return std::nullopt;
+  Tensor part = *use.layout;
+  part.dims.set(0, std::min(part.dims[0], *std::min_element(steps.begin(), steps.end())));
+  return part;
+}
+
+/// Outputs are scanned only if it can be told whether a NaN came in.
+Reference scanOnly(const Call& call, std::string whyNot) {
+  Formulas formulas(call);
+  formulas.reference.whyNot = std::move(whyNot);
+  for (const BufferUse& use : usesOf(call)) {
+    auto layout = definedPartOf(call, use);
+    if (const Rnn* rnn = call.get<Rnn>(arg::rnnDesc);
+        rnn && layout && layout->type == DataType::Untyped && !use.isScratch && elementBytes(rnn->type) != 0)
+      layout = Tensor::dense(rnn->type, {std::min(weightElements(*rnn), use.bytes() / elementBytes(rnn->type))});
+    if (use.isScratch || !layout || precisionOf(layout->type) == Precision::Exact || layout->dims.product() < 1)
+      continue;
+    const Operand* operand = call.function->step == Step::Run ? static_cast<const Operand*>(use.argument) : nullptr;
+    const auto place = static_cast<size_t>(operand ? std::ssize(call.arguments) + (operand - call.operands.data())
+                                                   : use.argument - call.arguments.data());
+    const std::string label =
+        operand && operand->tensor && !operand->tensor->role.empty() ? operand->tensor->role : use.name;
+    try {
+      if (use.isRead) formulas.scanOnly({place, use.name, label, *layout});
+      if (use.isWritten) formulas.scanOnly({place, use.name, label, *layout, {.isOutput = true}});
+    } catch (const Unsupported&) {
+      return {.whyNot = formulas.reference.whyNot};
+    }
+  }
+  return std::move(formulas.reference);
+}
+
+template <class Add>
+Reference gather(const Call& call, const Add& add) {
+  Reference reference;
+  try {
+    Formulas formulas(call);
+    if (!add(formulas) || !formulas.reference.compiled)
+      throw Unsupported(std::string(call.function->name) + " is not covered");
+    reference = std::move(formulas.reference);
+  } catch (const Unsupported& why) {
+    reference = scanOnly(call, why.what());
+  }
+  reference.direction = directionOf(call);
+  if (call.graph) reference.operation = describe(*call.graph);
+  return reference;
+}
+
+}  // namespace
+
+Reference referenceFor(const Call& call, const EngineNotes& notes) {
+  return gather(call, [&](Formulas& formulas) {
+    if (call.function->step == Step::Run) return addGraphFormulas(formulas, notes), true;
+    if (call.function->api == Api::Cublas) return addBlasFormulas(formulas);
+    if (const Tensor* x = call.tensor(arg::xDesc); x && x->type == DataType::Double)
+      formulas.terms.precision = Precision::Double;
+    return addNormalizationFormulas(formulas) || addClassicFormulas(formulas);
+  });
+}
+
+Reference referenceFor(const Call& call, const LtMatmul& matmul) {
+  return gather(call, [&](Formulas& formulas) { return addLtFormulas(formulas, matmul), true; });
+}
+
+uint64_t zeroScalarsOf(const Call& call) {
+  uint64_t zeros = 0;
+  for (const Param& param : call.function->scalars) zeros = zeros << 1 | (scalarValue(call, param) == 0.0 ? 1 : 0);
+  return zeros;
+}
+
+}  // namespace cudnncheck::reference

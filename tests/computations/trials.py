@@ -1,0 +1,99 @@
+"""Runs seeded calls under the option verify:  python -m computations.trials FAMILIES FAULTS COUNT [FIRST_SEED]
+
+The first two are lists with commas, or `all`. The fault `none` draws awkward data and settings, and leaves the results
+alone. For each pair it prints a line of JSON with the seeds that were reported as wrong, and those that were not.
+"""
+
+import itertools
+import json
+import sys
+
+import torch
+
+from computations import attention, classic, graphs, products
+from computations.bench import Draw, RefusedError
+from support.harness import TESTS
+
+sys.path.append(str(TESTS.parent / "python"))
+from cudnncheck import _library
+
+FAMILIES = (
+    attention.attention,
+    classic.convolution,
+    graphs.graph_convolution,
+    graphs.fusion,
+    graphs.layer_norm,
+    classic.batch_norm,
+)
+FAMILIES += (classic.softmax, classic.pooling, classic.activation, products.gemm, products.lt_matmul)
+
+
+def scattered(output, size=0.1):
+    """One element in a hundred is off by that share of the tensor's typical size."""
+    chosen = torch.randperm(output.numel(), device=output.device).view(output.shape) % 100 == 0
+    output += chosen * size * output.double().square().mean().sqrt().item()
+
+
+def tile(output):
+    output.squeeze()[(-1,) * (output.squeeze().dim() - 2)][-16:, ...][..., -16:] = 0
+
+
+def stale_row(output):
+    row = output.squeeze()[(-1,) * (output.squeeze().dim() - 1)]
+    row.copy_(torch.randn(row.shape, device=row.device) * output.double().square().mean().sqrt().item())
+
+
+def wrong_head(output):
+    output[0, -1] = -output[0, 0].clone() - 0.5 * output.double().square().mean().sqrt().item()
+
+
+FAULTS = {
+    "none": lambda _: None,
+    "scattered": scattered,
+    "tile": tile,
+    "stale_row": stale_row,
+    "wrong_head": wrong_head,
+}
+
+
+def fault_named(name):
+    """A number stands for the scattered fault of that size."""
+    return FAULTS.get(name) or (lambda output: scattered(output, float(name)))
+
+
+def findings_since(counts):
+    now = _library.progress()[0]
+    grown = [place for place, (count, earlier) in enumerate(itertools.zip_longest(now, counts)) if count != earlier]
+    return [
+        finding for finding in map(_library.finding, grown) if finding["rule"] in ("wrong-result", "invalid-input-data")
+    ]
+
+
+def try_seeds(family, fault, count, first):
+    reported, passed = {}, []
+    for seed in range(first, first + 3 * count):
+        draw, counts = Draw(seed, is_plain=fault != "none"), _library.progress()[0]
+        try:
+            computation = family(draw)
+            output = computation.outputs[0]
+            computation.run(lambda output=output: fault_named(fault)(output))
+        except RefusedError:
+            continue
+        if found := findings_since(counts):
+            reported[seed] = (
+                f"{draw.kind} {output.dtype} {list(output.shape)} {getattr(draw, 'note', '')}: {found[0]['text']}"
+            )
+        else:
+            passed.append(seed)
+        if len(reported) + len(passed) == count:
+            break
+    return {"family": family.__name__, "fault": fault, "reported": reported, "passed": passed}
+
+
+if __name__ == "__main__":
+    for family in (family for family in FAMILIES if sys.argv[1] == "all" or family.__name__ in sys.argv[1].split(",")):
+        for fault in FAULTS if sys.argv[2] == "all" else sys.argv[2].split(","):
+            print(
+                json.dumps(try_seeds(family, fault, int(sys.argv[3]), int(sys.argv[4]) if sys.argv[4:] else 0)),
+                flush=True,
+            )

@@ -1,0 +1,94 @@
+// Added to fake_driver.cpp, a device that runs the reference's kernels on the CPU, one team after another. With
+// `fakeIsLate` set, it delivers nothing until `fakeCatchUp` is called.
+#include <cuda.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <functional>
+#include <string_view>
+#include <vector>
+
+#include "reference/device/steps.h"
+
+using namespace cudnncheck::reference;
+
+namespace {
+
+constexpr std::string_view kernelNames[] = {"cudnncheck_scan", "cudnncheck_stages", "cudnncheck_compare"};
+
+std::vector<std::function<void()>> queued;
+
+void* pointerTo(CUdeviceptr address) { return reinterpret_cast<void*>(address); }
+
+}  // namespace
+
+bool fakeIsLate = false;
+
+extern "C" void fakeCatchUp() {
+  for (const auto& work : queued) work();
+  queued.clear();
+}
+
+namespace {
+
+CUresult enqueue(std::function<void()> work) {
+  if (fakeIsLate)
+    queued.push_back(std::move(work));
+  else
+    work();
+  return CUDA_SUCCESS;
+}
+
+}  // namespace
+
+CUresult cuCtxGetCurrent(CUcontext* pctx) { return *pctx = reinterpret_cast<CUcontext>(8), CUDA_SUCCESS; }
+CUresult cuCtxGetId(CUcontext /*ctx*/, unsigned long long* ctxId) { return *ctxId = 1, CUDA_SUCCESS; }
+CUresult cuStreamSynchronize(CUstream) { return CUDA_SUCCESS; }
+CUresult cuMemHostRegister(void*, size_t, unsigned) { return CUDA_SUCCESS; }
+CUresult cuModuleLoadData(CUmodule* module, const void* /*image*/) {
+  return *module = reinterpret_cast<CUmodule>(8), CUDA_SUCCESS;
+}
+CUresult cuMemAlloc(CUdeviceptr* dptr, size_t bytesize) {
+  return *dptr = reinterpret_cast<CUdeviceptr>(std::aligned_alloc(256, (bytesize + 255) / 256 * 256)), CUDA_SUCCESS;
+}
+CUresult cuMemAllocAsync(CUdeviceptr* dptr, size_t bytesize, CUstream /*hStream*/) {
+  return cuMemAlloc(dptr, bytesize);
+}
+CUresult cuMemFreeAsync(CUdeviceptr dptr, CUstream /*hStream*/) { return std::free(pointerTo(dptr)), CUDA_SUCCESS; }
+CUresult cuMemHostGetDevicePointer(CUdeviceptr* pdptr, void* p, unsigned /*Flags*/) {
+  return *pdptr = reinterpret_cast<CUdeviceptr>(p), CUDA_SUCCESS;
+}
+
+CUresult cuMemsetD8Async(CUdeviceptr dstDevice, unsigned char uc, size_t N, CUstream /*hStream*/) {
+  return enqueue([=] { std::memset(pointerTo(dstDevice), uc, N); });
+}
+
+CUresult cuMemcpyAsync(CUdeviceptr dst, CUdeviceptr src, size_t ByteCount, CUstream /*hStream*/) {
+  return enqueue([=] { std::memcpy(pointerTo(dst), pointerTo(src), ByteCount); });
+}
+
+CUresult cuMemcpyDtoHAsync(void* dstHost, CUdeviceptr srcDevice, size_t ByteCount, CUstream hStream) {
+  return cuMemcpyAsync(reinterpret_cast<CUdeviceptr>(dstHost), srcDevice, ByteCount, hStream);
+}
+
+CUresult cuModuleGetFunction(CUfunction* hfunc, CUmodule /*hmod*/, const char* name) {
+  for (const std::string_view& known : kernelNames)
+    if (known == name) return *hfunc = reinterpret_cast<CUfunction>(&known - kernelNames + 1), CUDA_SUCCESS;
+  return CUDA_ERROR_NOT_FOUND;
+}
+
+CUresult cuLaunchKernel(CUfunction f, unsigned gridDimX, unsigned gridDimY, unsigned /*gridDimZ*/,
+                        unsigned /*blockDimX*/, unsigned /*blockDimY*/, unsigned /*blockDimZ*/,
+                        unsigned /*sharedMemBytes*/, CUstream /*hStream*/, void** kernelParams, void** /*extra*/) {
+  const std::string_view kernel = kernelNames[reinterpret_cast<size_t>(f) - 1];
+  const StageList list = kernel.ends_with("stages") ? *static_cast<StageList*>(kernelParams[1]) : StageList{};
+  return enqueue([=, run = *static_cast<Run*>(kernelParams[0])] {
+    Scanned shared{};
+    for (unsigned row = 0; row < gridDimY; ++row)
+      for (Team team{0, 1, 0, gridDimX}; team.number < team.count; ++team.number) {
+        if (kernel.ends_with("scan")) scanStep(run, team, shared);
+        if (kernel.ends_with("stages")) stageStep(run, list.stages[row], team);
+        if (kernel.ends_with("compare")) compareStep(run, team, shared);
+      }
+  });
+}

@@ -1,0 +1,48 @@
+// In front of cuDNN or cuBLAS, functions that call `afterWork` before they return, behind the backs of both the library
+// and cudnncheck. Unless `forwards` is set, that is all they do.
+#include <dlfcn.h>
+
+#include <array>
+#include <cstdint>
+
+namespace {
+
+/// Passed by value, it lies where further arguments do.
+struct Stacked {
+  std::array<uint64_t, 32> words;
+};
+
+}  // namespace
+
+extern "C" {
+
+bool forwards = false;
+void (*afterWork)() = nullptr;
+
+// The parameters are all that x86-64 passes in registers, and so they serve for any function.
+#define MEDDLED(name)                                                                                                  \
+  int name(uint64_t a, uint64_t b, uint64_t c, uint64_t d, uint64_t e, uint64_t f, double x, double y, Stacked rest) { \
+    static auto* const next = reinterpret_cast<decltype(&(name))>(dlsym(RTLD_NEXT, #name));                            \
+    const int status = forwards ? next(a, b, c, d, e, f, x, y, rest) : 0;                                              \
+    if (status == 0 && afterWork) afterWork();                                                                         \
+    return status;                                                                                                     \
+  }
+
+#ifdef FOR_CUBLAS
+MEDDLED(cublasCreate_v2)
+MEDDLED(cublasGemmStridedBatchedEx)
+MEDDLED(cublasLtMatmul)
+#else
+MEDDLED(cudnnActivationForward)
+MEDDLED(cudnnBackendExecute)
+MEDDLED(cudnnBatchNormalizationBackward)
+MEDDLED(cudnnBatchNormalizationForwardInference)
+MEDDLED(cudnnBatchNormalizationForwardTraining)
+MEDDLED(cudnnConvolutionBackwardData)
+MEDDLED(cudnnConvolutionBackwardFilter)
+MEDDLED(cudnnConvolutionForward)
+MEDDLED(cudnnPoolingForward)
+MEDDLED(cudnnSoftmaxBackward)
+MEDDLED(cudnnSoftmaxForward)
+#endif
+}

@@ -1,0 +1,11 @@
+"""Makes the memory of the fake driver real."""
+
+import ctypes as c
+import mmap
+
+START, BYTES, MAP_FIXED_NOREPLACE = 1 << 44, 1 << 26, 0x100000
+
+
+def map_fake_memory():
+    flags = mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | MAP_FIXED_NOREPLACE
+    c.CDLL(None).mmap(c.c_void_p(START), c.c_size_t(BYTES), mmap.PROT_READ | mmap.PROT_WRITE, flags, -1, c.c_long(0))
