@@ -43,15 +43,19 @@ def record(name, command):
         mode = "--deep" if name.startswith("deep") else "--exact-bounds"
         if name.startswith("examples") and "--deep" in (EXAMPLES / f"{command[0].name}.cpp").read_text():
             mode = "--deep"
+        if name.startswith("pytorch"):
+            mode = "--verify" if "verify" in name else "--notes"
         subprocess.run([COMMAND, "run", "--notes", mode, "--trace", folder, "--", *command], **options)
         (trace,) = Path(folder).iterdir()
         records = [json.loads(line, object_hook=without_folders) for line in trace.read_text().splitlines()]
-    if command[0] == sys.executable and not name.startswith("frameworks"):  # its stacks are only the interpreter's
+    if command[0] == sys.executable and not name.startswith(
+        ("frameworks", "pytorch")
+    ):  # its stacks are only the interpreter's
         records = [record for record in records if "stack" not in record]
     target = Path(sys.argv[1], name + ".trace")
     target.parent.mkdir(parents=True, exist_ok=True)
     text = "".join(json.dumps(record, separators=(",", ":")) + "\n" for record in records)
-    if name.startswith(("differential", "graph", "frameworks", "deep")):
+    if name.startswith(("differential", "graph", "frameworks", "deep", "pytorch")):
         target.with_suffix(".trace.xz").write_bytes(lzma.compress(text.encode()))
     else:
         target.write_text(text)
@@ -84,6 +88,13 @@ FRAMEWORKS = (
 )
 for program in FRAMEWORKS:
     programs["frameworks/" + program] = [sys.executable, "-m", "gpu.frameworks", program]
+for scenario in (
+    "wrong_tensor_type_of_a_mask",
+    "wrong_tensor_layout_of_a_gradient",
+    "freed_memory_in_a_binding",
+    "clean_part_in_a_binding",
+):
+    programs["pytorch/" + scenario] = [sys.executable, "-m", "gpu.pytorch_scenarios", scenario]
 for scenario in DEEP_SCENARIOS:
     programs["deep_scenarios/" + scenario.replace("/", ".")] = [sys.executable, "-m", "gpu.deep_scenarios", scenario]
 programs["deep_cuda_graphs"] = programs["frameworks/cuda_graphs"]

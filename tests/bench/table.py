@@ -74,10 +74,15 @@ def recording():
     steps("ResNet-50 step", "resnet", modes)
 
 
-def sanitizer():
+def verify():
+    modes = [preloaded("verify", "verify")] * 3 + [
+        preloaded("verify_all", "verify_all"),
+        ("detect_anomaly", [], {"DETECT_ANOMALY": "1"}),
+    ]
     if shutil.which("compute-sanitizer"):
-        mode = "compute-sanitizer", ["compute-sanitizer", "--log-file", os.devnull], {}
-        steps("ResNet-50 step", "resnet", lambda _: [mode])
+        modes.append(("compute-sanitizer", ["compute-sanitizer", "--log-file", os.devnull], {}))
+    steps("ResNet-50 step", "resnet", lambda _: modes)
+    steps("GPT-2 step", "gpt2", lambda _: modes)
 
 
 def lstm():
@@ -177,7 +182,7 @@ def report():
     print(f"| `report` on ten million calls, in {mebibytes:.0f} MiB | {seconds:.1f} s | |")
 
 
-PARTS = (resnet, recording, sanitizer, lstm, calls, start, forks, findings, memory, descriptors, report)
+PARTS = (resnet, recording, verify, lstm, calls, start, forks, findings, memory, descriptors, report)
 print("| Work | Median | Quartiles |\n|---|---|---|")
 for part in PARTS:
     if part.__name__ in sys.argv[2:] or not sys.argv[2:]:

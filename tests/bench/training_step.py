@@ -39,11 +39,31 @@ def lstm(torch):
     return model, loss
 
 
+def gpt2(torch):
+    """The shapes of GPT-2, with cuDNN's attention."""
+    nn, width, words = torch.nn, 768, 50304
+    block = nn.TransformerEncoderLayer(width, 12, 4 * width, 0, "gelu", batch_first=True, norm_first=True)
+    blocks = nn.TransformerEncoder(block, 12, enable_nested_tensor=False)
+    model = nn.Sequential(nn.Embedding(words, width), blocks, nn.Linear(width, words, bias=False)).cuda()
+    tokens, mask = (
+        torch.randint(words, (4, 1024), device="cuda"),
+        nn.Transformer.generate_square_subsequent_mask(1024, "cuda"),
+    )
+
+    def loss():
+        with torch.autocast("cuda", torch.bfloat16), nn.attention.sdpa_kernel(nn.attention.SDPBackend.CUDNN_ATTENTION):
+            scores = model[2](blocks(model[0](tokens), mask, is_causal=True))
+            return nn.functional.cross_entropy(scores.flatten(0, 1), tokens.roll(-1, 1).flatten())
+
+    return model, loss
+
+
 def serve(work):
     import torch
 
     torch.manual_seed(0)
-    model, loss = {"resnet": resnet, "lstm": lstm}[work](torch)
+    model, loss = {"resnet": resnet, "lstm": lstm, "gpt2": gpt2}[work](torch)
+    torch.autograd.set_detect_anomaly("DETECT_ANOMALY" in os.environ)
     optimizer = torch.optim.SGD(model.parameters(), lr=1e-3)
     for _ in sys.stdin:
         for step in range(STEPS + 1):

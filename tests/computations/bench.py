@@ -1,5 +1,5 @@
-"""Where the calls of this folder run. On a GPU, cuDNN and cuBLAS compute them. Without one, PyTorch does in double, into
-the memory of a fake driver that runs the reference on the CPU.
+"""Where the calls of this folder run. On a GPU, cuDNN and cuBLAS compute them. Without one, PyTorch does in double,
+into the memory of a fake driver that runs the reference on the CPU.
 """
 
 import ctypes as c

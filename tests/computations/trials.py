@@ -4,13 +4,14 @@ The first two are lists with commas, or `all`. The fault `none` draws awkward da
 alone. For each pair it prints a line of JSON with the seeds that were reported as wrong, and those that were not.
 """
 
+import functools
 import itertools
 import json
 import sys
 
 import torch
 
-from computations import attention, classic, graphs, products
+from computations import attention, classic, graphs, products, through_pytorch
 from computations.bench import Draw, RefusedError
 from support.harness import TESTS
 
@@ -26,6 +27,7 @@ FAMILIES = (
     classic.batch_norm,
 )
 FAMILIES += (classic.softmax, classic.pooling, classic.activation, products.gemm, products.lt_matmul)
+THROUGH_PYTORCH = (through_pytorch.pytorch_attention, through_pytorch.pytorch_layers)  # `all` leaves them out
 
 
 def scattered(output, size=0.1):
@@ -69,6 +71,12 @@ def findings_since(counts):
     ]
 
 
+@functools.cache
+def own_caller(*names):
+    """Findings with one stack would be folded into one."""
+    return eval(compile("lambda run, meddle: run(meddle)", str(names[1:]), "eval"))
+
+
 def try_seeds(family, fault, count, first):
     reported, passed = {}, []
     for seed in range(first, first + 3 * count):
@@ -76,7 +84,7 @@ def try_seeds(family, fault, count, first):
         try:
             computation = family(draw)
             output = computation.outputs[0]
-            computation.run(lambda output=output: fault_named(fault)(output))
+            own_caller(family, fault, seed)(computation.run, lambda output=output: fault_named(fault)(output))
         except RefusedError:
             continue
         if found := findings_since(counts):
@@ -91,7 +99,8 @@ def try_seeds(family, fault, count, first):
 
 
 if __name__ == "__main__":
-    for family in (family for family in FAMILIES if sys.argv[1] == "all" or family.__name__ in sys.argv[1].split(",")):
+    named = {family.__name__: family for family in FAMILIES + THROUGH_PYTORCH}
+    for family in FAMILIES if sys.argv[1] == "all" else map(named.get, sys.argv[1].split(",")):
         for fault in FAULTS if sys.argv[2] == "all" else sys.argv[2].split(","):
             print(
                 json.dumps(try_seeds(family, fault, int(sys.argv[3]), int(sys.argv[4]) if sys.argv[4:] else 0)),
