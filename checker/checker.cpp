@@ -68,7 +68,7 @@ bool isProbe(const Call& call) {
   if (!call.earlierFault.empty()) return false;
   if (const Backend* plan = planOf(call); isSearchStep(call) || (plan && plan->isOnTrial)) return true;
   switch (call.function->purpose) {
-    case Purpose::Manage: return false;
+    case Purpose::Manage: return call.function->isLtMatmul();  // its callers try one algorithm after another
     case Purpose::Compute: return call.function->api == Api::Cublas && call.outcome() == Outcome::NotSupported;
     default: return call.outcome() == Outcome::NotSupported;
   }

@@ -22,11 +22,17 @@ struct Figure {
     std::string name;
     std::vector<std::string> inputs, outputs;  // "uid 2"
   };
+  /// Where the wrong samples of an output lie, along each axis.
+  struct Spread {
+    std::string name;
+    std::vector<int64_t> dims, lowest, highest;
+  };
 
   std::vector<Bounds> bounds;
   std::vector<Shape> shapes;
   std::vector<Step> graph;
   std::string network;  // as its WeightMap names it
+  std::vector<Spread> spreads;
 };
 
 }  // namespace cudnncheck

@@ -31,7 +31,8 @@ Session::Session(const Options& options, const ResultsFolder& resultsFolder, con
              {[this] { return withLosses(pipeline_.report()); }, [this] { return withLosses(pipeline_.outline()); }}),
       recorder_(options, process_, symbolizer_),
       pipeline_(*this, files_.tally(),
-                {!options.html.empty(), !options.save.empty(), suppressionsOrNone(options.suppressions)}),
+                {!options.html.empty(), !options.save.empty() || options.verifies(),
+                 suppressionsOrNone(options.suppressions)}),
       saved_(options.save, *this, pipeline_),
       fixes_(std::chrono::seconds(options.fixSeconds), options.notes) {
   pipeline_.ledger().setProcess(process_);
@@ -39,10 +40,10 @@ Session::Session(const Options& options, const ResultsFolder& resultsFolder, con
     watcher_ = std::make_unique<Watcher>(pipeline_.checker().deep(), symbolizer_,
                                          Watcher::Listener{[this](const Event& event) { observe(event); },
                                                            [this](const std::string& caveat) { addCaveat(caveat); }});
-  if (!options.verify && !options.verifyAll) return;
-  verifier_ = std::make_unique<verify::Verifier>(options.verifyAll, symbolizer_,
-                                                 [this](const Observation& seen) { observe(seen); });
-  pipeline_.ledger().setCoverage({});
+  if (!options.verifies()) return;
+  verifier_ = std::make_unique<verify::Verifier>(
+      verify::Verifier::Options{options.verifyAll, listsCalls() || !options.trace.empty()}, symbolizer_,
+      [this](const Observation& seen) { observe(seen); });
 }
 
 void Session::announce(Binding& library) {
@@ -122,6 +123,7 @@ void Session::keepCountsCurrent() {
   const auto now = std::chrono::steady_clock::now();
   if (now < nextReport_.load(std::memory_order_relaxed)) return;
   nextReport_ = now + std::chrono::seconds(10);
+  if (verifier_) pipeline_.ledger().setCoverage(verifier_->coverage());
   files_.update();
 }
 

@@ -30,7 +30,7 @@ class Session final : PipelineHost {
   /// Whether a call may be blamed on a part of cuDNN that is missing or out of line, which can change at any time.
   [[nodiscard]] bool suspectsInstallation() const { return installationIsSuspect_.load(std::memory_order_relaxed); }
   [[nodiscard]] bool listsCalls() const { return !options_.html.empty(); }
-  /// Now and then, so that a crash loses few of an HTML report's counts.
+  /// Now and then, so that a crash loses few of the counts of an HTML report and of the option verify.
   void keepCountsCurrent();
 
   /// Sets `skipped` if the call must not be forwarded. The cache is the calling thread's. A call that has a number

@@ -19,7 +19,6 @@ void Session::observe(const Event& event) {
 }
 
 void Session::observe(const Observation& seen) {
-  pipeline_.ledger().setCoverage(verifier_->coverage());
   auto lock = recorder_.lock();
   recorder_.observation(seen);
   const Pipeline::Errors errors = pipeline_.observe(seen);
@@ -30,13 +29,14 @@ void Session::observe(const Observation& seen) {
 void Session::finishVerifying() {
   if (!verifier_) return;
   verifier_->drain();
-  const Coverage covered = verifier_->coverage();
+  Coverage covered = verifier_->coverage();
+  covered.magnitudes = verifier_->magnitudes();
   pipeline_.ledger().setCoverage(covered);
   record(trace::coverage(covered));
 }
 
 Report Session::outline() {
-  finishVerifying();
+  if (verifier_) verifier_->drain();
   return withLosses(pipeline_.ledger().outline());
 }
 
@@ -110,6 +110,7 @@ void Session::onNewNetwork(const WeightMap& /*weights*/) { files_.update(); }
 void Session::stopIfAsked() {
   if (options_.onError == OnError::Trap) std::raise(SIGTRAP);
   if (options_.onError != OnError::Abort) return;
+  if (verifier_) pipeline_.ledger().setCoverage(verifier_->coverage());
   summarise();
   std::abort();
 }

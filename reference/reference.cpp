@@ -22,24 +22,12 @@ Direction directionOf(const Call& call) {
   return direction;
 }
 
-/// What cuDNN surely writes of a buffer of which it may pass some by.
-std::optional<Tensor> definedPartOf(const Call& call, const BufferUse& use) {
-  if (!use.isPadded || !use.layout) return use.layout;
-  if (!call.has(arg::ctcLossDesc)) return std::nullopt;
-  const Values steps = call[arg::inputLengths].values;
-  if (use.layout->rank() != 3) return use.layout;
-  if (steps.empty()) return std::nullopt;
-  Tensor part = *use.layout;
-  part.dims.set(0, std::min(part.dims[0], *std::min_element(steps.begin(), steps.end())));
-  return part;
-}
-
 /// Outputs are scanned only if it can be told whether a NaN came in.
 Reference scanOnly(const Call& call, std::string whyNot) {
   Formulas formulas(call);
   formulas.reference.whyNot = std::move(whyNot);
   for (const BufferUse& use : usesOf(call)) {
-    auto layout = definedPartOf(call, use);
+    auto layout = use.isPadded ? std::nullopt : use.layout;
     if (const Rnn* rnn = call.get<Rnn>(arg::rnnDesc);
         rnn && layout && layout->type == DataType::Untyped && !use.isScratch && elementBytes(rnn->type) != 0)
       layout = Tensor::dense(rnn->type, {std::min(weightElements(*rnn), use.bytes() / elementBytes(rnn->type))});
@@ -84,7 +72,7 @@ Reference referenceFor(const Call& call, const EngineNotes& notes) {
     if (call.function->api == Api::Cublas) return addBlasFormulas(formulas);
     if (const Tensor* x = call.tensor(arg::xDesc); x && x->type == DataType::Double)
       formulas.terms.precision = Precision::Double;
-    return addNormalizationFormulas(formulas) || addClassicFormulas(formulas);
+    return addNormalizationFormulas(formulas) || addCtcFormulas(formulas) || addClassicFormulas(formulas);
   });
 }
 

@@ -16,6 +16,8 @@ struct BufferRole {
   Tensor layout;
   Buffer buffer{};  // with no address, and for a ragged one no span
   bool isStatistics = false;
+  bool isOwn = false;             // it lies in the memory of a recomputation
+  std::vector<int32_t> contents;  // of such a one that the call has on the host
 };
 
 struct ScalarRole {
@@ -28,6 +30,7 @@ struct Reference {
   std::vector<ScalarRole> scalars;
   std::unique_ptr<Compiled> compiled;  // null if its buffers are only scanned
   std::string whyNot;                  // then: "its data is of a type that is not covered"
+  std::optional<Alignment> alignment;
   std::string operation;
   Direction direction = Direction::Forward;
   bool isPadded = false;  // parts of its tensors are undefined

@@ -50,11 +50,19 @@ void to_json(Json& json, const Figure::Step& s) {
   json = {{"name", s.name}, {"inputs", s.inputs}, {"outputs", s.outputs}};
 }
 void from_json(const Json& json, Figure::Step& s) { s = {json.at("name"), json.at("inputs"), json.at("outputs")}; }
+void to_json(Json& json, const Figure::Spread& s) {
+  json = {{"name", s.name}, {"dims", s.dims}, {"lowest", s.lowest}, {"highest", s.highest}};
+}
+void from_json(const Json& json, Figure::Spread& s) {
+  s = {json.at("name"), json.at("dims"), json.at("lowest"), json.at("highest")};
+}
 void to_json(Json& json, const Figure& f) {
-  json = {{"bounds", f.bounds}, {"shapes", f.shapes}, {"graph", f.graph}, {"network", f.network}};
+  json = {
+      {"bounds", f.bounds}, {"shapes", f.shapes}, {"graph", f.graph}, {"network", f.network}, {"spreads", f.spreads}};
 }
 void from_json(const Json& json, Figure& f) {
-  f = {json.at("bounds"), json.at("shapes"), json.at("graph"), json.at("network")};
+  f = {json.at("bounds"), json.at("shapes"), json.at("graph"), json.at("network"),
+       json.value("spreads", Json::array())};
 }
 
 void to_json(Json& json, const CallSummary& c) {

@@ -58,6 +58,17 @@ void from_json(const Json& json, ObservedTensor& tensor) {
   if (json.contains("at_first_bad")) tensor.atFirstBad = json.at("at_first_bad").get<Recomputed>();
 }
 
+void to_json(Json& json, const SecondRun& again) {
+  json = {{"value", realJson(again.value)},
+          {"tried_others", again.hasTriedOthers},
+          {"right_other", again.rightOther},
+          {"wrong_others", again.wrongOthers}};
+}
+
+void from_json(const Json& json, SecondRun& again) {
+  again = {realOf(json.at("value")), json.at("tried_others"), json.at("right_other"), json.at("wrong_others")};
+}
+
 void to_json(Json& json, const Observation& seen) {
   json = {{"function", seen.function},
           {"operation", seen.operation},
@@ -75,7 +86,7 @@ void to_json(Json& json, const Observation& seen) {
           {"last_clean", seen.lastClean},
           {"engine", seen.engine},
           {"tensors", seen.tensors}};
-  if (seen.secondRun) json.update({{"second_run", realJson(*seen.secondRun)}, {"gpu", seen.gpu}});
+  if (seen.secondRun) json.update({{"second_run", *seen.secondRun}, {"gpu", seen.gpu}});
 }
 
 void from_json(const Json& json, Observation& seen) {
@@ -97,8 +108,22 @@ void from_json(const Json& json, Observation& seen) {
           json.at("last_clean"),
           json.at("engine"),
           json.at("tensors")};
-  if (json.contains("second_run")) seen.secondRun = realOf(json.at("second_run"));
+  if (json.contains("second_run")) seen.secondRun = json.at("second_run").get<SecondRun>();
   seen.gpu = json.value("gpu", "");
+}
+
+void to_json(Json& json, const Magnitudes& magnitudes) {
+  Json points = Json::array();
+  for (const double point : magnitudes.points) points.push_back(realJson(point));
+  json = {{"name", magnitudes.name},
+          {"type", magnitudes.type},
+          {"runs_per_point", magnitudes.runsPerPoint},
+          {"points", points}};
+}
+
+void from_json(const Json& json, Magnitudes& magnitudes) {
+  magnitudes = {json.at("name"), json.at("type"), json.at("runs_per_point")};
+  for (const Json& point : json.at("points")) magnitudes.points.push_back(realOf(point));
 }
 
 void to_json(Json& json, const Coverage& coverage) {
@@ -107,12 +132,18 @@ void to_json(Json& json, const Coverage& coverage) {
           {"recomputed_configurations", coverage.recomputedConfigurations},
           {"other_configurations", coverage.otherConfigurations},
           {"unscanned_calls", coverage.unscannedCalls},
-          {"closest", coverage.closest}};
+          {"closest", coverage.closest},
+          {"magnitudes", coverage.magnitudes}};
 }
 
 void from_json(const Json& json, Coverage& coverage) {
-  coverage = {json.at("scanned_calls"),        json.at("recomputed_calls"), json.at("recomputed_configurations"),
-              json.at("other_configurations"), json.at("unscanned_calls"),  json.at("closest")};
+  coverage = {json.at("scanned_calls"),
+              json.at("recomputed_calls"),
+              json.at("recomputed_configurations"),
+              json.at("other_configurations"),
+              json.at("unscanned_calls"),
+              json.at("closest"),
+              json.at("magnitudes")};
 }
 
 }  // namespace cudnncheck

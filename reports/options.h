@@ -37,6 +37,7 @@ struct Options {
   bool allowNoCalls = false;
   int64_t fixSeconds = 20;
 
+  [[nodiscard]] bool verifies() const { return verify || verifyAll; }
   /// The files that are written from the finished report.
   [[nodiscard]] std::array<std::string, 4> reportPaths() const { return {json, html, sarif, genSuppressions}; }
   /// For the exit status.

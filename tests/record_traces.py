@@ -43,8 +43,7 @@ def record(name, command):
         mode = "--deep" if name.startswith("deep") else "--exact-bounds"
         if name.startswith("examples") and "--deep" in (EXAMPLES / f"{command[0].name}.cpp").read_text():
             mode = "--deep"
-        if name.startswith("pytorch"):
-            mode = "--verify" if "verify" in name else "--notes"
+        mode = {"pytorch": "--notes", "verify": "--verify"}.get(name.split("/")[0], mode)
         subprocess.run([COMMAND, "run", "--notes", mode, "--trace", folder, "--", *command], **options)
         (trace,) = Path(folder).iterdir()
         records = [json.loads(line, object_hook=without_folders) for line in trace.read_text().splitlines()]
@@ -55,7 +54,7 @@ def record(name, command):
     target = Path(sys.argv[1], name + ".trace")
     target.parent.mkdir(parents=True, exist_ok=True)
     text = "".join(json.dumps(record, separators=(",", ":")) + "\n" for record in records)
-    if name.startswith(("differential", "graph", "frameworks", "deep", "pytorch")):
+    if name.startswith(("differential", "graph", "frameworks", "deep", "pytorch", "verify")):
         target.with_suffix(".trace.xz").write_bytes(lzma.compress(text.encode()))
     else:
         target.write_text(text)
@@ -95,6 +94,8 @@ for scenario in (
     "clean_part_in_a_binding",
 ):
     programs["pytorch/" + scenario] = [sys.executable, "-m", "gpu.pytorch_scenarios", scenario]
+for scenario in ("overflow_in_the_second_layer", "statistics_of_other_keys", "idle_engine"):
+    programs["verify/" + scenario] = [sys.executable, "-m", "computations.scenarios", scenario]
 for scenario in DEEP_SCENARIOS:
     programs["deep_scenarios/" + scenario.replace("/", ".")] = [sys.executable, "-m", "gpu.deep_scenarios", scenario]
 programs["deep_cuda_graphs"] = programs["frameworks/cuda_graphs"]

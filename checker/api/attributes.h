@@ -9,7 +9,7 @@
 
 namespace cudnncheck {
 
-/// The numbers here are cuDNN's; tests/unit/attributes_test.cpp holds them against the headers.
+/// The numbers here are cuDNN's.
 enum class BackendKind : int32_t {
   None = -1,
   Pointwise = 0,
@@ -54,6 +54,7 @@ enum class AttributeType : int32_t {
   Float = 4,
   Double = 5,
   Pointer = 6,
+  HeuristicsMode = 8,
   NumericalNote = 11,
   Descriptor = 15,
   Int32 = 23,
@@ -80,11 +81,14 @@ enum class Attribute : int32_t {
   PrePaddings = 105,
   SpatialDims = 106,
   HeuristicsMode = 200,
+  HeuristicsGraph = 201,
   HeuristicsResults = 202,
   ConfigEngine = 300,
+  PlanHandle = 400,
   PlanConfig = 401,
   PlanWorkspaceSize = 402,
   PlanText = 405,
+  PlanKernelCache = 406,
   PointwiseAlpha1 = 754,
   PointwiseAlpha2 = 755,
   GraphOperations = 801,

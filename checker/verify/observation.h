@@ -18,6 +18,18 @@ struct Recomputed {
   std::vector<int64_t> index;
   double got = 0, expected = 0;
   double tolerance = 0;  // infinite if a step on the way may overflow, and NaN if the element is undefined
+
+  /// Whether another run has given what the first did.
+  [[nodiscard]] bool isLike(double again) const;
+};
+
+/// What became of the worst element of a wrong result when its call was run again.
+struct SecondRun {
+  double value = 0;
+  // With other engines or algorithms, until one was right.
+  bool hasTriedOthers = false;
+  std::string rightOther;
+  std::vector<std::string> wrongOthers;
 };
 
 struct ObservedTensor {
@@ -51,19 +63,35 @@ struct Observation {
   int64_t engine = -1;
   std::vector<ObservedTensor> tensors;
 
-  // After a wrong result: its worst element when the call was run again, and on which GPU.
-  std::optional<double> secondRun;
+  std::optional<SecondRun> secondRun;
   std::string gpu;
 
   /// The output whose samples are most often wrong, if any is.
   [[nodiscard]] const ObservedTensor* wrongOutput() const;
 };
 
+/// The largest magnitude in one call's first output, over its runs.
+struct Magnitudes {
+  std::string name;  // of its layer, or its place
+  DataType type{};
+  uint64_t runsPerPoint = 1;
+  std::vector<double> points;  // infinite where an element was not finite
+
+  /// Halves the number of points whenever they would be too many.
+  void add(uint64_t run, double largest);
+  [[nodiscard]] double largest() const;
+  [[nodiscard]] double shareOfLimit() const;
+};
+
+/// The largest finite number of a floating-point type.
+double limitOf(DataType type);
+
 /// What the option verify has covered.
 struct Coverage {
   uint64_t scannedCalls = 0, recomputedCalls = 0, recomputedConfigurations = 0;
   std::map<std::string, uint64_t> otherConfigurations, unscannedCalls;  // by the reason
-  double closest = 0;  // the largest share of its tolerance that a right sample has used
+  double closest = 0;                  // the largest share of its tolerance that a right sample has used
+  std::vector<Magnitudes> magnitudes;  // only for an HTML report or a trace
 
   Coverage& operator+=(const Coverage& other);
 };

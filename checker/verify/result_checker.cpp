@@ -76,14 +76,14 @@ std::optional<Finding> ResultChecker::followNonFinite(const Observation& seen) {
 std::vector<Finding> ResultChecker::observe(const Observation& seen, const std::function<std::string(Site)>& layerAt) {
   std::optional<Finding> finding;
   std::unique_lock lock(mutex_);
-  const auto statistics = std::find_if(seen.tensors.begin(), seen.tensors.end(), [](const ObservedTensor& tensor) {
+  const auto invalid = std::find_if(seen.tensors.begin(), seen.tensors.end(), [](const ObservedTensor& tensor) {
     return !tensor.isOutput && tensor.wrong != 0 && tensor.worst;
   });
   const ObservedTensor* wrong = seen.wrongOutput();
   // Transforms and masks carry a NaN to elements that do not depend on it.
   const bool isExcused = wrong && !std::isfinite(wrong->worst->got) && (badInputOf(seen) || mayOverflowUnseen(seen));
-  if (statistics != seen.tensors.end())
-    finding = reportOtherStatistics(seen, *statistics);
+  if (invalid != seen.tensors.end())
+    finding = (isInteger(invalid->type) ? reportUnalignedLabels : reportOtherStatistics)(seen, *invalid);
   else if (wrong && !isExcused)
     finding = reportWrongResult(seen, *wrong);
   if (!finding)

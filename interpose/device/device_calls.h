@@ -50,6 +50,7 @@ struct DeviceCalls {
   DriverFunction<decltype(cuMemHostGetDevicePointer)> deviceAddressOf{driver, "cuMemHostGetDevicePointer_v2"};
   DriverFunction<decltype(cuMemsetD8Async)> fill{driver, "cuMemsetD8Async"};
   DriverFunction<decltype(cuMemcpyAsync)> copy{driver, "cuMemcpyAsync"};
+  DriverFunction<decltype(cuMemcpyHtoDAsync)> copyToDevice{driver, "cuMemcpyHtoDAsync_v2"};
   DriverFunction<decltype(cuMemcpyDtoHAsync)> copyToHost{driver, "cuMemcpyDtoHAsync_v2"};
 };
 

@@ -172,9 +172,10 @@ bool hasLeftItsCall(const Word* newArguments) {
   if (state.isRepeat && state.job == 0) return;
   const Uncancellable uncancellable;
   const Call* call = !state.isRepeat && state.isBound ? &state.checked.call : nullptr;
-  if (state.job != 0)
-    return state.verifier->end(state.job, static_cast<int32_t>(result) != 0, call, *state.target->library);
   if (call) state.verifier->noteResult(*call, *state.target->library);
+  if (state.job == 0) return;
+  state.verifier->end(state.job, static_cast<int32_t>(result) != 0, call, *state.target->library);
+  if (constexpr uint64_t often = 64; state.job % often == 1) state.session.keepCountsCurrent();
 } catch (...) {
   sayNotChecked(state.session, *state.target->function);
 }

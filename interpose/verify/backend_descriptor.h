@@ -29,6 +29,10 @@ class BackendDescriptor {
     return address_ != 0 && library_.call("cudnnBackendGetAttribute", owner, attribute, AttributeType::Descriptor, 1,
                                           &count, &address_) == 0;
   }
+  std::optional<int64_t> number(Attribute attribute) {
+    std::vector<int64_t> one(1);
+    return get(attribute, AttributeType::Int64, one) && !one.empty() ? std::optional(one[0]) : std::nullopt;
+  }
   template <class Element>
   bool get(Attribute attribute, AttributeType type, std::vector<Element>& elements) {
     int64_t count = 0;
@@ -38,8 +42,13 @@ class BackendDescriptor {
     elements.resize(std::min(elements.size(), static_cast<size_t>(count)));
     return true;
   }
-  bool set(Attribute attribute, AttributeType type, std::span<const uint64_t> words) {
-    return library_.call("cudnnBackendSetAttribute", address_, attribute, type, words.size(), words.data()) == 0;
+  template <class Elements>
+  bool set(Attribute attribute, AttributeType type, const Elements& elements, size_t inOne = 1) {
+    return library_.call("cudnnBackendSetAttribute", address_, attribute, type, std::size(elements) / inOne,
+                         std::data(elements)) == 0;
+  }
+  bool link(Attribute attribute, const BackendDescriptor& part) {
+    return set(attribute, AttributeType::Descriptor, std::array{part.address_});
   }
   bool finalize() { return library_.call("cudnnBackendFinalize", address_) == 0; }
 

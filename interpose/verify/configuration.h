@@ -30,7 +30,7 @@ struct BoundCall {
   uint64_t stream = 0;
   std::vector<reference::Buffer> buffers;  // as in the reference
   std::array<double, reference::mostScalars> scalars{};
-  uint32_t overwritten = 0;  // a bit for each input that shares memory with an output
+  uint32_t toKeep = 0;  // a bit for each input that shares memory with an output, or is our own
   bool isOfPyTorch = false, drewFinding = false;
 };
 

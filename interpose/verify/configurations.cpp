@@ -10,12 +10,13 @@ namespace {
 
 constexpr size_t mostConfigurations = 2048, mostPlans = 65536;
 
-uint32_t overwrittenInputs(const BoundCall& bound) {
+uint32_t inputsToKeep(const BoundCall& bound) {
   const auto& roles = bound.configuration->reference.buffers;
   uint32_t inputs = 0;
   for (size_t input = 0; input < roles.size(); ++input)
     for (size_t output = 0; output < roles.size(); ++output) {
       const reference::Buffer &read = bound.buffers[input], &written = bound.buffers[output];
+      if (roles[input].isOwn) inputs |= 1U << input;
       if (!read.isOutput && written.isOutput && read.address < written.address + bytesOf(written, roles[output]) &&
           written.address < read.address + bytesOf(read, roles[input]))
         inputs |= 1U << input;
@@ -32,6 +33,7 @@ BoundCall withBuffers(const Call& call, std::shared_ptr<Configuration> configura
     const Argument& argument = reference::argumentAt(call, role.place);
     const Memory& memory = argument.memory;
     reference::Buffer& buffer = bound.buffers.emplace_back(role.buffer);
+    if (role.isOwn) continue;
     buffer.address = argument.bits;
     const int64_t size = elementBytes(role.layout.type);
     if (buffer.span == 0) buffer.span = std::max<int64_t>(memory.room, 0) / size;
@@ -49,7 +51,7 @@ BoundCall withBuffers(const Call& call, std::shared_ptr<Configuration> configura
   }
   if (std::none_of(bound.buffers.begin(), bound.buffers.end(), [](const auto& buffer) { return buffer.isOutput; }))
     bound.whySkipped = "it has no output of a known shape and a covered type";
-  bound.overwritten = overwrittenInputs(bound);
+  bound.toKeep = inputsToKeep(bound);
   return bound;
 }
 

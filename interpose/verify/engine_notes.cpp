@@ -6,7 +6,17 @@ namespace cudnncheck::verify {
 namespace {
 
 /// cudnnBackendNumericalNote_t
-enum class Note : int32_t { TensorCore, DownConvertInputs, ReducedPrecisionReduction, Fft, Nondeterministic, Winograd };
+enum class Note : int32_t {
+  TensorCore,
+  DownConvertInputs,
+  ReducedPrecisionReduction,
+  Fft,
+  Nondeterministic,
+  Winograd,
+  WinogradTile4,
+  WinogradTile6,
+  WinogradTile13
+};
 
 }  // namespace
 
@@ -14,7 +24,6 @@ reference::EngineNotes readEngineNotes(uint64_t plan, Binding& library) {
   constexpr size_t mostNotes = 32;
   BackendDescriptor config(library, BackendKind::EngineConfig), engine(library, BackendKind::Engine);
   std::vector<Note> notes(mostNotes);
-  std::vector<int64_t> index(1);
   if (!config.fillFrom(plan, Attribute::PlanConfig) || !engine.fillFrom(config.address(), Attribute::ConfigEngine) ||
       !engine.get(Attribute::NumericalNotes, AttributeType::NumericalNote, notes))
     return {};
@@ -22,8 +31,9 @@ reference::EngineNotes readEngineNotes(uint64_t plan, Binding& library) {
   return {.usesTensorCores = has(Note::TensorCore),
           .convertsInputs = has(Note::DownConvertInputs),
           .roundsPartialSums = has(Note::ReducedPrecisionReduction) || has(Note::Nondeterministic),
-          .transforms = has(Note::Fft) || has(Note::Winograd),
-          .index = engine.get(Attribute::EngineIndex, AttributeType::Int64, index) && !index.empty() ? index[0] : -1};
+          .transforms = has(Note::Fft) || has(Note::Winograd) || has(Note::WinogradTile4) || has(Note::WinogradTile6) ||
+                        has(Note::WinogradTile13),
+          .index = engine.number(Attribute::EngineIndex).value_or(-1)};
 }
 
 }  // namespace cudnncheck::verify

@@ -15,7 +15,7 @@ struct Thoroughness {
 constexpr Thoroughness thorough{4e8, reference::fewestForCorners, 4096}, light{4e6, 1, 1024};
 
 Effort effortAt(const reference::Compiled& compiled, Thoroughness level) {
-  constexpr double launchSeconds = 60e-6, instructionsPerSecond = 1e11;
+  constexpr double launchSeconds = 100e-6, instructionsPerSecond = 1e11;
   Effort effort{.seconds = launchSeconds};
   for (size_t place = 0; place < static_cast<size_t>(compiled.program.checkCount); ++place) {
     const reference::Check& check = compiled.program.checks[place];
@@ -34,7 +34,7 @@ Effort effortAt(const reference::Compiled& compiled, Thoroughness level) {
 }  // namespace
 
 void Schedule::earn() {
-  constexpr double share = 0.02;
+  constexpr double share = 0.01;
   const Clock::time_point now = Clock::now();
   const double earned = share * std::chrono::duration<double>(now - std::exchange(earnedAt_, now)).count();
   forFirstRuns_ = std::min(forFirstRuns_ + earned, mostForFirstRuns);

@@ -26,7 +26,6 @@ class Schedule {
   std::optional<Effort> effortFor(const Configuration& configuration);
   /// The host has waited for a result.
   void charge(Clock::duration wait) { forFirstRuns_ -= std::chrono::duration<double>(wait).count(); }
-  [[nodiscard]] bool recomputesAll() const { return recomputesAll_; }
 
  private:
   static constexpr double mostForFirstRuns = 5, mostForSampling = 0.005;

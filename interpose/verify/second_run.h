@@ -5,9 +5,8 @@
 
 namespace cudnncheck::verify {
 
-/// Runs a call that has just returned again, into memory of our own, and returns one element of the output that is the
-/// reference's buffer number `output`. Nothing if that cannot be done, or could not be compared with the first run.
-std::optional<double> runAgain(const Call& call, Binding& library, const Job& job, size_t output,
-                               std::span<const int64_t> index);
+/// Runs a call that has just returned a wrong result again, into memory of our own. If that gives the same, it tries
+/// the other engines or algorithms. Nothing if it cannot be run, or could not be compared with the first run.
+std::optional<SecondRun> runAgain(const Call& call, Binding& library, const Job& job, const Observation& seen);
 
 }  // namespace cudnncheck::verify

@@ -1,10 +1,13 @@
 #include "interpose/verify/verifier.h"
 
+#include <fmt/format.h>
 #include <sys/prctl.h>
 
 #include <cfenv>
+#include <cmath>
 #include <thread>
 
+#include "checker/frames.h"
 #include "interpose/device/device_calls.h"
 #include "interpose/facts/driver.h"
 #include "interpose/verify/second_run.h"
@@ -44,8 +47,8 @@ Direction directionOf(const BoundCall& bound) {
 
 }  // namespace
 
-Verifier::Verifier(bool recomputesAll, Symbolizer& symbolizer, Listener listener)
-    : symbolizer_(symbolizer), listener_(std::move(listener)), schedule_(recomputesAll) {}
+Verifier::Verifier(Options options, Symbolizer& symbolizer, Listener listener)
+    : options_(options), symbolizer_(symbolizer), listener_(std::move(listener)), schedule_(options.recomputesAll) {}
 
 std::shared_ptr<const BoundCall> Verifier::bind(const CheckedCall& checked, const Target& target) {
   if (!target.function->launchesWork() && !target.function->isLtMatmul()) return nullptr;
@@ -126,7 +129,7 @@ uint64_t Verifier::begin(const std::shared_ptr<const BoundCall>& bound) {
   if (!workplace) return skip(*bound, "its thread had no CUDA context that was ready"), 0;
   if (!workplace->whyUnusable().empty()) return skip(*bound, workplace->whyUnusable()), 0;
 
-  if (schedule_.recomputesAll())
+  if (options_.recomputesAll)
     collectUntil([&] {
       const std::lock_guard lock(mutex_);
       return next_ - oldest_ < mostJobs / 2 && workplace->hasRoomFor(*bound);
@@ -159,13 +162,32 @@ void Verifier::awaitResult(Entry& entry, const Call& call, Binding& library) {
   const HeldExceptions held;
   if (const reference::Outcome& outcome = entry.workplace->outcomeOf(entry.job);
       hasCome() && summaryOf(entry.job, outcome).hasWrongSample) {
-    const Observation seen = observationOf(entry.job, outcome);
-    if (const ObservedTensor* wrong = seen.wrongOutput(); wrong && wrong->worst)
-      entry.secondRun =
-          runAgain(call, library, entry.job, static_cast<size_t>(wrong - seen.tensors.data()), wrong->worst->index);
+    entry.secondRun = runAgain(call, library, entry.job, observationOf(entry.job, outcome));
   }
   const std::lock_guard lock(mutex_);
   schedule_.charge(Clock::now() - start);
+}
+
+void Verifier::countResult(const Entry& entry, const OutcomeSummary& summary) {
+  const Job& job = entry.job;
+  Configuration& configuration = *job.bound->configuration;
+  ++coverage_.scannedCalls;
+  if (!summary.hasBadOutput) lastClean_ = entry.path;
+  if (job.effort) {
+    coverage_.recomputedCalls += summary.hasJudgedSample ? 1 : 0;
+    coverage_.closest = std::max(coverage_.closest, summary.closest);
+    count(configuration,
+          summary.hasJudgedSample ? "" : "no sample could be judged, for want of defined and finite inputs");
+  }
+  if (!options_.keepsMagnitudes) return;
+  const reference::Reference& reference = configuration.reference;
+  const auto output = std::ranges::find_if(reference.buffers, [](const auto& role) { return role.buffer.isOutput; });
+  if (!output->buffer.isScanned) return;
+  Magnitudes& own = runs_.find(entry.path)->magnitudes;
+  if (own.name.empty())
+    own = {reference.operation.empty() ? std::string(configuration.function->name) : reference.operation,
+           output->layout.type};
+  own.add(entry.run, summary.hasBadOutput && !reference.isPadded ? INFINITY : entry.workplace->largestOf(job));
 }
 
 void Verifier::collect(Entry& entry) {
@@ -188,15 +210,7 @@ void Verifier::collect(Entry& entry) {
     seen->gpu = entry.workplace->gpu();
   }
   std::unique_lock lock(mutex_);
-  if (entry.state == State::Launched) {
-    if (!summary.hasBadOutput) lastClean_ = entry.path;
-    ++coverage_.scannedCalls;
-    if (job.effort && summary.hasJudgedSample) ++coverage_.recomputedCalls;
-    if (job.effort)
-      count(*job.bound->configuration,
-            summary.hasJudgedSample ? "" : "no sample could be judged, for want of defined and finite inputs");
-    if (job.effort) coverage_.closest = std::max(coverage_.closest, summary.closest);
-  }
+  if (entry.state == State::Launched) countResult(entry, summary);
   entry.workplace->release(job);
   entry.job.bound.reset();
   ++oldest_;
@@ -229,6 +243,24 @@ void Verifier::collectUntil(const IsDone& isDone) {
 
 void Verifier::drain() {
   collectUntil([this, last = next_.load()] { return oldest_ >= last; });
+}
+
+std::vector<Magnitudes> Verifier::magnitudes() {
+  constexpr size_t mostShown = 400;
+  std::vector<Runs> all;
+  std::unique_lock lock(mutex_);
+  std::ranges::copy_if(runs_.places(), std::back_inserter(all),
+                       [](const Runs& runs) { return !runs.magnitudes.points.empty(); });
+  lock.unlock();
+  std::ranges::sort(all, std::greater(), [](const Runs& runs) { return runs.magnitudes.shareOfLimit(); });
+  std::vector<Magnitudes> named;
+  for (Runs& runs : std::span(all).first(std::min(all.size(), mostShown))) {
+    const std::string layer = layerOf(symbolizer_.framesAt(runs.key));
+    runs.magnitudes.name =
+        fmt::format("{} ({})", layer.empty() ? symbolizer_.positionOf(runs.key) : layer, runs.magnitudes.name);
+    named.push_back(std::move(runs.magnitudes));
+  }
+  return named;
 }
 
 Coverage Verifier::coverage() {

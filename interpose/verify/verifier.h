@@ -10,10 +10,13 @@ namespace cudnncheck::verify {
 /// Thread-safe.
 class Verifier {
  public:
+  struct Options {
+    bool recomputesAll, keepsMagnitudes;
+  };
   using Listener = std::function<void(const Observation&)>;
 
   /// The listener hears of calls with a bad or a wrong output, in their order, under no lock.
-  Verifier(bool recomputesAll, Symbolizer& symbolizer, Listener listener);
+  Verifier(Options options, Symbolizer& symbolizer, Listener listener);
 
   /// Before a call that is no repeat. Null if it computes nothing.
   std::shared_ptr<const BoundCall> bind(const CheckedCall& checked, const Target& target);
@@ -27,7 +30,10 @@ class Verifier {
 
   /// Waits for the results so far, for as long as they keep coming.
   void drain();
+  /// Without the magnitudes, whose names take long to find.
   [[nodiscard]] Coverage coverage();
+  /// Those that have come closest to their types' limits.
+  [[nodiscard]] std::vector<Magnitudes> magnitudes();
 
  private:
   enum class State : uint8_t { Begun, Launched, Dropped };
@@ -40,12 +46,13 @@ class Verifier {
     uint64_t run = 0;
     Direction direction = Direction::Forward;
     bool followsFinding = false;
-    std::optional<double> secondRun;
+    std::optional<SecondRun> secondRun;
   };
 
   struct Runs {
     Site key = 0;
     uint64_t count = 0;
+    Magnitudes magnitudes;  // named after the call, so far
   };
 
   Workplace* workplaceOfThisContext();
@@ -58,7 +65,9 @@ class Verifier {
   void collectUntil(const IsDone& isDone);
   void collect();
   void collect(Entry& entry);
+  void countResult(const Entry& entry, const OutcomeSummary& summary);
 
+  Options options_;
   Symbolizer& symbolizer_;
   Listener listener_;
   Configurations configurations_;

@@ -35,11 +35,10 @@ struct Copies {
 /// The overwritten inputs that are not too large to keep.
 Copies copiesFor(const BoundCall& bound) {
   Copies copies;
-  for (size_t place = 0; bound.overwritten >> place != 0; ++place) {
+  for (size_t place = 0; bound.toKeep >> place != 0; ++place) {
     const uint64_t bytes =
         copies.bytes + padded(bytesOf(bound.buffers[place], bound.configuration->reference.buffers[place]));
-    if ((bound.overwritten >> place & 1) != 0 && bytes <= mostCopiedBytes)
-      copies = {copies.inputs | 1U << place, bytes};
+    if ((bound.toKeep >> place & 1) != 0 && bytes <= mostCopiedBytes) copies = {copies.inputs | 1U << place, bytes};
   }
   return copies;
 }
@@ -92,6 +91,7 @@ std::string_view Workplace::prepare() {
   if (Driver::get()->freeBytes() < leastFree) return lacksMemory;
   CUmodule module = loadKernels(referenceKernelFiles);
   if (!module || calls.findKernel(&scan_, module, "cudnncheck_scan") != CUDA_SUCCESS ||
+      calls.findKernel(&align_, module, "cudnncheck_align") != CUDA_SUCCESS ||
       calls.findKernel(&stages_, module, "cudnncheck_stages") != CUDA_SUCCESS ||
       calls.findKernel(&compare_, module, "cudnncheck_compare") != CUDA_SUCCESS)
     return "the kernels of cudnncheck could not be loaded";
@@ -164,7 +164,11 @@ bool Workplace::reserveMemory(Job& job) {
 bool Workplace::keepInputs(const Job& job) {
   bool isKept = true;
   forEachCopy(job, [&](size_t place, uint64_t copy, uint64_t bytes) {
-    isKept &= DeviceCalls::get().copy(copy, job.bound->buffers[place].address, bytes, streamOf(job)) == CUDA_SUCCESS;
+    const reference::BufferRole& role = job.bound->configuration->reference.buffers[place];
+    if (!role.isOwn)
+      isKept &= DeviceCalls::get().copy(copy, job.bound->buffers[place].address, bytes, streamOf(job)) == CUDA_SUCCESS;
+    if (!role.contents.empty())
+      isKept &= DeviceCalls::get().copyToDevice(copy, role.contents.data(), bytes, streamOf(job)) == CUDA_SUCCESS;
   });
   return isKept;
 }
@@ -176,7 +180,7 @@ reference::Run Workplace::runFor(const Job& job) const {
                      .isRecomputed = job.effort.has_value(),
                      .isPadded = bound.configuration->reference.isPadded,
                      .seed = reference::scrambled(0, job.sequence),
-                     .program = job.program,
+                     .original = job.program,
                      .spare = &device_->zeroed.spare,
                      .outcome = &device_->zeroed.outcomes[place],
                      .published = &hostOnDevice_->published[place],
@@ -188,7 +192,10 @@ reference::Run Workplace::runFor(const Job& job) const {
   forEachCopy(job, [&](size_t input, uint64_t copy, uint64_t /*bytes*/) { run.buffers[input].address = copy; });
   if (!job.effort) return run;
   const reference::Program& program = bound.configuration->reference.compiled->program;
-  run.program = fromWord<const reference::Program*>(job.memory);
+  run.program = fromWord<reference::Program*>(job.memory);
+  run.programBytes = Count{offsetof(reference::Program, instructions)} +
+                     program.instructionCount * Count{sizeof(reference::Instruction)};
+  run.cellCount = static_cast<Count>(job.effort->cells);
   run.cells = fromWord<reference::Cell*>(cellsOf(job));
   std::ranges::copy(job.effort->groups, run.groups);
   for (int check = 1; check < program.checkCount; ++check)
@@ -217,27 +224,27 @@ bool Workplace::launchStages(const Job& job, reference::Run& run) const {
 
 bool Workplace::launch(const Job& job) {
   constexpr Count teamsPerMultiprocessor = 3;
-  const DeviceCalls& calls = DeviceCalls::get();
   reference::Run run = runFor(job);
-  Count elements = 0;
+  Count elements = 16 * run.cellCount;
   for (const reference::Buffer& buffer : job.bound->buffers)
     if (buffer.isScanned && (buffer.isOutput || job.effort))
       elements = std::max(elements, reference::elementsOf(buffer));
   const Count teams =
       std::min((elements - 1) / reference::chunkElements + 1, teamsPerMultiprocessor * multiprocessors_);
   if (!job.effort) return launchKernel(scan_, teams, 1, job, {&run});
-  const auto instructions = static_cast<size_t>(job.bound->configuration->reference.compiled->program.instructionCount);
-  const size_t programBytes =
-      offsetof(reference::Program, instructions) + instructions * sizeof(reference::Instruction);
-  return calls.copy(job.memory, toWord(job.program), programBytes, streamOf(job)) == CUDA_SUCCESS &&
-         calls.fill(cellsOf(job), uint8_t{0}, cellBytesOf(job), streamOf(job)) == CUDA_SUCCESS &&
-         launchKernel(scan_, teams, 1, job, {&run}) && launchStages(job, run);
+  std::optional<reference::Alignment> loss = job.bound->configuration->reference.alignment;
+  return launchKernel(scan_, teams, 1, job, {&run}) &&
+         (!loss || launchKernel(align_, loss->batch, 1, job, {&run, &*loss})) && launchStages(job, run);
 }
 
 reference::Notice Workplace::noticeOf(const Job& job) const {
   const reference::Bits notice =
       std::atomic_ref(host_->notices[job.sequence % mostJobs]).load(std::memory_order_acquire);
   return static_cast<reference::Notice>(static_cast<unsigned>(notice));
+}
+
+float Workplace::largestOf(const Job& job) const {
+  return std::bit_cast<float>(static_cast<uint32_t>(host_->notices[job.sequence % mostJobs] >> 32));
 }
 
 const reference::Outcome& Workplace::outcomeOf(const Job& job) const {

@@ -19,7 +19,7 @@ struct Job {
   uint64_t memory = 0, arenaEnd = 0;            // for a recomputation
   uint32_t copied = 0;                          // a bit for each overwritten input that is kept there
 
-  [[nodiscard]] uint32_t lostInputs() const { return bound->overwritten & ~copied; }
+  [[nodiscard]] uint32_t lostInputs() const { return bound->toKeep & ~copied; }
 };
 
 /// Never destroyed: its results are read until the process ends.
@@ -46,6 +46,8 @@ class Workplace {
   [[nodiscard]] bool launch(const Job& job);
 
   [[nodiscard]] reference::Notice noticeOf(const Job& job) const;
+  /// The largest finite magnitude in its first output, once it has a notice.
+  [[nodiscard]] float largestOf(const Job& job) const;
   [[nodiscard]] const reference::Outcome& outcomeOf(const Job& job) const;
 
  private:
@@ -63,7 +65,7 @@ class Workplace {
 
   std::string_view whyUnusable_;
   std::string gpu_;
-  CUfunction scan_ = nullptr, stages_ = nullptr, compare_ = nullptr;
+  CUfunction scan_ = nullptr, align_ = nullptr, stages_ = nullptr, compare_ = nullptr;
   int multiprocessors_ = 1;
   HostMemory *host_ = nullptr, *hostOnDevice_ = nullptr;
   DeviceMemory* device_ = nullptr;

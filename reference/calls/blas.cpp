@@ -76,12 +76,12 @@ void addLtFormulas(Formulas& out, const LtMatmul& given) {
       scaled(matmul(out.input(role(arg::B, given.b)), out.input(role(arg::A, given.a)), d.layout.dims, arithmetic),
              arg::alpha);
   if (valueAs(given.scaleType, call[arg::beta].scalar) != 0.0)
-    result = combined(result, scaled(out.input(role(arg::C, given.c)), arg::beta), operator+);
+    result = addedTo(result, scaled(out.input(role(arg::C, given.c)), arg::beta), arithmetic.result);
   if ((given.epilogue & bias) != 0) {
     const Tensor layout{
         given.biasType, Format::Strided, {given.d.dims[0], 1, given.d.dims[1]}, {given.biasStride, 0, 1}};
-    result = combined(mapped(result, [&](Term sum) { return roundTo(arithmetic.result, sum); }),
-                      out.input({call.arguments.size(), "bias", "the bias", layout}), operator+);
+    result = addedTo(mapped(result, [&](Term sum) { return roundTo(arithmetic.result, sum); }),
+                     out.input({call.arguments.size(), "bias", "the bias", layout}), arithmetic.result);
   }
   if ((given.epilogue & relu) != 0)
     result = mapped(result, [](Term sum) { return activation({ActivationMode::Relu}, sum); });

@@ -60,8 +60,8 @@ int Formulas::add(BufferRole role, bool isRagged) {
     }
   if (buffers.size() == mostBuffers) throw Unsupported("it has too many tensors");
   // A row that sees no key has statistics of any kind.
-  role.buffer.isScanned = !isRagged && !isInteger(layout.type) && !(role.isStatistics && role.buffer.isOutput) &&
-                          findRows(layout, role.buffer);
+  role.buffer.isScanned = !isRagged && !role.isOwn && !isInteger(layout.type) &&
+                          !(role.isStatistics && role.buffer.isOutput) && findRows(layout, role.buffer);
   reference.isPadded |= isRagged;
   buffers.push_back(std::move(role));
   return static_cast<int>(buffers.size()) - 1;
@@ -100,7 +100,8 @@ void Formulas::check(int buffer, const Tensor& layout, const Field& expected, co
   if (expected.dims != layout.dims) throw Unsupported("the shapes of an operation do not fit");
   Check check{static_cast<unsigned char>(buffer), precisionOf(layout.type), isLowerBound, 0,
               static_cast<int>(layout.rank())};
-  if (check.precision == Precision::Exact) throw Unsupported("its data is of a type that is not covered");
+  if (check.precision == Precision::Exact && !isLowerBound)
+    throw Unsupported("its data is of a type that is not covered");
   std::copy(layout.dims.begin(), layout.dims.end(), check.dims);
   std::copy(layout.strides.begin(), layout.strides.end(), check.strides);
   const Indices index = terms.coordinates(layout.dims);
@@ -133,10 +134,13 @@ bool Formulas::isZero(Name scale) const { return scalarValue(call, call.param(sc
 
 void Formulas::expect(Name output, const Field& result, Name alpha) {
   if (call[output].bits == 0) return;
-  Field expected = alpha ? mapped(result, [&](Term value) { return scalar(alpha) * value; }) : result;
+  const Precision type = precisionOf(roleOf(output).layout.type);
+  // Some kernels store the result before they scale it.
+  const auto scaled = [&](Term value) { return scalar(alpha) * roundTo(type, value); };
+  Field expected = alpha ? mapped(result, scaled) : result;
   if (const Name beta = call.param(output).beta; beta && !isZero(beta))
-    expected = combined(
-        expected, mapped(input(output), [this, beta](Term earlier) { return scalar(beta) * earlier; }), operator+);
+    expected =
+        addedTo(expected, mapped(input(output), [this, beta](Term earlier) { return scalar(beta) * earlier; }), type);
   expect(roleOf(output), expected);
 }
 

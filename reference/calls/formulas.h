@@ -17,6 +17,7 @@ class Formulas {
 
   /// `offsets` gives where each batch of a ragged tensor starts.
   Field input(const BufferRole& role, const Field& offsets = {});
+  void inputOfUnknownLength(const BufferRole& role) { add(role, true); }
   Term scalar(size_t place, DataType type);
   void expect(BufferRole role, const Field& expected, const Field& offsets = {});
   /// Of an input.
@@ -41,6 +42,7 @@ class Formulas {
 /// These return false for a function that they do not cover.
 bool addClassicFormulas(Formulas& formulas);
 bool addNormalizationFormulas(Formulas& formulas);
+bool addCtcFormulas(Formulas& formulas);
 bool addBlasFormulas(Formulas& formulas);
 void addLtFormulas(Formulas& formulas, const LtMatmul& matmul);
 void addGraphFormulas(Formulas& formulas, const EngineNotes& notes);

@@ -91,8 +91,8 @@ Field GraphFields::convolutionResult(const Operation& operation, size_t tensor) 
   };
   result = mapped(result, [alpha = scale("ALPHA", 1)](Term sum) { return alpha * sum; });
   if (scale("BETA", 0) == 0) return result;
-  return combined(
-      result, mapped(stored(tensor), [beta = scale("BETA", 0)](Term earlier) { return beta * earlier; }), operator+);
+  return addedTo(result, mapped(stored(tensor), [beta = scale("BETA", 0)](Term earlier) { return beta * earlier; }),
+                 arithmetic.result);
 }
 
 Field GraphFields::pointwiseResult(const Operation& operation, const Tensor& result) {

@@ -131,7 +131,7 @@ PORTABLE double excessOf(const Sample& sample, Precision output, bool isLowerBou
   if (fabs(sample.expected) + sample.tolerance > limitsOf(output).largest) return -1;
   if (!isFinite(sample.got)) return isLowerBound ? -1 : infinity();
   const double shortfall = sample.expected - sample.got;
-  return shortfall == 0 ? 0 : (isLowerBound ? fmax(shortfall, 0.0) : fabs(shortfall)) / sample.tolerance;
+  return shortfall == 0 || (isLowerBound && shortfall < 0) ? 0 : fabs(shortfall) / sample.tolerance;
 }
 
 }  // namespace cudnncheck::reference

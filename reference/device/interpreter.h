@@ -34,7 +34,8 @@ PORTABLE Estimate resultIn(const Cell& cell, const Stage& stage) {
   const double size = fabs(cell.value), norm = sqrt(cell.squares);
   constexpr double deviations = 4;
   if (sum.limit != 0 && size + deviations * norm > sum.limit) return {cell.value, cell.error + infinity()};
-  return {cell.value, cell.error + sum.ofMagnitudes * cell.magnitudes + sum.ofResult * size + sum.ofNorm * norm};
+  return {cell.value,
+          cell.error + sum.least + sum.ofMagnitudes * cell.magnitudes + sum.ofResult * size + sum.ofNorm * norm};
 }
 
 PORTABLE Cell* cellsOf(const Groups& groups, const Stage& stage, Count group, Count pick) {

@@ -22,3 +22,8 @@ extern "C" __global__ void __launch_bounds__(teamSize) cudnncheck_compare(const 
   __shared__ Scanned shared;
   compareStep(run, thisTeam(), shared);
 }
+
+extern "C" __global__ void __launch_bounds__(teamSize)
+    cudnncheck_align(const __grid_constant__ Run run, const __grid_constant__ Alignment loss) {
+  alignStep(run, loss, thisTeam());
+}

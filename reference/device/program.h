@@ -65,6 +65,7 @@ enum class Fold : unsigned char { Sum, Maximum, Sample };
 /// How far a sum may be off, beside the errors of its terms.
 struct Accumulation {
   double ofMagnitudes = 0, ofResult = 0, ofNorm = 0;
+  double least = 0;  // for parts that are too small for their type
   double limit = 0;  // that a partial sum may overflow, if not 0
 };
 
@@ -159,11 +160,24 @@ struct Run {
   bool isRecomputed, isPadded;
   Bits seed;
   Count groups[mostChecks], firstCells[mostChecks];
-  const Program* program;  // in the host's memory unless it is recomputed. May be null
+  Program* program;         // of a recomputation, which copies it from the original
+  const Program* original;  // in the host's memory. May be null
   Cell* cells;
+  Count programBytes, cellCount;
   Spare* spare;
   Outcome *outcome, *published;
   Bits* notice;
+};
+
+/// Of a CTC loss. Its run has these buffers first.
+struct Alignment {
+  enum Place : unsigned char { Scores, Labels, LabelLengths, InputLengths, Derived };
+  /// What a row of the derived buffer starts with. Then come the logarithm of each step's sum, and two rows of states.
+  enum Column : unsigned char { Cost, NeededSteps, FirstSum };
+
+  Count steps, batch, classes, strides[3];
+  Count rowLength;
+  bool takesSoftmax;
 };
 
 /// Those of one launch, which need none of each other's results.

@@ -1,6 +1,7 @@
 // The steps of a run: a scan, and if it is recomputed, its stages and then the comparison.
 #pragma once
 
+#include "alignment.h"
 #include "interpreter.h"
 #include "scan.h"
 
@@ -58,7 +59,7 @@ OUTLINED void recomputeFirstBad(const Run& run, const Team& team, Scanned& share
   if (team.thread == 0) shared.bad = take(spare.isTaken) ? 1 : 0;
   meet();
   if (shared.bad == 0) return;
-  copyWords(team, &spare.program, run.program, sizeof(Program));
+  copyWords(team, &spare.program, run.original, sizeof(Program));
   const Groups one{&spare.program, spare.cells, 1};
   for (int which = 0; which < spare.program.checkCount; ++which) {
     const Check& check = spare.program.checks[which];
@@ -101,6 +102,9 @@ PORTABLE void publish(const Run& run, const Team& team, bool hasOutcome) {
 
 /// Unless the run is recomputed, the inputs are looked at only if an output is bad.
 PORTABLE void scanStep(const Run& run, const Team& team, Scanned& shared) {
+  if (run.isRecomputed && team.number + 1 == team.count) copyWords(team, run.program, run.original, run.programBytes);
+  for (Count cell = team.number * team.size + team.thread; cell < run.cellCount; cell += team.count * team.size)
+    run.cells[cell] = {};
   bool hasSeenBad = false;
   for (int place = 0; place < run.bufferCount; ++place)
     if (run.buffers[place].isScanned && run.buffers[place].isOutput)
@@ -119,7 +123,7 @@ PORTABLE void scanStep(const Run& run, const Team& team, Scanned& shared) {
   if (static_cast<Count>(shared.nextChunk) + 1 != team.count) return;
   const Team last{team.thread, team.size, 0, 1};
   const bool isBad = hasBad(run, true);
-  if (isBad && run.program && (run.isPadded || !hasBad(run, false))) recomputeFirstBad(run, last, shared);
+  if (isBad && run.original && (run.isPadded || !hasBad(run, false))) recomputeFirstBad(run, last, shared);
   publish(run, last, isBad);
 }
 

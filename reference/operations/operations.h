@@ -16,6 +16,8 @@ struct Arithmetic {
   Precision result = Precision::Float;
   bool roundsPartialSums = false;  // many of them, to the result's type
   bool transforms = false;         // as Winograd and FFT do
+  bool hasLargeTiles = false;
+  double termsInPart = 256, mostParts = 64;  // of a sum that is split
 };
 
 /// `product` gives the two factors for the values of the variables, and may set a guard.
@@ -24,6 +26,9 @@ struct Factors {
 };
 Term sumOfProducts(const Arithmetic& arithmetic, const Field& a, const Field& b, const Dims& extents,
                    const Indices& context, const std::function<Factors(const Indices&)>& product);
+
+/// `sums` + `earlier`, where the parts of a sum may be added to an output one by one, and rounded each time.
+Field addedTo(const Field& sums, const Field& earlier, Precision output);
 
 /// Over all places of `wide` that fall on that place of `narrow`.
 Term reduceOnto(Fold fold, const Dims& wide, const Dims& narrow, const Indices& index,

@@ -9,7 +9,7 @@ namespace {
 /// is how many terms one thread is taken to add in a row.
 Accumulation accumulationIn(Precision precision, double count, double longest) {
   const Limits limits = limitsOf(precision);
-  return {limits.unit * (std::sqrt(count) + 2), limits.unit * std::min(count, longest) / 8, 0, limits.largest};
+  return {limits.unit * (std::sqrt(count) + 2), limits.unit * std::min(count, longest) / 8, 0, 0, limits.largest};
 }
 
 }  // namespace
@@ -31,8 +31,11 @@ Term sumOfProducts(const Arithmetic& arithmetic, const Field& a, const Field& b,
   Accumulation accumulation = accumulationIn(arithmetic.sums, count, count);
   // Any engine may split the sum, and keep the parts in the result's type.
   const Limits ofResult = limitsOf(arithmetic.result);
-  accumulation.ofNorm = ofResult.unit * (arithmetic.roundsPartialSums ? 8 : 2);
-  accumulation.ofResult += ofResult.unit * (arithmetic.roundsPartialSums ? 8 : 1);
+  const double parts = std::min(count / arithmetic.termsInPart, arithmetic.mostParts);
+  const double atRandom = arithmetic.roundsPartialSums ? std::max(8.0, 2 + 1.5 * std::sqrt(parts)) : 2;
+  accumulation.ofNorm = ofResult.unit * atRandom;
+  accumulation.ofResult += ofResult.unit * (arithmetic.roundsPartialSums ? std::max(8.0, parts / 4) : 1);
+  accumulation.least = ofResult.tiniest * atRandom;
   accumulation.limit = std::min(accumulation.limit, ofResult.largest);
   const Term sum = terms.reduce(Fold::Sum, extents, context, accumulation, [&](const Indices& variables) {
     const Factors factors = product(variables);
@@ -42,9 +45,16 @@ Term sumOfProducts(const Arithmetic& arithmetic, const Field& a, const Field& b,
   if (!arithmetic.transforms || a.buffer < 0 || b.buffer < 0) return sum;
   // A transform spreads the error of the largest input over its neighbours.
   const Precision coarsest = std::max(arithmetic.factors, arithmetic.result);
-  const double share = limitsOf(coarsest).unit * (coarsest <= Precision::Float ? 256 : 4);
+  const double ofLargeTiles = arithmetic.hasLargeTiles && coarsest != Precision::Double ? 0x1p-8 : 0;
+  const double share = limitsOf(coarsest).unit * (coarsest <= Precision::Float ? 256 : 4) + ofLargeTiles;
   const Term largest = std::sqrt(count) * terms.given(Op::Largest, a.buffer) * terms.given(Op::Largest, b.buffer);
   return apply(Op::Widen, sum, share * roundTo(coarsest, largest));
+}
+
+Field addedTo(const Field& sums, const Field& earlier, Precision output) {
+  const Field error = mapped(earlier, [=](Term addend) { return 8 * limitsOf(output).unit * addend; });
+  return combined(combined(sums, earlier, operator+), error,
+                  [](Term sum, Term more) { return apply(Op::Widen, sum, more); });
 }
 
 Term reduceOnto(Fold fold, const Dims& wide, const Dims& narrow, const Indices& index,

@@ -50,17 +50,33 @@ Dims withFirstTwo(Dims dims, int64_t first, int64_t second) {
   return dims;
 }
 
+Arithmetic forFilter(Arithmetic arithmetic, const Dims& w) {
+  arithmetic.hasLargeTiles = *std::max_element(w.begin() + 2, w.end()) > 3;
+  return arithmetic;
+}
+
+/// Its sums are long, and are split over the whole GPU. An engine for depthwise filters keeps short parts in the
+/// result's type, though its notes do not say so.
+Arithmetic forFilterGradient(Arithmetic arithmetic, const Dims& dw) {
+  arithmetic.mostParts = 512;
+  if (dw[1] == 1 && arithmetic.result > Precision::Float)
+    arithmetic.roundsPartialSums = true, arithmetic.termsInPart = 64, arithmetic.mostParts = infinity();
+  return forFilter(arithmetic, dw);
+}
+
 }  // namespace
 
 Field convolution(const Field& x, const Field& w, const Dims& y, const Sliding& sliding, const Arithmetic& arithmetic) {
   const Channels channels = channelsOf(x.dims, w.dims, y, sliding);
   return {y, [=](const Indices& output) {
-            return sumOfProducts(arithmetic, x, w, withFirstTwo(w.dims, 1, channels.inputs), output, [&](Indices tap) {
-              tap[0] = output[1];
-              Indices input{output[0], channelInGroup(output[1], channels.outputs, tap[1], channels.inputs)};
-              const Term isInside = placeInInput(x.dims, w.dims, sliding, output, tap, input);
-              return Factors{x.at(input), w.at(tap), isInside};
-            });
+            return sumOfProducts(
+                forFilter(arithmetic, w.dims), x, w, withFirstTwo(w.dims, 1, channels.inputs), output,
+                [&](Indices tap) {
+                  tap[0] = output[1];
+                  Indices input{output[0], channelInGroup(output[1], channels.outputs, tap[1], channels.inputs)};
+                  const Term isInside = placeInInput(x.dims, w.dims, sliding, output, tap, input);
+                  return Factors{x.at(input), w.at(tap), isInside};
+                });
           }};
 }
 
@@ -68,20 +84,21 @@ Field dataGradient(const Field& dy, const Field& w, const Dims& dx, const Slidin
                    const Arithmetic& arithmetic) {
   const Channels channels = channelsOf(dx, w.dims, dy.dims, sliding);
   return {dx, [=](const Indices& input) {
-            return sumOfProducts(arithmetic, dy, w, withFirstTwo(w.dims, channels.outputs, 1), input, [&](Indices tap) {
-              tap[0] = channelInGroup(input[1], channels.inputs, tap[0], channels.outputs);
-              tap[1] = remainder(input[1], channels.inputs);
-              Indices output{input[0], tap[0]};
-              Term meets;
-              for (size_t axis = 2; axis < dx.size(); ++axis) {
-                const Term start =
-                    tap[0].terms->weighted({input[axis], reachOf(tap[axis], w.dims[axis], sliding, axis)}, {1, -1});
-                output.push_back(quotient(start, sliding.strides[axis - 2]));
-                meets = both(both(meets, within(remainder(start, sliding.strides[axis - 2]), 1)),
-                             within(output.back(), dy.dims[axis]));
-              }
-              return Factors{dy.at(output), w.at(tap), meets};
-            });
+            return sumOfProducts(forFilter(arithmetic, w.dims), dy, w, withFirstTwo(w.dims, channels.outputs, 1), input,
+                                 [&](Indices tap) {
+                                   tap[0] = channelInGroup(input[1], channels.inputs, tap[0], channels.outputs);
+                                   tap[1] = remainder(input[1], channels.inputs);
+                                   Indices output{input[0], tap[0]};
+                                   Term meets;
+                                   for (size_t axis = 2; axis < dx.size(); ++axis) {
+                                     const Term start = tap[0].terms->weighted(
+                                         {input[axis], reachOf(tap[axis], w.dims[axis], sliding, axis)}, {1, -1});
+                                     output.push_back(quotient(start, sliding.strides[axis - 2]));
+                                     meets = both(both(meets, within(remainder(start, sliding.strides[axis - 2]), 1)),
+                                                  within(output.back(), dy.dims[axis]));
+                                   }
+                                   return Factors{dy.at(output), w.at(tap), meets};
+                                 });
           }};
 }
 
@@ -89,12 +106,14 @@ Field filterGradient(const Field& x, const Field& dy, const Dims& dw, const Slid
                      const Arithmetic& arithmetic) {
   const Channels channels = channelsOf(x.dims, dw, dy.dims, sliding);
   return {dw, [=](const Indices& tap) {
-            return sumOfProducts(arithmetic, x, dy, withFirstTwo(dy.dims, dy.dims[0], 1), tap, [&](Indices output) {
-              output[1] = tap[0];
-              Indices input{output[0], channelInGroup(tap[0], channels.outputs, tap[1], channels.inputs)};
-              const Term isInside = placeInInput(x.dims, dw, sliding, output, tap, input);
-              return Factors{x.at(input), dy.at(output), isInside};
-            });
+            return sumOfProducts(
+                forFilterGradient(arithmetic, dw), x, dy, withFirstTwo(dy.dims, dy.dims[0], 1), tap,
+                [&](Indices output) {
+                  output[1] = tap[0];
+                  Indices input{output[0], channelInGroup(tap[0], channels.outputs, tap[1], channels.inputs)};
+                  const Term isInside = placeInInput(x.dims, dw, sliding, output, tap, input);
+                  return Factors{x.at(input), dy.at(output), isInside};
+                });
           }};
 }
 

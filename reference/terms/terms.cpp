@@ -17,7 +17,8 @@ Term Terms::add(Node node) {
   key.insert(key.end(), node.variables.begin(), node.variables.end());
   for (const double weight : node.weights) key.push_back(bitsOf(weight));
   if (const Accumulation& sum = node.accumulation; node.op == Op::Recall)
-    for (const double part : {sum.ofMagnitudes, sum.ofResult, sum.ofNorm, sum.limit}) key.push_back(bitsOf(part));
+    for (const double part : {sum.ofMagnitudes, sum.ofResult, sum.ofNorm, sum.least, sum.limit})
+      key.push_back(bitsOf(part));
   const auto [known, isNew] = known_.try_emplace(std::move(key), static_cast<int>(nodes_.size()));
   if (!isNew) return {this, known->second};
   if (nodes_.size() == mostNodes) throw Unsupported("the formula is too long");

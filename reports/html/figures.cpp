@@ -22,6 +22,19 @@ Markup drawBounds(const Figure::Bounds& bounds) {
       available, bounds.needed);
 }
 
+Markup drawSpread(const Figure::Spread& spread) {
+  Markup rows;
+  for (size_t axis = 0; axis < std::min({spread.dims.size(), spread.lowest.size(), spread.highest.size()}); ++axis) {
+    const int64_t length = spread.dims[axis], lowest = spread.lowest[axis], highest = spread.highest[axis];
+    rows += markup(
+        R"(<span>dim {}</span><div class="bar"><b style="width:{:.1f}%"></b><b class="over"></b><b style="width:{:.1f}%"></b></div><span>{} to {} of {}</span>)",
+        axis, percent(lowest, length), 100 - percent(plus(highest, 1), length), lowest, highest, length);
+  }
+  return markup(
+      R"(<figure class="bounds spread"><figcaption>Where the wrong samples of {} lie</figcaption><div>{}</div></figure>)",
+      spread.name, rows);
+}
+
 Markup drawShapes(const std::vector<Figure::Shape>& shapes) {
   if (std::all_of(shapes.begin(), shapes.end(), [](const Figure::Shape& shape) { return shape.odd.empty(); }))
     return {};
@@ -156,6 +169,7 @@ Markup drawFigures(const Finding& finding, const Report& report) {
   const Figure& figure = finding.figure;
   Markup all = drawShapes(figure.shapes);
   for (const Figure::Bounds& bounds : figure.bounds) all += drawBounds(bounds);
+  for (const Figure::Spread& spread : figure.spreads) all += drawSpread(spread);
   for (const WeightMap& map : report.networks)
     if (map.network == figure.network)
       all += drawWeights(map, figure.bounds.empty() ? hugeSize : figure.bounds.front().available);

@@ -6,6 +6,7 @@
 #include "checker/ranks.h"
 #include "reports/html/figures.h"
 #include "reports/html/finding_card.h"
+#include "reports/html/magnitudes.h"
 #include "reports/text.h"
 
 namespace cudnncheck {
@@ -101,7 +102,8 @@ Markup uncheckedList(const Report& report) {
     remarks.push_back(fmt::format("The bounds of {} of {} pointers were unknown.",
                                   counts.pointers - counts.boundedPointers, counts.pointers));
   remarks.emplace_back(
-      "Unwritten memory, stream races, NaNs and the program's own kernels are checked only with the option deep.");
+      "Unwritten memory, stream races and the program's own kernels are checked only with the option deep.");
+  if (!report.verified) remarks.emplace_back("Results are held against a reference only with the option verify.");
   return markup("<ul>{}</ul>", listItems(remarks));
 }
 
@@ -125,6 +127,7 @@ std::string reportHtml(const Report& report, const std::string& sourceRoot,
   Sections sections;
   sections.add("reproducers", "Reproducers", demonstrationList(demonstrations));
   addFindings(report, sources, sections);
+  if (report.verified) sections.add("magnitudes", "Magnitudes", drawMagnitudes(report.verified->magnitudes));
   sections.add("configurations", "Configurations", configurationTable(report));
   Markup weights;
   for (const WeightMap& map : report.networks) weights += drawWeights(map);

@@ -100,7 +100,8 @@ class Draw(random.Random):
     def __init__(self, seed, is_plain=False):
         super().__init__(seed)
         torch.manual_seed(seed)
-        self.is_plain, self.used = is_plain, 0
+        self.is_plain, self.note = is_plain, ""
+        self.used = seed % 4001 * 4096  # so that no call seems to go on from another's
         self.kind = (
             "normal"
             if is_plain

@@ -1,6 +1,7 @@
 """Seeded calls of the classic API."""
 
 import ctypes as c
+import itertools
 import math
 from typing import NamedTuple
 
@@ -268,3 +269,34 @@ def pooling(draw):
     )
     call = calling("PoolingForward", settings, scalar(alpha, dtype), *both(x), scalar(beta, dtype), *both(y))
     return Computation(call, [y], lambda: [alpha * pooled + beta * y.double()])
+
+
+def ctc(draw, spare_steps=0):
+    """With its labels on the host or on the device. Its costs are shaped like an image, for the faults."""
+    steps, batch, classes = draw.size(8, 40), 16, draw.size(3, 30)
+    scores, gradient = (draw.tensor([steps, batch, classes], torch.float) for _ in range(2))
+    sequences = [[draw.randrange(1, classes) for _ in range(draw.randint(1, steps // 2))] for _ in range(batch)]
+    needed = [len(labels) + sum(a == b for a, b in itertools.pairwise(labels)) for labels in sequences]
+    lengths = [least + spare_steps if spare_steps else draw.randint(least, steps) for least in needed]
+    targets, costs = (
+        (list(itertools.chain(*sequences)), list(map(len, sequences)), lengths),
+        draw.tensor([1, 2, 2, 4], torch.float),
+    )
+    settings = cudnn.descriptor(
+        "CTCLoss", "SetCTCLossDescriptor_v8", "DATA_FLOAT", "LOSS_NORMALIZATION_SOFTMAX", "PROPAGATE_NAN", 255
+    )
+    algorithm, size, results = draw.randrange(2), 1 << 24, (at(costs), *both(gradient))
+    if draw.random() < 0.5:
+        call = calling("CTCLoss", *both(scores), *targets, *results, algorithm, settings, at(draw.space(size)), size)
+    else:
+        lists = [at(draw.strided([len(values)], [1], torch.int).copy_(torch.tensor(values))) for values in targets]
+        call = calling("CTCLoss_v8", algorithm, settings, *both(scores), *lists, *results, size, at(draw.space(size)))
+
+    def losses(scores):
+        return functional.ctc_loss(
+            scores.log_softmax(2), torch.tensor(targets[0]), lengths, targets[1], reduction="none", zero_infinity=True
+        )
+
+    return Computation(
+        call, [costs, gradient], lambda: [losses(scores.double()), *gradients(losses, [scores], torch.ones(batch))]
+    )

@@ -37,11 +37,19 @@ class Builder:
         return execution(self.draw, graph, self.pointers)
 
 
+def notes_of(configuration):
+    engine, notes = api.Node("ENGINE"), (c.c_int * 16)()
+    configuration.get("ENGINE", "BACKEND_DESCRIPTOR", api.encode([engine])[1])
+    count = engine.get("NUMERICAL_NOTE", "NUMERICAL_NOTE", notes)
+    return f"numerical notes {notes[:count]}"
+
+
 def execution(draw, graph, pointers):
     candidates = api.candidates(graph) or api.candidates(graph, "FALLBACK")
     for configuration in candidates if draw.is_plain else draw.sample(candidates, len(candidates)):
         plan = api.Node("EXECUTION_PLAN", HANDLE=handle, ENGINE_CONFIG=configuration)
         if plan.works():
+            draw.plan, draw.note = plan, notes_of(configuration)
             pack = api.pack(list(pointers), pointers.values(), at(draw.space(plan.number("WORKSPACE_SIZE"))))
             return lambda plan=plan, pack=pack: cudnn.status("BackendExecute", handle, plan, pack)
     raise RefusedError

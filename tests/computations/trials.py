@@ -26,7 +26,7 @@ FAMILIES = (
     graphs.layer_norm,
     classic.batch_norm,
 )
-FAMILIES += (classic.softmax, classic.pooling, classic.activation, products.gemm, products.lt_matmul)
+FAMILIES += (classic.softmax, classic.pooling, classic.activation, products.gemm, products.lt_matmul, classic.ctc)
 THROUGH_PYTORCH = (through_pytorch.pytorch_attention, through_pytorch.pytorch_layers)  # `all` leaves them out
 
 
@@ -88,9 +88,7 @@ def try_seeds(family, fault, count, first):
         except RefusedError:
             continue
         if found := findings_since(counts):
-            reported[seed] = (
-                f"{draw.kind} {output.dtype} {list(output.shape)} {getattr(draw, 'note', '')}: {found[0]['text']}"
-            )
+            reported[seed] = f"{draw.kind} {output.dtype} {list(output.shape)} {draw.note}: {found[0]['text']}"
         else:
             passed.append(seed)
         if len(reported) + len(passed) == count:
@@ -101,8 +99,6 @@ def try_seeds(family, fault, count, first):
 if __name__ == "__main__":
     named = {family.__name__: family for family in FAMILIES + THROUGH_PYTORCH}
     for family in FAMILIES if sys.argv[1] == "all" else map(named.get, sys.argv[1].split(",")):
-        for fault in FAULTS if sys.argv[2] == "all" else sys.argv[2].split(","):
-            print(
-                json.dumps(try_seeds(family, fault, int(sys.argv[3]), int(sys.argv[4]) if sys.argv[4:] else 0)),
-                flush=True,
-            )
+        for turn, fault in enumerate(FAULTS if sys.argv[2] == "all" else sys.argv[2].split(",")):
+            first = 10**6 * turn + int(sys.argv[4]) if sys.argv[4:] else 10**6 * turn
+            print(json.dumps(try_seeds(family, fault, int(sys.argv[3]), first)), flush=True)

@@ -67,6 +67,22 @@ class Frameworks(Case):
         names += ("compiled", "data_loader", "recurrent", "torch_medley", "jax_convolution", "jax_attention")
         self.assert_all_unharmed(*names, options="deep", uses_graphs=False)
 
+    def test_the_option_verify(self):
+        self.require("torchvision")
+        self.require("jax")
+        names = (
+            "resnet",
+            "resnet_benchmark",
+            "other_convolutions",
+            "attention",
+            "cuda_graphs",
+            "compiled",
+            "data_loader",
+        )
+        names += ("recurrent", "torch_medley", "jax_convolution", "jax_attention")
+        for summary in self.assert_all_unharmed(*names, options="verify_all", uses_graphs=False):
+            self.assertGreater(summary["verified"]["recomputed_calls"], 0)
+
     def test_the_option_deep_beside_the_profiler(self):
         self.require("torch")
         for name, loss in (("profiled", "records no GPU activity"), ("profiled_from_the_start", "deep is off")):

@@ -14,7 +14,8 @@ using namespace cudnncheck::reference;
 
 namespace {
 
-constexpr std::string_view kernelNames[] = {"cudnncheck_scan", "cudnncheck_stages", "cudnncheck_compare"};
+constexpr std::string_view kernelNames[] = {"cudnncheck_scan", "cudnncheck_align", "cudnncheck_stages",
+                                            "cudnncheck_compare"};
 
 std::vector<std::function<void()>> queued;
 
@@ -67,6 +68,10 @@ CUresult cuMemcpyAsync(CUdeviceptr dst, CUdeviceptr src, size_t ByteCount, CUstr
   return enqueue([=] { std::memcpy(pointerTo(dst), pointerTo(src), ByteCount); });
 }
 
+CUresult cuMemcpyHtoDAsync(CUdeviceptr dstDevice, const void* srcHost, size_t ByteCount, CUstream hStream) {
+  return cuMemcpyAsync(dstDevice, reinterpret_cast<CUdeviceptr>(srcHost), ByteCount, hStream);
+}
+
 CUresult cuMemcpyDtoHAsync(void* dstHost, CUdeviceptr srcDevice, size_t ByteCount, CUstream hStream) {
   return cuMemcpyAsync(reinterpret_cast<CUdeviceptr>(dstHost), srcDevice, ByteCount, hStream);
 }
@@ -82,11 +87,13 @@ CUresult cuLaunchKernel(CUfunction f, unsigned gridDimX, unsigned gridDimY, unsi
                         unsigned /*sharedMemBytes*/, CUstream /*hStream*/, void** kernelParams, void** /*extra*/) {
   const std::string_view kernel = kernelNames[reinterpret_cast<size_t>(f) - 1];
   const StageList list = kernel.ends_with("stages") ? *static_cast<StageList*>(kernelParams[1]) : StageList{};
+  const Alignment loss = kernel.ends_with("align") ? *static_cast<Alignment*>(kernelParams[1]) : Alignment{};
   return enqueue([=, run = *static_cast<Run*>(kernelParams[0])] {
     Scanned shared{};
     for (unsigned row = 0; row < gridDimY; ++row)
       for (Team team{0, 1, 0, gridDimX}; team.number < team.count; ++team.number) {
         if (kernel.ends_with("scan")) scanStep(run, team, shared);
+        if (kernel.ends_with("align")) alignStep(run, loss, team);
         if (kernel.ends_with("stages")) stageStep(run, list.stages[row], team);
         if (kernel.ends_with("compare")) compareStep(run, team, shared);
       }

@@ -18,12 +18,15 @@ extern "C" {
 
 bool forwards = false;
 void (*afterWork)() = nullptr;
+/// Calls with this plan, or this algorithm of a forward convolution, are not forwarded: a defect that is always there.
+uint64_t idlePlan = UINT64_MAX, idleAlgorithm = UINT64_MAX;
 
 // The parameters are all that x86-64 passes in registers, and so they serve for any function.
 #define MEDDLED(name)                                                                                                  \
   int name(uint64_t a, uint64_t b, uint64_t c, uint64_t d, uint64_t e, uint64_t f, double x, double y, Stacked rest) { \
     static auto* const next = reinterpret_cast<decltype(&(name))>(dlsym(RTLD_NEXT, #name));                            \
-    const int status = forwards ? next(a, b, c, d, e, f, x, y, rest) : 0;                                              \
+    const bool isIdle = b == idlePlan || static_cast<uint32_t>(rest.words[1]) == idleAlgorithm;                        \
+    const int status = forwards && !isIdle ? next(a, b, c, d, e, f, x, y, rest) : 0;                                   \
     if (status == 0 && afterWork) afterWork();                                                                         \
     return status;                                                                                                     \
   }
@@ -41,6 +44,8 @@ MEDDLED(cudnnBatchNormalizationForwardTraining)
 MEDDLED(cudnnConvolutionBackwardData)
 MEDDLED(cudnnConvolutionBackwardFilter)
 MEDDLED(cudnnConvolutionForward)
+MEDDLED(cudnnCTCLoss)
+MEDDLED(cudnnCTCLoss_v8)
 MEDDLED(cudnnPoolingForward)
 MEDDLED(cudnnSoftmaxBackward)
 MEDDLED(cudnnSoftmaxForward)

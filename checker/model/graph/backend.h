@@ -36,7 +36,7 @@ struct Backend {
   std::vector<Setting> settings;
   std::shared_ptr<const Graph> graph;  // that it is, or was made for
 
-  std::shared_ptr<const BackendRecipe> recipe;  // only for the option save
+  std::shared_ptr<const BackendRecipe> recipe;  // only for the options save and verify
 
   // Of a plan.
   bool isLoaded = false;   // from its serialised form

@@ -10,6 +10,7 @@ namespace cudnncheck {
 
 Finding reportWrongResult(const Observation& seen, const ObservedTensor& output);
 Finding reportOtherStatistics(const Observation& seen, const ObservedTensor& statistics);
+Finding reportUnalignedLabels(const Observation& seen, const ObservedTensor& lengths);
 Finding reportNegativeVariance(const Observation& seen, const ObservedTensor& variance);
 /// `scaledAt` is where a gradient has overflowed before, or 0.
 Finding reportArrival(const Observation& seen, const ObservedTensor& input, Site scaledAt);

@@ -38,8 +38,9 @@ constexpr Rule invalidInputData{
     "invalid-input-data",
     Severity::Error,
     "An input holds values that the operation is not defined for",
-    "That is a negative variance, or attention statistics that no forward pass on these queries and keys can have "
-    "given. Needs the option verify.",
+    "That is a negative variance, attention statistics that no forward pass on these queries and keys can have given, "
+    "or CTC labels that cannot be aligned. The last is a warning, since a program may mean to ignore such sequences. "
+    "Needs the option verify.",
     "cuDNN API reference: cudnnBatchNormalizationForwardInference; cudnn-frontend's documentation of attention",
     Reaction::CannotSee};
 
@@ -71,13 +72,6 @@ std::string badCountText(const ObservedTensor& tensor) {
                      counted(Dims(tensor.dims).product(), "element"), tensor.label, tensor.bad == 1 ? "is" : "are");
 }
 
-double limitOf(DataType type) {
-  return type == DataType::Half     ? 65504
-         : type == DataType::Double ? 1.79769e308
-         : type == DataType::Float  ? 3.40282e38
-                                    : 3.38953e38;
-}
-
 std::string whereWrong(const ObservedTensor& tensor) {
   std::vector<std::string> ranges;
   for (size_t axis = 0; axis < std::min(tensor.lowestWrong.size(), tensor.highestWrong.size()); ++axis) {
@@ -89,9 +83,16 @@ std::string whereWrong(const ObservedTensor& tensor) {
                      fmt::join(ranges, ", "), typeName(tensor.type), listed(tensor.dims));
 }
 
+bool attends(const Observation& seen) { return seen.operation.find("attention") != std::string::npos; }
+
+std::string withoutCudnn(const Observation& seen) {
+  if (!seen.isOfPyTorch || !seen.function.starts_with("cudnn"))
+    return "compute this in another way, or try a newer library.";
+  return attends(seen) ? "call torch.backends.cuda.enable_cudnn_sdp(False), or try a newer cuDNN."
+                       : "run this layer under torch.backends.cudnn.flags(enabled=False), or try a newer cuDNN.";
+}
+
 std::string wayAround(const Observation& seen) {
-  const bool attends = seen.operation.find("attention") != std::string::npos;
-  if (attends && seen.isOfPyTorch) return "call torch.backends.cuda.enable_cudnn_sdp(False), or try a newer cuDNN.";
   constexpr std::pair<std::string_view, std::string_view> errataNames[] = {
       {"convolution", "ConvFwd"},
       {"backward-data convolution", "ConvBwdData"},
@@ -101,9 +102,19 @@ std::string wayAround(const Observation& seen) {
       return fmt::format(
           R"(avoid engine {0}. PyTorch skips it if CUDNN_ERRATA_JSON_FILE names a file with {{"version":1,"rules":[{{"operation":"{1}","engine":{0}}}]}}.)",
           seen.engine, inErrata);
-  if (seen.isOfPyTorch && seen.function.starts_with("cudnn"))
-    return "run this layer under torch.backends.cudnn.flags(enabled=False), or try a newer cuDNN.";
-  return "use another algorithm or engine, or try a newer library.";
+  return seen.isOfPyTorch ? withoutCudnn(seen) : "use another algorithm or engine, or try a newer library.";
+}
+
+void addOtherEngines(const SecondRun& again, const Observation& seen, Finding& finding) {
+  if (!again.wrongOthers.empty())
+    finding.details.push_back(fmt::format("That element is also wrong with {}.", joinedWithAnd(again.wrongOthers)));
+  if (!again.rightOther.empty()) {
+    finding.details.push_back(fmt::format("It is right with {}.", again.rightOther));
+    if (!seen.isOfPyTorch) finding.fix = fmt::format("use {}, or try a newer cuDNN.", again.rightOther);
+  } else if (again.hasTriedOthers) {
+    finding.details.emplace_back("No other engine or algorithm was found that gets it right.");
+    finding.fix = withoutCudnn(seen);
+  }
 }
 
 const ObservedTensor* largestInput(const Observation& seen) {
@@ -122,6 +133,7 @@ Finding reportWrongResult(const Observation& seen, const ObservedTensor& output)
                                       elementText(output, worst.index, worst.got), numberText(worst.expected)),
                           wayAround(seen));
   finding.cause = seen.configuration;
+  finding.figure.spreads.push_back({nameOf(output), output.dims, output.lowestWrong, output.highestWrong});
   if (std::isfinite(worst.got))
     finding.details.push_back(fmt::format("Rounding explains a difference of at most {:.2g}.", worst.tolerance));
   finding.details.push_back(output.bad != 0 ? badCountText(output) : whereWrong(output));
@@ -129,10 +141,11 @@ Finding reportWrongResult(const Observation& seen, const ObservedTensor& output)
     if (&other != &output && other.isOutput && other.wrong != 0)
       finding.details.push_back(fmt::format("In {}, {}", nameOf(other), whereWrong(other)));
   if (!seen.secondRun) return finding;
-  const double again = *seen.secondRun;
-  if (std::isfinite(worst.got) ? std::fabs(again - worst.got) <= worst.tolerance : !std::isfinite(again)) {
+  const double again = seen.secondRun->value;
+  if (worst.isLike(again)) {
     finding.details.push_back(
         fmt::format("A second run gave the same, so this is a defect of {}, and not of your program.", seen.library));
+    addOtherEngines(*seen.secondRun, seen, finding);
     return finding;
   }
   finding.details.push_back(
@@ -151,6 +164,18 @@ Finding reportOtherStatistics(const Observation& seen, const ObservedTensor& sta
                         elementText(statistics, worst.index, worst.got), numberText(worst.expected)),
             "give the backward pass the very Q, K, mask and scale of the forward pass that made the statistics.");
   finding.details.push_back(whereWrong(statistics));
+  return finding;
+}
+
+Finding reportUnalignedLabels(const Observation& seen, const ObservedTensor& lengths) {
+  const Recomputed worst = lengths.worst.value_or(Recomputed{});
+  Finding finding = start(
+      seen, invalidInputData, lengths,
+      fmt::format("{}, but the labels of that sequence need {} steps, so they cannot be aligned.",
+                  elementText(lengths, worst.index, worst.got), numberText(worst.expected)),
+      "leave such sequences out, or give them more steps. A label takes one, and two if it repeats the one before.");
+  finding.severity = Severity::Warning;
+  finding.details.emplace_back("Its true loss is infinite, but cuDNN gives 0, so nothing is learnt from it.");
   return finding;
 }
 

@@ -7,6 +7,10 @@ using cudnncheck::ScanSums;
 
 namespace {
 
+// Of each row. They are zero between launches, which never overlap.
+__device__ ScanSums rowSums[cudnncheck::mostScanJobs];
+__device__ unsigned finishedBlocks[cudnncheck::mostScanJobs];
+
 template <bool hasChecksum>
 __device__ void addUnit(const ScanJob& job, unsigned unit, unsigned place, ScanSums& sums) {
   const unsigned hash = place * 0x9E3779B1U + 0x7F4A7C15U;
@@ -17,7 +21,7 @@ __device__ void addUnit(const ScanJob& job, unsigned unit, unsigned place, ScanS
 /// This thread's share: eight units at once where the buffer is aligned for that, and the rest one by one.
 template <bool hasChecksum>
 __device__ ScanSums sumShare(const ScanJob& job) {
-  const unsigned long long first = blockIdx.x * blockDim.x + threadIdx.x, step = gridDim.x * blockDim.x;
+  const unsigned long long first = blockIdx.x * blockDim.x + threadIdx.x, step = job.blocks * blockDim.x;
   const unsigned long long groups = job.data % sizeof(uint4) == 0 ? job.units / 8 : 0;
   ScanSums sums{};
   for (unsigned long long group = first; group < groups; group += step) {
@@ -37,11 +41,12 @@ __device__ ScanSums sumShare(const ScanJob& job) {
 }  // namespace
 
 extern "C" __global__ void scan(const ScanJobs all) {
+  const ScanJob job = all.jobs[blockIdx.y];
+  if (blockIdx.x >= job.blocks) return;
   __shared__ ScanSums total;
   if (threadIdx.x == 0) total = {};
   __syncthreads();
 
-  const ScanJob job = all.jobs[blockIdx.y];
   ScanSums sums = job.hasChecksum ? sumShare<true>(job) : sumShare<false>(job);
   for (int apart = warpSize / 2; apart != 0; apart /= 2) {
     sums.checksum += __shfl_xor_sync(~0U, sums.checksum, apart);
@@ -52,6 +57,15 @@ extern "C" __global__ void scan(const ScanJobs all) {
     if (sums.nonFinite != 0) atomicAdd(&total.nonFinite, sums.nonFinite);
   }
   __syncthreads();
-  if (threadIdx.x == 0)
-    reinterpret_cast<ScanSums*>(job.sums)[blockIdx.x] = {2 * total.checksum + 1, 2 * total.nonFinite + 1};
+  if (threadIdx.x != 0) return;
+  ScanSums& row = rowSums[blockIdx.y];
+  if (job.blocks > 1) {
+    if (job.hasChecksum) atomicAdd(&row.checksum, total.checksum);
+    if (total.nonFinite != 0) atomicAdd(&row.nonFinite, total.nonFinite);
+    __threadfence();
+    if (atomicInc(&finishedBlocks[blockIdx.y], job.blocks - 1) != job.blocks - 1) return;
+    __threadfence();
+    total = {atomicExch(&row.checksum, 0ULL), atomicExch(&row.nonFinite, 0ULL)};
+  }
+  *reinterpret_cast<ScanSums*>(job.sums) = {2 * total.checksum + 1, 2 * total.nonFinite + 1};
 }

@@ -7,7 +7,8 @@ namespace cudnncheck {
 struct ScanJob {
   unsigned long long data;
   unsigned long long units;
-  unsigned long long sums;  // a ScanSums for each block of the row
+  unsigned long long sums;  // where its ScanSums is delivered
+  unsigned blocks;          // of the row that take part
   unsigned lastUnit;        // of an element, counted from 0
   unsigned exponent;        // the bits there that are all set in a NaN or an infinity
   bool hasChecksum;
@@ -19,7 +20,7 @@ struct ScanJobs {
   ScanJob jobs[mostScanJobs];
 };
 
-/// A block delivers each number doubled, plus one. So the host sees it arrive sooner than the driver would tell.
+/// Each number is delivered doubled, plus one. So the host sees it arrive sooner than the driver would tell.
 struct alignas(16) ScanSums {
   unsigned long long checksum;  // of (unit + 1) * a hash of its place
   unsigned long long nonFinite;

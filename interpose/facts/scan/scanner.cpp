@@ -13,7 +13,7 @@ namespace {
 constexpr KernelFile scanKernelFiles[] = {
 #include "scan_kernel.inc"
 };
-constexpr unsigned scanThreads = 512, mostScanBlocks = 512;
+constexpr unsigned scanThreads = 512, mostScanBlocks = 512, unitsPerBlock = 32 * scanThreads;
 
 /// In the upper 16 bits of an element. For a type that has none, bits that no unit has.
 uint32_t exponentOf(DataType type) {
@@ -41,8 +41,7 @@ Scanner::Place Scanner::placeInThisContext() {
   Place place;
   CUmodule module = loadKernels(scanKernelFiles);
   void* sums = nullptr;
-  if (module && DeviceCalls::get().allocatePinned(&sums, size_t{mostScanJobs} * mostScanBlocks * sizeof(ScanSums)) ==
-                    CUDA_SUCCESS) {
+  if (module && DeviceCalls::get().allocatePinned(&sums, mostScanJobs * sizeof(ScanSums)) == CUDA_SUCCESS) {
     place.sums = static_cast<ScanSums*>(sums);
     DeviceCalls::get().findKernel(&place.kernel, module, "scan");
   }
@@ -62,34 +61,29 @@ int Scanner::run(uint64_t streamHandle, std::span<const Request> requests) {
   ScanJobs all{};
   const std::span jobs(all.jobs);
   const auto batch = requests.first(std::min(requests.size(), jobs.size()));
-  uint64_t longest = 0;
+  unsigned blocks = 1;
   for (size_t row = 0; row < batch.size(); ++row) {
     const BufferUse& use = *batch[row].use;
     const DataType type = batch[row].countsNonFinite && use.layout ? use.layout->type : DataType::Untyped;
+    const uint64_t units = static_cast<uint64_t>(use.bytes()) / 2;
     jobs[row] = {use.address(),
-                 static_cast<uint64_t>(use.bytes()) / 2,
-                 reinterpret_cast<uint64_t>(place.sums + row * mostScanBlocks),
+                 units,
+                 reinterpret_cast<uint64_t>(place.sums + row),
+                 static_cast<unsigned>(std::min<uint64_t>(units / unitsPerBlock + 1, mostScanBlocks)),
                  static_cast<uint32_t>(std::max<int64_t>(elementBytes(type) / 2, 1)) - 1,
                  exponentOf(type),
                  use.saved != SavedForBackward::None};
-    longest = std::max<uint64_t>(longest, jobs[row].units);
+    blocks = std::max(blocks, jobs[row].blocks);
+    place.sums[row] = {};
   }
-  constexpr uint64_t unitsPerBlock = uint64_t{32} * scanThreads;
-  const auto blocks = static_cast<unsigned>(std::min<uint64_t>(longest / unitsPerBlock + 1, mostScanBlocks));
-  const auto sumsOf = [&](size_t row) { return std::span(place.sums + row * mostScanBlocks, blocks); };
-  for (size_t row = 0; row < batch.size(); ++row) std::fill_n(sumsOf(row).begin(), blocks, ScanSums{});
   void* parameter = &all;
   CUresult status = DeviceCalls::get().launch(place.kernel, blocks, static_cast<unsigned>(batch.size()), 1U,
                                               scanThreads, 1U, 1U, 0U, stream, &parameter, nullptr);
   const auto deadline = std::chrono::steady_clock::now() + std::chrono::milliseconds(1);
   for (size_t row = 0; row < batch.size() && status == CUDA_SUCCESS; ++row) {
-    Scan scan{.isKnown = true};
-    for (const volatile ScanSums& sums : sumsOf(row)) {
-      if (status == CUDA_SUCCESS && !awaitDelivery(sums, deadline)) status = wait();
-      scan.checksum = (scan.checksum + sums.checksum / 2) & (UINT64_MAX / 2);
-      scan.nonFinite += sums.nonFinite / 2;
-    }
-    if (status == CUDA_SUCCESS) *batch[row].result = scan;
+    const volatile ScanSums& sums = place.sums[row];
+    if (!awaitDelivery(sums, deadline)) status = wait();
+    if (status == CUDA_SUCCESS) *batch[row].result = {true, sums.checksum / 2, sums.nonFinite / 2};
   }
   return status;
 }

@@ -1,0 +1,115 @@
+"""Programs for the option verify:  python -m computations.scenarios NAME"""
+
+import ctypes as c
+import itertools
+import math
+import sys
+
+import torch
+
+from computations import attention, bench, classic, graphs
+from computations.bench import Computation, Draw, cudnn, scalar
+from computations.classic import both, calling
+
+
+def first_that(is_wanted, family):
+    for draw in (Draw(seed, is_plain=True) for seed in itertools.count()):
+        computation = family(draw)
+        if is_wanted(draw, computation):
+            return draw, computation
+
+
+def two_layers():
+    """Each doubles its input, in half."""
+    draw = Draw(0, is_plain=True)
+    tensors = [draw.tensor([2, 4, 6, 8], torch.half) for _ in range(3)]
+    relu = cudnn.descriptor("Activation", "SetActivationDescriptor", "ACTIVATION_RELU", "PROPAGATE_NAN", 0)
+
+    def layer(x, y):
+        call = calling("ActivationForward", relu, scalar(2, x.dtype), *both(x), scalar(0, x.dtype), *both(y))
+        return Computation(call, [y], lambda: [2 * x.double().relu()])
+
+    return tensors[0], *itertools.starmap(layer, itertools.pairwise(tensors))
+
+
+def train(odd_value, steps=300):
+    x, first, second = two_layers()
+    for step in range(1, steps + 1):
+        x[1, 2, 3, 4] = odd_value if step >= 200 else 1
+        first.run()
+        second.run()
+
+
+def nan_in_a_batch():
+    train(math.nan)
+
+
+def overflow_in_the_second_layer():
+    train(20000)
+
+
+def clean_steps():
+    train(1)
+
+
+def results_that_come_late():
+    """On the stand-ins, whose inputs must stay as they are meanwhile."""
+    x, first, _ = two_layers()
+    first.run()
+    c.c_bool.in_dll(bench.driver, "fakeIsLate").value = True
+    x[1, 2, 3, 4] = math.nan
+    first.run()
+    bench.driver.fakeCatchUp()
+    first.run()
+
+
+def negative_variance():
+    draw = Draw(0, is_plain=True)
+    x, y = (draw.tensor([2, 4, 6, 8], torch.float) for _ in range(2))
+    ones, variance = (draw.tensor([1, 4, 1, 1], torch.float).fill_(1) for _ in range(2))
+    variance[0, 2] = -0.5
+    scales, parameters = (scalar(1, x.dtype), scalar(0, x.dtype)), map(bench.at, (ones, ones, variance))
+    call = calling(
+        "BatchNormalizationForwardInference",
+        "BATCHNORM_SPATIAL",
+        *scales,
+        *both(x),
+        *both(y),
+        *both(ones),
+        *parameters,
+        1e-5,
+    )
+    Computation(call, [y], lambda: [(x.double() - 1) * (variance.double() + 1e-5).rsqrt() + 1]).run()
+
+
+def statistics_of_other_keys():
+    draw, computation = first_that(lambda draw, _: hasattr(draw, "statistics"), attention.attention)
+    draw.statistics.sub_(1)
+    computation.run()
+
+
+def labels_that_cannot_be_aligned():
+    classic.ctc(Draw(0, is_plain=True), spare_steps=-1).run()
+
+
+def last_image_spoiled_once():
+    _, computation = first_that(lambda _, made: len(made.outputs[0]) > 1, graphs.graph_convolution)
+    computation.run(lambda: computation.outputs[0][-1].add_(100))
+
+
+def idle_engine():
+    draw, computation = first_that(lambda _, made: made.outputs[0].dim() == 4, graphs.graph_convolution)
+    c.c_uint64.in_dll(cudnn.library, "idlePlan").value = draw.plan
+    computation.run()
+
+
+def idle_algorithm():
+    _, computation = first_that(
+        lambda draw, made: "Forward" in draw.note and made.outputs[0].dim() == 4 and made.outputs[0].is_contiguous(),
+        classic.convolution,
+    )
+    c.c_uint64.in_dll(cudnn.library, "idleAlgorithm").value = 1
+    computation.run()
+
+
+globals()[sys.argv[1]]()

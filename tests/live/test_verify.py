@@ -1,0 +1,37 @@
+"""The option verify with its kernels on the CPU, where PyTorch computes the results in double."""
+
+import unittest
+
+from computations.expectations import Expectations
+from support.harness import Case, built, has_gpu, serious
+from support.pythons import pythons_with
+
+
+@unittest.skipIf(has_gpu(), "tests/gpu/test_verify.py has the same on a GPU")
+@unittest.skipUnless(built("libmeddling_cublas.so").exists(), "needs cuBLAS")
+class OnTheCpu(Expectations, Case):
+    @classmethod
+    def setUpClass(cls):
+        cls.python = pythons_with("torch")[-1]
+
+    def test_the_reference_agrees_with_pytorch_in_double(self):
+        lines, covered = self.trials("all", "none", 12)
+        self.assertEqual([line["reported"] for line in lines], [{}] * 12)
+        self.assertEqual(covered["recomputed_calls"], 12 * 12)
+
+    def test_spoiled_results_are_caught(self):
+        lines, _ = self.trials("all", "scattered,tile,stale_row,wrong_head", 2)
+        self.assertEqual([line["passed"] for line in lines], [[]] * 48)
+
+    def test_a_wrong_result_says_where_it_lies(self):
+        self.assert_says("last_image_spoiled_once", "wrong-result", r"samples are wrong, at \[\d+, 0 to")
+
+    def test_the_exit_takes_the_results_that_have_come_and_counts_the_rest(self):
+        report = self.scenario("results_that_come_late")
+        self.assertEqual([finding["rule"] for finding in serious(report)], ["non-finite-input"])
+        self.assertEqual(report["summary"]["verified"]["unscanned_calls"], {"the GPU had not finished it": 1})
+
+    def test_a_full_gpu_is_left_alone(self):
+        report = self.scenario("nan_in_a_batch", FAKE_GPU="full")
+        self.assertEqual(serious(report), [])
+        self.assertEqual(report["summary"]["verified"]["unscanned_calls"], {"the GPU had less than 512 MiB free": 600})
