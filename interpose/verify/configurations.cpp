@@ -36,10 +36,12 @@ BoundCall withBuffers(const Call& call, std::shared_ptr<Configuration> configura
     if (role.isOwn) continue;
     buffer.address = argument.bits;
     const int64_t size = elementBytes(role.layout.type);
-    if (buffer.span == 0) buffer.span = std::max<int64_t>(memory.room, 0) / size;
+    // Memory that is mapped by hand, as JAX's is, has a known room only where that is too little.
+    const int64_t room = std::max<int64_t>(memory.room >= 0 ? memory.room : argument.bytes, 0);
+    if (buffer.span == 0) buffer.span = room / size;
     const bool isOnDevice =
         memory.place == Place::Device || memory.place == Place::Managed || memory.place == Place::Pinned;
-    if (!isOnDevice || !memory.reachable || memory.room < buffer.span * size ||
+    if (!isOnDevice || !memory.reachable || room < buffer.span * size ||
         argument.bits % static_cast<uint64_t>(size) != 0)
       bound.whySkipped = "a buffer is not known to be whole and on its GPU";
     bound.isOfPyTorch |= memory.isPyTorchs();

@@ -119,8 +119,8 @@ std::optional<LtCall> readLtMatmul(const Call& call, const Target& target) {
   own.operands[0].bits = settings.unhashed<uint64_t>(OfMatmul::Bias);
   DeviceLocator locator(*driver, driver->currentDevice());
   const auto locate = [&](Argument& buffer, const Tensor& layout) {
-    if (buffer.bits != 0)
-      buffer.memory = locator.findAllocated(buffer.bits, layout.spanBytes().value_or(1)).value_or(Memory{});
+    buffer.bytes = layout.spanBytes().value_or(0);
+    if (buffer.bits != 0) buffer.memory = locator.findAllocated(buffer.bits, buffer.bytes).value_or(Memory{});
   };
   locate(own[own.param(arg::A)], matmul.a);
   locate(own[own.param(arg::B)], matmul.b);

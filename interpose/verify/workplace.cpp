@@ -90,11 +90,13 @@ std::string_view Workplace::prepare() {
   const DeviceCalls& calls = DeviceCalls::get();
   if (Driver::get()->freeBytes() < leastFree) return lacksMemory;
   CUmodule module = loadKernels(referenceKernelFiles);
-  if (!module || calls.findKernel(&scan_, module, "cudnncheck_scan") != CUDA_SUCCESS ||
-      calls.findKernel(&align_, module, "cudnncheck_align") != CUDA_SUCCESS ||
-      calls.findKernel(&stages_, module, "cudnncheck_stages") != CUDA_SUCCESS ||
-      calls.findKernel(&compare_, module, "cudnncheck_compare") != CUDA_SUCCESS)
-    return "the kernels of cudnncheck could not be loaded";
+  for (const auto& [kernel, name] : {std::pair{&scan_, "cudnncheck_scan"},
+                                     {&shortScan_, "cudnncheck_short_scan"},
+                                     {&align_, "cudnncheck_align"},
+                                     {&stages_, "cudnncheck_stages"},
+                                     {&compare_, "cudnncheck_compare"}})
+    if (!module || calls.findKernel(kernel, module, name) != CUDA_SUCCESS)
+      return "the kernels of cudnncheck could not be loaded";
 
   // Our own pages outlive the context, and shared ones stay pinned in the parent of a fork.
   void* pages = mmap(nullptr, sizeof(HostMemory), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
@@ -231,10 +233,11 @@ bool Workplace::launch(const Job& job) {
       elements = std::max(elements, reference::elementsOf(buffer));
   const Count teams =
       std::min((elements - 1) / reference::chunkElements + 1, teamsPerMultiprocessor * multiprocessors_);
-  if (!job.effort) return launchKernel(scan_, teams, 1, job, {&run});
+  const bool isScanned =
+      launchKernel(run.bufferCount <= reference::ShortRun::buffers ? shortScan_ : scan_, teams, 1, job, {&run});
+  if (!isScanned || !job.effort) return isScanned;
   std::optional<reference::Alignment> loss = job.bound->configuration->reference.alignment;
-  return launchKernel(scan_, teams, 1, job, {&run}) &&
-         (!loss || launchKernel(align_, loss->batch, 1, job, {&run, &*loss})) && launchStages(job, run);
+  return (!loss || launchKernel(align_, loss->batch, 1, job, {&run, &*loss})) && launchStages(job, run);
 }
 
 reference::Notice Workplace::noticeOf(const Job& job) const {

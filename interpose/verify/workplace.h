@@ -65,7 +65,7 @@ class Workplace {
 
   std::string_view whyUnusable_;
   std::string gpu_;
-  CUfunction scan_ = nullptr, align_ = nullptr, stages_ = nullptr, compare_ = nullptr;
+  CUfunction scan_ = nullptr, shortScan_ = nullptr, align_ = nullptr, stages_ = nullptr, compare_ = nullptr;
   int multiprocessors_ = 1;
   HostMemory *host_ = nullptr, *hostOnDevice_ = nullptr;
   DeviceMemory* device_ = nullptr;

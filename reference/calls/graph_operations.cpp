@@ -147,6 +147,10 @@ Field GraphFields::reductionResult(const Operation& operation, const Dims& resul
 Field GraphFields::reshapeResult(const Operation& operation, const Tensor& result) {
   const Field x = portOf(operation, "XDESC");
   const Tensor& source = graph_.tensor(operation, "XDESC")->layout;
+  // Attention only transposes, and the strides of its virtual tensors may be any.
+  if (graph_.attention && source.rank() == 4 &&
+      result.dims == Dims{source.dims[0], source.dims[1], source.dims[3], source.dims[2]})
+    return {result.dims, [=](const Indices& index) { return x.at({index[0], index[1], index[3], index[2]}); }};
   std::vector<size_t> axes;  // of the result, for each of the source
   for (size_t axis = 0; axis < source.rank(); ++axis) {
     size_t same = 0;

@@ -27,3 +27,8 @@ extern "C" __global__ void __launch_bounds__(teamSize)
     cudnncheck_align(const __grid_constant__ Run run, const __grid_constant__ Alignment loss) {
   alignStep(run, loss, thisTeam());
 }
+
+extern "C" __global__ void __launch_bounds__(teamSize, 3) cudnncheck_short_scan(const __grid_constant__ ShortRun run) {
+  __shared__ Scanned shared;
+  scanStep(reinterpret_cast<const Run&>(run), thisTeam(), shared);
+}

@@ -154,7 +154,6 @@ struct Spare {
 
 /// The parameter of every kernel.
 struct Run {
-  Buffer buffers[mostBuffers];
   double scalars[mostScalars];
   int bufferCount;
   bool isRecomputed, isPadded;
@@ -167,6 +166,13 @@ struct Run {
   Spare* spare;
   Outcome *outcome, *published;
   Bits* notice;
+  Buffer buffers[mostBuffers];
+};
+
+/// The start of a Run that has few buffers. A launch takes longer with more bytes.
+struct ShortRun {
+  static constexpr int buffers = 10;
+  Bits words[(sizeof(Run) - (mostBuffers - buffers) * sizeof(Buffer)) / sizeof(Bits)];
 };
 
 /// Of a CTC loss. Its run has these buffers first.

@@ -32,7 +32,7 @@ Term sumOfProducts(const Arithmetic& arithmetic, const Field& a, const Field& b,
   // Any engine may split the sum, and keep the parts in the result's type.
   const Limits ofResult = limitsOf(arithmetic.result);
   const double parts = std::min(count / arithmetic.termsInPart, arithmetic.mostParts);
-  const double atRandom = arithmetic.roundsPartialSums ? std::max(8.0, 2 + 1.5 * std::sqrt(parts)) : 2;
+  const double atRandom = arithmetic.roundsPartialSums ? std::max(8.0, 2 + 1.5 * std::sqrt(parts)) : 3;
   accumulation.ofNorm = ofResult.unit * atRandom;
   accumulation.ofResult += ofResult.unit * (arithmetic.roundsPartialSums ? std::max(8.0, parts / 4) : 1);
   accumulation.least = ofResult.tiniest * atRandom;
@@ -46,7 +46,7 @@ Term sumOfProducts(const Arithmetic& arithmetic, const Field& a, const Field& b,
   // A transform spreads the error of the largest input over its neighbours.
   const Precision coarsest = std::max(arithmetic.factors, arithmetic.result);
   const double ofLargeTiles = arithmetic.hasLargeTiles && coarsest != Precision::Double ? 0x1p-8 : 0;
-  const double share = limitsOf(coarsest).unit * (coarsest <= Precision::Float ? 256 : 4) + ofLargeTiles;
+  const double share = limitsOf(coarsest).unit * (coarsest <= Precision::Float ? 1024 : 8) + ofLargeTiles;
   const Term largest = std::sqrt(count) * terms.given(Op::Largest, a.buffer) * terms.given(Op::Largest, b.buffer);
   return apply(Op::Widen, sum, share * roundTo(coarsest, largest));
 }

@@ -55,10 +55,12 @@ Arithmetic forFilter(Arithmetic arithmetic, const Dims& w) {
   return arithmetic;
 }
 
-/// Its sums are long, and are split over the whole GPU. An engine for depthwise filters keeps short parts in the
-/// result's type, though its notes do not say so.
+/// Its sums are long, and are split over the whole GPU. Two engines do more than their notes say: one for
+/// depthwise filters keeps short parts in the result's type, and one without tensor cores uses Winograd's transform.
 Arithmetic forFilterGradient(Arithmetic arithmetic, const Dims& dw) {
   arithmetic.mostParts = 512;
+  arithmetic.transforms |=
+      arithmetic.factors == Precision::Float && dw.size() == 4 && dw[2] == dw[3] && (dw[2] == 3 || dw[2] == 5);
   if (dw[1] == 1 && arithmetic.result > Precision::Float)
     arithmetic.roundsPartialSums = true, arithmetic.termsInPart = 64, arithmetic.mostParts = infinity();
   return forFilter(arithmetic, dw);

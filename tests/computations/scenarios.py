@@ -1,5 +1,6 @@
 """Programs for the option verify:  python -m computations.scenarios NAME"""
 
+import contextlib
 import ctypes as c
 import itertools
 import math
@@ -14,9 +15,9 @@ from computations.classic import both, calling
 
 def first_that(is_wanted, family):
     for draw in (Draw(seed, is_plain=True) for seed in itertools.count()):
-        computation = family(draw)
-        if is_wanted(draw, computation):
-            return draw, computation
+        with contextlib.suppress(bench.RefusedError):
+            if is_wanted(draw, computation := family(draw)):
+                return draw, computation
 
 
 def two_layers():

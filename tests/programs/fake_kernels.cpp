@@ -14,8 +14,8 @@ using namespace cudnncheck::reference;
 
 namespace {
 
-constexpr std::string_view kernelNames[] = {"cudnncheck_scan", "cudnncheck_align", "cudnncheck_stages",
-                                            "cudnncheck_compare"};
+constexpr std::string_view kernelNames[] = {"cudnncheck_scan", "cudnncheck_short_scan", "cudnncheck_align",
+                                            "cudnncheck_stages", "cudnncheck_compare"};
 
 std::vector<std::function<void()>> queued;
 
