@@ -28,7 +28,9 @@ SAMPLE = [[seed, []] for seed in range(1000) if not any("pace.null" in m for m i
 
 def without_folders(entry):
     def is_path(key, value):
-        return key in ("module", "path", "program") or (key == "file" and value.startswith("/"))
+        return (key in ("module", "path", "program") and isinstance(value, str)) or (
+            key == "file" and value.startswith("/")
+        )
 
     return {
         key: Path(value).name if is_path(key, value) else value

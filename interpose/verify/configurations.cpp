@@ -2,6 +2,7 @@
 
 #include "checker/model/graph/building.h"
 #include "checker/model/scalar.h"
+#include "interpose/frameworks/pytorch_tensors.h"
 #include "interpose/verify/engine_notes.h"
 #include "interpose/verify/lt_matmul.h"
 
@@ -53,6 +54,7 @@ BoundCall withBuffers(const Call& call, std::shared_ptr<Configuration> configura
   }
   if (std::none_of(bound.buffers.begin(), bound.buffers.end(), [](const auto& buffer) { return buffer.isOutput; }))
     bound.whySkipped = "it has no output of a known shape and a covered type";
+  bound.isOfPyTorch = bound.isOfPyTorch && callerAt(call.site) == Caller::Framework;  // and not of an extension
   bound.toKeep = inputsToKeep(bound);
   return bound;
 }

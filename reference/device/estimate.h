@@ -64,7 +64,9 @@ OUTLINED double exactly(Op op, double a, double b) {
 /// Any function from Op::Divide on, by its values at the ends of its arguments' ranges.
 PORTABLE Estimate applied(Op op, Estimate a, Estimate b, Precision precision) {
   const double value = exactly(op, a.value, b.value);
-  if (isNan(a.error + b.error)) return {value, notANumber()};
+  // Kernels differ in what a comparison makes of a NaN, and in whether they read what is scaled by 0.
+  const bool comparesNan = (op == Op::Greater || op == Op::Equal) && (isNan(a.value) || isNan(b.value));
+  if (comparesNan || isNan(a.error + b.error)) return {value, notANumber()};
   double error = 0;
   for (int corner = 0; corner < (b.error != 0 ? 4 : 2) && a.error + b.error != 0 && isFinite(value); ++corner) {
     const double other =

@@ -64,6 +64,20 @@ def results_that_come_late():
     first.run()
 
 
+def nans_that_are_scaled_by_zero():
+    """As torch.cudnn_convolution_relu passes its output, unwritten, to be added."""
+    build = graphs.Builder(draw := Draw(0, is_plain=True))
+    x, y = (draw.tensor([2, 8, 4, 4], torch.half) for _ in range(2))
+    sums, api, result = build.virtual(y.fill_(math.nan)), graphs.api, build.node(y)
+    adding = api.Node("POINTWISE", MODE="POINTWISE_ADD", MATH_PREC="DATA_FLOAT").done()
+    add = api.Node(
+        "OPERATION_POINTWISE", PW_DESCRIPTOR=adding, XDESC=build.node(x), BDESC=build.node(y), YDESC=sums, ALPHA2=0.0
+    )
+    Computation(
+        build.execution(add.done(), api.pointwise("RELU_FWD", sums, result)), [y], lambda: [x.double().relu()]
+    ).run()
+
+
 def negative_variance():
     draw = Draw(0, is_plain=True)
     x, y = (draw.tensor([2, 4, 6, 8], torch.float) for _ in range(2))

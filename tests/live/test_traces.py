@@ -49,6 +49,16 @@ class Recordings(Case):
                     related = report["findings"][0]["related"]
                     self.assertEqual([(r["what"], bool(r["stack"])) for r in related], [("allocated", 1), ("freed", 1)])
 
+    def test_each_scenario_of_pytorchs_tensors_draws_its_rule(self):
+        traces = sorted((RECORDINGS / "pytorch").glob("*.xz"))
+        self.assertGreater(len(traces), 3)
+        for trace in traces:
+            with self.subTest(trace.name):
+                report = self.replayed(unpacked(trace, self.folder))
+                drawn = [trace.name.startswith(rule.replace("-", "_")) for rule in rules(report)]
+                self.assertEqual(drawn, [] if trace.name.startswith("clean") else [True])
+                self.assertGreater(report["summary"]["pointers_with_tensor"], 0)
+
     def test_a_ragged_tensor_may_lie_inside_the_rows_of_another(self):
         trace = unpacked(RECORDINGS / "deep_scenarios/clean.ragged.trace.xz", self.folder)
         recorded = trace.read_text()

@@ -26,10 +26,19 @@ class OnTheCpu(Expectations, Case):
     def test_a_wrong_result_says_where_it_lies(self):
         self.assert_says("last_image_spoiled_once", "wrong-result", r"samples are wrong, at \[\d+, 0 to")
 
+    def test_a_saved_finding_is_read_again(self):
+        found = serious(self.scenario("nan_in_a_batch", "--save", "saved"))
+        self.assertEqual([finding["message"] for finding in serious(self.replayed("saved"))], [found[0]["message"]])
+
     def test_the_exit_takes_the_results_that_have_come_and_counts_the_rest(self):
         report = self.scenario("results_that_come_late")
         self.assertEqual([finding["rule"] for finding in serious(report)], ["non-finite-input"])
         self.assertEqual(report["summary"]["verified"]["unscanned_calls"], {"the GPU had not finished it": 1})
+
+    def test_nans_that_may_not_be_read_leave_their_samples_unjudged(self):
+        report = self.scenario("nans_that_are_scaled_by_zero")
+        self.assertEqual(serious(report), [])
+        self.assertRegex(str(report["summary"]["verified"]["other_configurations"]), "no sample could be judged")
 
     def test_a_full_gpu_is_left_alone(self):
         report = self.scenario("nan_in_a_batch", FAKE_GPU="full")

@@ -12,6 +12,7 @@ INCLUDES = [f"-I{path}" for path in (os.environ["CUDNN_INCLUDE_DIR"], *os.enviro
 
 def faulty_recordings():
     traces = [trace for trace in RECORDINGS.glob("*/*.trace*") if not trace.name.startswith("clean")]
+    traces = [trace for trace in traces if trace.parent.name not in ("pytorch", "verify")]  # they need tensors or data
     traces = [trace for trace in traces if trace.parent.name != "frameworks" or "short_tensor" in trace.name]
     return sorted([*traces, *recording("").parent.glob("*.faulty.trace")])
 

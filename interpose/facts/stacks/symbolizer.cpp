@@ -122,8 +122,8 @@ Site Symbolizer::remember(RawStack raw, Use use) {
     hash = mixed(mixed(hash, std::hash<std::string>{}(frame.file + frame.layer)), frame.line);
   const std::lock_guard lock(mutex_);
   if (const auto known = stacksByHash_.find(hash); known != stacksByHash_.end()) return known->second;
-  size_t& room = room_[static_cast<size_t>(use)];
-  if (room == 0) return raw.addresses.front();
+  size_t& room = use == Use::Place ? roomForPlaces_ : roomForPaths_;
+  if (room <= (use == Use::Run ? (mostStacks - mostPlaces) / 3 : 0)) return raw.addresses.front();
   --room;
   stacks_.push_back(std::move(raw));
   return stacksByHash_[hash] = stacks_.size();

@@ -29,7 +29,7 @@ class Symbolizer {
   Site rememberStack(Site site);
   /// The same for a call that has drawn a finding, and may well do so in every step. These have room of their own.
   Site rememberPath(Site site);
-  /// The same for any call that computes, quickly.
+  /// The same for any call that computes, quickly. These leave a third of that room to the calls with findings.
   Site rememberRun(Site site);
   /// The same from within a call of the CUDA driver, without Python frames, which take too long for every launch.
   /// `hint` is anything that tends to differ between stacks.
@@ -41,7 +41,7 @@ class Symbolizer {
     std::vector<Site> addresses;
   };
   enum class Use : uint8_t { Place, Path, Run };
-  static constexpr Site mostStacks = 24575;  // they are numbered from 1, below any address
+  static constexpr Site mostStacks = 16383, mostPlaces = 4095;  // they are numbered from 1, below any address
 
   static RawStack stackAbove(Site site, const std::vector<ReturnAddress>& unwound);
   Site remember(RawStack raw, Use use);
@@ -50,7 +50,7 @@ class Symbolizer {
 
   bool readsAll_;
   Mutex mutex_;
-  std::array<size_t, 3> room_{4095, 12288, 8192};  // for each use
+  size_t roomForPlaces_ = mostPlaces, roomForPaths_ = mostStacks - mostPlaces;
   std::unordered_map<Site, Stack> cache_;
   std::unordered_map<Site, std::string> positions_;
   std::vector<RawStack> stacks_;
