@@ -122,7 +122,10 @@ std::string lastRefusalText(const Report& report, bool colour) {
          findingText(*last, colour);
 }
 
-bool coversTheProgram(const Report& report) { return report.counts.calls != 0 && missesNothing(report); }
+/// A saved finding may come with no call.
+bool coversTheProgram(const Report& report) {
+  return (report.counts.calls != 0 || !report.findings.empty()) && missesNothing(report);
+}
 
 bool missesNothing(const Report& report) {
   return report.losses.empty() &&

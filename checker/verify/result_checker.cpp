@@ -13,9 +13,15 @@ constexpr uint64_t longestPause = 8192;
 /// A mask holds minus infinity, and so may what is computed from one.
 bool isSpoiled(const ObservedTensor& tensor) { return tensor.bad != tensor.negativeInfinite; }
 
+/// A mask may also hold the lowest number of its type, and a sum with that is meant to become minus infinity.
+bool isLikeMask(const ObservedTensor& tensor) {
+  return !tensor.isOutput && tensor.largest > 0.99 * limitOf(tensor.type);
+}
+
 const ObservedTensor* badOutputOf(const Observation& seen) {
   for (const ObservedTensor& tensor : seen.tensors) {
     if (!tensor.isOutput || tensor.bad == 0) continue;
+    if (!isSpoiled(tensor) && std::any_of(seen.tensors.begin(), seen.tensors.end(), isLikeMask)) continue;
     const auto& sample = tensor.atFirstBad;
     if (seen.isPadded && (!sample || std::isnan(sample->tolerance))) continue;
     if (isSpoiled(tensor) || (sample && std::isfinite(sample->expected) && !std::isnan(sample->tolerance)))

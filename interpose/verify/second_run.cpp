@@ -105,7 +105,7 @@ struct Rerun {
       if ((use.isWritten || use.isScratch) && !scratch.has(*use.argument) && !scratch.copy(use)) return std::nullopt;
     // cuDNN must not write to any memory of the program's.
     const auto isLeftOut = [&](const Operand& operand) {
-      return operand.isWritten && operand.bits != 0 && !scratch.has(operand);
+      return operand.isWritten && operand.isLive() && !scratch.has(operand);
     };
     const Argument& buffer = reference::argumentAt(call, output.place);
     if (!scratch.has(buffer) || std::ranges::any_of(call.operands, isLeftOut) ||

@@ -144,7 +144,7 @@ void Verifier::end(uint64_t sequence, bool hasFailed, const Call* call, Binding&
   Entry& entry = entries_[sequence % mostJobs];
   const bool isLaunched = !hasFailed && entry.workplace->launch(entry.job);
   try {
-    if (!isLaunched) skip(*entry.job.bound, hasFailed ? "the call failed" : "the driver refused a launch");
+    if (!isLaunched) skip(*entry.job.bound, hasFailed ? "the call failed" : refusedLaunch);
     if (isLaunched && call && entry.job.effort && entry.job.effort->isAwaited) awaitResult(entry, *call, library);
   } catch (...) {
     entry.state = isLaunched ? State::Launched : State::Dropped;

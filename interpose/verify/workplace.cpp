@@ -3,8 +3,6 @@
 #include <fmt/format.h>
 #include <sys/mman.h>
 
-#include <atomic>
-
 #include "calling/forward.h"
 #include "interpose/device/device_calls.h"
 #include "interpose/device/kernel_module.h"
@@ -123,7 +121,7 @@ std::string_view Workplace::prepare() {
   calls.deviceName(name.data(), static_cast<int>(name.size()), device);
   calls.deviceBus(bus.data(), static_cast<int>(bus.size()), device);
   gpu_ = fmt::format("GPU {} ({}, PCI {})", device, name.data(), bus.data());
-  return isZeroed ? "" : "the driver refused a launch";
+  return isZeroed ? "" : refusedLaunch;
 }
 
 void Workplace::placeProgram(Job& job, uint64_t oldest) {
@@ -237,7 +235,9 @@ bool Workplace::launch(const Job& job) {
       launchKernel(run.bufferCount <= reference::ShortRun::buffers ? shortScan_ : scan_, teams, 1, job, {&run});
   if (!isScanned || !job.effort) return isScanned;
   std::optional<reference::Alignment> loss = job.bound->configuration->reference.alignment;
-  return (!loss || launchKernel(align_, loss->batch, 1, job, {&run, &*loss})) && launchStages(job, run);
+  if ((!loss || launchKernel(align_, loss->batch, 1, job, {&run, &*loss})) && launchStages(job, run)) return true;
+  isHalfLaunched_ = true;
+  return false;
 }
 
 reference::Notice Workplace::noticeOf(const Job& job) const {

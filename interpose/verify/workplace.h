@@ -3,12 +3,16 @@
 
 #include <cuda.h>
 
+#include <atomic>
+
 #include "interpose/verify/schedule.h"
 
 namespace cudnncheck::verify {
 
 /// How many calls can wait for their results. The driver lets the host get about as far ahead.
 inline constexpr uint64_t mostJobs = 1024;
+
+inline constexpr std::string_view refusedLaunch = "the driver refused a launch";
 
 /// What is done for one call.
 struct Job {
@@ -29,7 +33,7 @@ class Workplace {
   Workplace();
 
   /// Empty if it can be used.
-  [[nodiscard]] std::string_view whyUnusable() const { return whyUnusable_; }
+  [[nodiscard]] std::string_view whyUnusable() const { return isHalfLaunched_ ? refusedLaunch : whyUnusable_; }
   [[nodiscard]] const std::string& gpu() const { return gpu_; }
 
   // These four need one lock, and take jobs in order.
@@ -64,6 +68,7 @@ class Workplace {
   [[nodiscard]] bool launchStages(const Job& job, reference::Run& run) const;
 
   std::string_view whyUnusable_;
+  std::atomic<bool> isHalfLaunched_{false};  // a job's outcome is then never cleared for the next
   std::string gpu_;
   CUfunction scan_ = nullptr, shortScan_ = nullptr, align_ = nullptr, stages_ = nullptr, compare_ = nullptr;
   int multiprocessors_ = 1;

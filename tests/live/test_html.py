@@ -44,6 +44,13 @@ class Page(Case):
         self.assertIn("cudnnConvolutionForward", page.texts("#configurations td + td")[0])
         self.assertIn("NVIDIA", page.texts("#environment")[0])
 
+    def test_the_pictures_of_the_option_verify(self):
+        page = self.show("report", unpacked(RECORDINGS / "verify/overflow_in_the_second_layer.trace.xz", self.folder))
+        self.assertEqual(page.texts("#magnitudes td:nth-child(2)"), ["not finite", "4e+04"])
+        self.assertEqual(len(page.texts("#magnitudes .course")), 2)
+        page = self.show("report", unpacked(RECORDINGS / "verify/idle_engine.trace.xz", self.folder))
+        self.assertEqual(len(page.texts("#finding-1 .spread .over")), 4)
+
     def test_each_kind_of_picture(self):
         page = self.show("repro", "--recorded", "output_shape", "lstm_weights", "graph_cached_plan")
         self.assertEqual(page.texts(".shapes mark"), ["8", "8"])

@@ -24,7 +24,9 @@ class OnTheCpu(Expectations, Case):
         self.assertEqual([line["passed"] for line in lines], [[]] * 48)
 
     def test_a_wrong_result_says_where_it_lies(self):
-        self.assert_says("last_image_spoiled_once", "wrong-result", r"samples are wrong, at \[\d+, 0 to")
+        self.assert_says(
+            "last_image_spoiled_once", "wrong-result", r"samples are wrong, at \[\d+, 0 to", "A second run gave"
+        )
 
     def test_a_saved_finding_is_read_again(self):
         found = serious(self.scenario("nan_in_a_batch", "--save", "saved"))

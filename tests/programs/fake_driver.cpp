@@ -1,6 +1,7 @@
 // Just enough of a driver for cudnncheck to ask about pointers, and to search for a fix, on a machine with no GPU.
 // cuDNN finds it unusable. FAKE_GPU may be "full" or "exclusive".
 #include <cuda.h>
+#include <sys/mman.h>
 
 #include <array>
 #include <cstdint>
@@ -74,4 +75,9 @@ CUresult cuInit(unsigned) { return CUDA_SUCCESS; }
 CUresult cuCtxSetCurrent(CUcontext) { return CUDA_SUCCESS; }
 CUresult cuStreamCreate(CUstream*, unsigned) { return CUDA_SUCCESS; }
 CUresult cuStreamBeginCapture(CUstream, CUstreamCaptureMode) { return CUDA_SUCCESS; }
-[[gnu::weak]] CUresult cuMemAllocAsync(CUdeviceptr*, size_t, CUstream) { return CUDA_SUCCESS; }
+
+CUresult cuMemAllocAsync(CUdeviceptr* dptr, size_t bytesize, CUstream /*hStream*/) {
+  *dptr = reinterpret_cast<CUdeviceptr>(
+      mmap(nullptr, bytesize, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0));
+  return CUDA_SUCCESS;
+}

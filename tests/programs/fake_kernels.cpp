@@ -52,10 +52,6 @@ CUresult cuModuleLoadData(CUmodule* module, const void* /*image*/) {
 CUresult cuMemAlloc(CUdeviceptr* dptr, size_t bytesize) {
   return *dptr = reinterpret_cast<CUdeviceptr>(std::aligned_alloc(256, (bytesize + 255) / 256 * 256)), CUDA_SUCCESS;
 }
-CUresult cuMemAllocAsync(CUdeviceptr* dptr, size_t bytesize, CUstream /*hStream*/) {
-  return cuMemAlloc(dptr, bytesize);
-}
-CUresult cuMemFreeAsync(CUdeviceptr dptr, CUstream /*hStream*/) { return std::free(pointerTo(dptr)), CUDA_SUCCESS; }
 CUresult cuMemHostGetDevicePointer(CUdeviceptr* pdptr, void* p, unsigned /*Flags*/) {
   return *pdptr = reinterpret_cast<CUdeviceptr>(p), CUDA_SUCCESS;
 }

@@ -12,7 +12,7 @@ ObservedTensor clean(const char* name, bool isOutput = false) {
 
 ObservedTensor holding(double value, ObservedTensor tensor, std::optional<double> expected = {}) {
   tensor.bad = 1;
-  tensor.negativeInfinite = value == -INFINITY ? 1 : 0;
+  tensor.negativeInfinite = std::isinf(value) && value < 0 ? 1 : 0;
   tensor.firstBad = {1, 2};
   tensor.badValue = value;
   if (expected) tensor.atFirstBad = {{1, 2}, value, *expected, 0.5};
@@ -73,6 +73,10 @@ TEST_CASE("a true value must fit its type") {
   FIRES("result-overflows", "y", alone({x, overflown}));
   SAYS("Its true value is 100000, and half ends at 65504", alone({x, overflown}));
   SAYS("run 1 of model.head", alone({x, overflown}));
+  ObservedTensor mask = clean("C");
+  mask.largest = 65504;
+  FIRES("result-overflows", "y", alone({x, holding(-INFINITY, y, -65530)}));
+  QUIET("result-overflows", alone({x, mask, holding(-INFINITY, y, -65530)}));
   FIRES("first-non-finite", "y", alone({x, holding(NAN, y)}));
   QUIET("result-overflows", alone({x, holding(NAN, y)}, {.isPadded = true}));
   QUIET("result-overflows", alone({x, holding(NAN, y)}, {.followsFinding = true}));
