@@ -72,7 +72,8 @@ Reference referenceFor(const Call& call, const EngineNotes& notes) {
     if (call.function->api == Api::Cublas) return addBlasFormulas(formulas);
     if (const Tensor* x = call.tensor(arg::xDesc); x && x->type == DataType::Double)
       formulas.terms.precision = Precision::Double;
-    return addNormalizationFormulas(formulas) || addCtcFormulas(formulas) || addClassicFormulas(formulas);
+    return addNormalizationFormulas(formulas) || addCtcFormulas(formulas) || addRnnFormulas(formulas) ||
+           addClassicFormulas(formulas);
   });
 }
 

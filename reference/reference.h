@@ -16,6 +16,7 @@ struct BufferRole {
   Tensor layout;
   Buffer buffer{};  // with no address, and for a ragged one no span
   bool isStatistics = false;
+  bool hasPadding = false;        // which may hold anything
   bool isOwn = false;             // it lies in the memory of a recomputation
   std::vector<int32_t> contents;  // of such a one that the call has on the host
 };
@@ -31,6 +32,8 @@ struct Reference {
   std::unique_ptr<Compiled> compiled;  // null if its buffers are only scanned
   std::string whyNot;                  // then: "its data is of a type that is not covered"
   std::optional<Alignment> alignment;
+  std::optional<Network> network;
+  double serialSeconds = 0;  // that a recomputation takes whatever its samples
   std::string operation;
   Direction direction = Direction::Forward;
   bool isPadded = false;  // parts of its tensors are undefined

@@ -51,7 +51,7 @@ bool mayOverflowUnseen(const Observation& seen) {
 
 bool hasUnseenInput(const Observation& seen) {
   return std::any_of(seen.tensors.begin(), seen.tensors.end(), [](const ObservedTensor& tensor) {
-    return !tensor.isOutput && !tensor.isScanned && !isInteger(tensor.type);
+    return !tensor.isOutput && !tensor.isScanned && !isInteger(tensor.type) && !tensor.name.empty();
   });
 }
 

@@ -80,6 +80,7 @@ std::shared_ptr<Configuration> Configurations::configurationOf(const CheckedCall
   Verdict& verdict = *checked.progress.verdict;
   const uint64_t plan = verdict.runsPlan ? call.arguments[1].object->serial : 0;
   uint64_t key = mixed(mixed(verdict.configuration, plan), reference::zeroScalarsOf(call));
+  key = mixed(key, call.dropout != nullptr);
   for (const Operand& operand : call.operands)
     key = mixed(mixed(mixed(key, operand.uid), operand.bytes), operand.bits != 0);
   return find(key, call, [&] {

@@ -54,6 +54,7 @@ std::optional<Effort> Schedule::effortFor(const Configuration& configuration) {
   double& credit = isEarly ? forFirstRuns_ : forSampling_;
   if (!recomputesAll_ && credit <= 0) return std::nullopt;
   Effort effort = effortAt(*configuration.reference.compiled, isFirst ? thorough : light);
+  effort.seconds += configuration.reference.serialSeconds;
   effort.isAwaited = isFirst && credit > 0;
   if (!recomputesAll_) credit -= effort.seconds;
   return effort;

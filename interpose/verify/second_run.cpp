@@ -128,6 +128,7 @@ struct Rerun {
 bool hasChangedInput(const BoundCall& bound, const reference::BufferRole& output) {
   const auto& roles = bound.configuration->reference.buffers;
   for (size_t input = 0; input < roles.size(); ++input) {
+    if (roles[input].isOwn) continue;
     const bool isOwnOutput = std::ranges::count(roles, roles[input].place, &reference::BufferRole::place) > 1;
     if ((bound.toKeep >> input & 1) != 0 && (roles[input].place == output.place || !isOwnOutput)) return true;
   }

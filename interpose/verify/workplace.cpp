@@ -91,6 +91,7 @@ std::string_view Workplace::prepare() {
   for (const auto& [kernel, name] : {std::pair{&scan_, "cudnncheck_scan"},
                                      {&shortScan_, "cudnncheck_short_scan"},
                                      {&align_, "cudnncheck_align"},
+                                     {&recur_, "cudnncheck_recur"},
                                      {&stages_, "cudnncheck_stages"},
                                      {&compare_, "cudnncheck_compare"}})
     if (!module || calls.findKernel(kernel, module, name) != CUDA_SUCCESS)
@@ -235,7 +236,10 @@ bool Workplace::launch(const Job& job) {
       launchKernel(run.bufferCount <= reference::ShortRun::buffers ? shortScan_ : scan_, teams, 1, job, {&run});
   if (!isScanned || !job.effort) return isScanned;
   std::optional<reference::Alignment> loss = job.bound->configuration->reference.alignment;
-  if ((!loss || launchKernel(align_, loss->batch, 1, job, {&run, &*loss})) && launchStages(job, run)) return true;
+  std::optional<reference::Network> network = job.bound->configuration->reference.network;
+  if ((!loss || launchKernel(align_, loss->batch, 1, job, {&run, &*loss})) &&
+      (!network || launchKernel(recur_, network->batch, 1, job, {&run, &*network})) && launchStages(job, run))
+    return true;
   isHalfLaunched_ = true;
   return false;
 }

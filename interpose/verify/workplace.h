@@ -70,7 +70,8 @@ class Workplace {
   std::string_view whyUnusable_;
   std::atomic<bool> isHalfLaunched_{false};  // a job's outcome is then never cleared for the next
   std::string gpu_;
-  CUfunction scan_ = nullptr, shortScan_ = nullptr, align_ = nullptr, stages_ = nullptr, compare_ = nullptr;
+  CUfunction scan_ = nullptr, shortScan_ = nullptr, align_ = nullptr, recur_ = nullptr, stages_ = nullptr,
+             compare_ = nullptr;
   int multiprocessors_ = 1;
   HostMemory *host_ = nullptr, *hostOnDevice_ = nullptr;
   DeviceMemory* device_ = nullptr;

@@ -60,7 +60,7 @@ int Formulas::add(BufferRole role, bool isRagged) {
     }
   if (buffers.size() == mostBuffers) throw Unsupported("it has too many tensors");
   // A row that sees no key has statistics of any kind.
-  role.buffer.isScanned = !isRagged && !role.isOwn && !isInteger(layout.type) &&
+  role.buffer.isScanned = !isRagged && !role.hasPadding && !role.isOwn && !isInteger(layout.type) &&
                           !(role.isStatistics && role.buffer.isOutput) && findRows(layout, role.buffer);
   reference.isPadded |= isRagged;
   buffers.push_back(std::move(role));

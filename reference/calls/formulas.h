@@ -43,6 +43,7 @@ class Formulas {
 bool addClassicFormulas(Formulas& formulas);
 bool addNormalizationFormulas(Formulas& formulas);
 bool addCtcFormulas(Formulas& formulas);
+bool addRnnFormulas(Formulas& formulas);
 bool addBlasFormulas(Formulas& formulas);
 void addLtFormulas(Formulas& formulas, const LtMatmul& matmul);
 void addGraphFormulas(Formulas& formulas, const EngineNotes& notes);

@@ -28,6 +28,11 @@ extern "C" __global__ void __launch_bounds__(teamSize)
   alignStep(run, loss, thisTeam());
 }
 
+extern "C" __global__ void __launch_bounds__(teamSize)
+    cudnncheck_recur(const __grid_constant__ Run run, const __grid_constant__ Network network) {
+  recurStep(run, network, thisTeam());
+}
+
 extern "C" __global__ void __launch_bounds__(teamSize, 3) cudnncheck_short_scan(const __grid_constant__ ShortRun run) {
   __shared__ Scanned shared;
   scanStep(reinterpret_cast<const Run&>(run), thisTeam(), shared);

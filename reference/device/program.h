@@ -186,6 +186,23 @@ struct Alignment {
   bool takesSoftmax;
 };
 
+/// Of an RNN's forward pass. Its run has these buffers first.
+struct Network {
+  /// The table has each sequence's length, then where its memory starts, each step's first row, and each pass's pieces.
+  /// The derived buffer starts with where the results of each sequence and each row lie.
+  enum Place : unsigned char { Table, Derived, Inputs, Weights };
+  enum Piece : unsigned char { InputMatrix, RecurrentMatrix, InputBias, RecurrentBias, Projection, Pieces };
+  enum class Cell : unsigned char { Relu, Tanh, Lstm, Gru };
+
+  Cell cell;
+  Count layers, directions, inputs, hidden, outputs;
+  Count batch, steps, batchStride;  // the last in rows
+  bool isPacked;
+  Count widest, firstCell, firstVector, mostSteps;  // of a sequence's memory
+  int firstHidden, firstCells;                      // the buffers hx and cx, or -1
+  double unit, tiniest, largest, unitOfSums, errorOfTanh;
+};
+
 /// Those of one launch, which need none of each other's results.
 struct StageList {
   unsigned char stages[mostStages];

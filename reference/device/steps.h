@@ -3,6 +3,7 @@
 
 #include "alignment.h"
 #include "interpreter.h"
+#include "recurrence.h"
 #include "scan.h"
 
 namespace cudnncheck::reference {

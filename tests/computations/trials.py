@@ -11,7 +11,7 @@ import sys
 
 import torch
 
-from computations import attention, classic, graphs, products, through_pytorch
+from computations import attention, classic, graphs, products, recurrent, through_pytorch
 from computations.bench import Draw, RefusedError
 from support.harness import TESTS
 
@@ -27,6 +27,7 @@ FAMILIES = (
     classic.batch_norm,
 )
 FAMILIES += (classic.softmax, classic.pooling, classic.activation, products.gemm, products.lt_matmul, classic.ctc)
+FAMILIES += (recurrent.rnn,)
 THROUGH_PYTORCH = (through_pytorch.pytorch_attention, through_pytorch.pytorch_layers)  # `all` leaves them out
 
 

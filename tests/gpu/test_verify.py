@@ -22,6 +22,7 @@ VALID_CALLS = {
     "lt_matmul": 1200,
     "softmax": 800,
     "ctc": 500,
+    "rnn": 400,
     "pooling": 400,
     "activation": 400,
 }

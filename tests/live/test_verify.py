@@ -16,12 +16,12 @@ class OnTheCpu(Expectations, Case):
 
     def test_the_reference_agrees_with_pytorch_in_double(self):
         lines, covered = self.trials("all", "none", 12)
-        self.assertEqual([line["reported"] for line in lines], [{}] * 12)
-        self.assertEqual(covered["recomputed_calls"], 12 * 12)
+        self.assertEqual([line["reported"] for line in lines], [{}] * 13)
+        self.assertEqual(covered["recomputed_calls"], 13 * 12)
 
     def test_spoiled_results_are_caught(self):
         lines, _ = self.trials("all", "scattered,tile,stale_row,wrong_head", 2)
-        self.assertEqual([line["passed"] for line in lines], [[]] * 48)
+        self.assertEqual([line["passed"] for line in lines], [[]] * 52)
 
     def test_a_wrong_result_says_where_it_lies(self):
         self.assert_says(

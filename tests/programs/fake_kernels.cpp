@@ -14,8 +14,8 @@ using namespace cudnncheck::reference;
 
 namespace {
 
-constexpr std::string_view kernelNames[] = {"cudnncheck_scan", "cudnncheck_short_scan", "cudnncheck_align",
-                                            "cudnncheck_stages", "cudnncheck_compare"};
+constexpr std::string_view kernelNames[] = {"cudnncheck_scan",  "cudnncheck_short_scan", "cudnncheck_align",
+                                            "cudnncheck_recur", "cudnncheck_stages",     "cudnncheck_compare"};
 
 std::vector<std::function<void()>> queued;
 
@@ -84,12 +84,14 @@ CUresult cuLaunchKernel(CUfunction f, unsigned gridDimX, unsigned gridDimY, unsi
   const std::string_view kernel = kernelNames[reinterpret_cast<size_t>(f) - 1];
   const StageList list = kernel.ends_with("stages") ? *static_cast<StageList*>(kernelParams[1]) : StageList{};
   const Alignment loss = kernel.ends_with("align") ? *static_cast<Alignment*>(kernelParams[1]) : Alignment{};
+  const Network network = kernel.ends_with("recur") ? *static_cast<Network*>(kernelParams[1]) : Network{};
   return enqueue([=, run = *static_cast<Run*>(kernelParams[0])] {
     Scanned shared{};
     for (unsigned row = 0; row < gridDimY; ++row)
       for (Team team{0, 1, 0, gridDimX}; team.number < team.count; ++team.number) {
         if (kernel.ends_with("scan")) scanStep(run, team, shared);
         if (kernel.ends_with("align")) alignStep(run, loss, team);
+        if (kernel.ends_with("recur")) recurStep(run, network, team);
         if (kernel.ends_with("stages")) stageStep(run, list.stages[row], team);
         if (kernel.ends_with("compare")) compareStep(run, team, shared);
       }

@@ -47,6 +47,7 @@ MEDDLED(cudnnConvolutionForward)
 MEDDLED(cudnnCTCLoss)
 MEDDLED(cudnnCTCLoss_v8)
 MEDDLED(cudnnPoolingForward)
+MEDDLED(cudnnRNNForward)
 MEDDLED(cudnnSoftmaxBackward)
 MEDDLED(cudnnSoftmaxForward)
 #endif
