@@ -42,8 +42,9 @@ Session::Session(const Options& options, const ResultsFolder& resultsFolder, con
                                                            [this](const std::string& caveat) { addCaveat(caveat); }});
   if (!options.verifies()) return;
   verifier_ = std::make_unique<verify::Verifier>(
-      verify::Verifier::Options{options.verifyAll, listsCalls() || !options.trace.empty()}, symbolizer_,
-      [this](const Observation& seen) { observe(seen); });
+      verify::Verifier::Options{options.verifyAll, listsCalls() || !options.trace.empty(),
+                                options.saveData && !options.save.empty()},
+      symbolizer_, [this](const Observation& seen, const WrongCall* wrongCall) { observe(seen, wrongCall); });
 }
 
 void Session::announce(Binding& library) {

@@ -73,7 +73,7 @@ class Session final : PipelineHost {
   [[gnu::cold]] void investigate(CheckedCall& checked, Binding& library);
   void keepSearchesCurrent();
   void observe(const Event& event);
-  void observe(const Observation& seen);
+  void observe(const Observation& seen, const WrongCall* wrongCall);
   void finishVerifying();
   void record(std::string_view line);
   [[gnu::cold]] void stopIfAsked();
@@ -92,6 +92,7 @@ class Session final : PipelineHost {
   Recorder recorder_;
   Pipeline pipeline_;
   SavedFindings saved_;
+  const WrongCall* wrongCall_ = nullptr;  // for the finding of the observation that is being made
   FixSearch fixes_;
   std::atomic<std::chrono::steady_clock::time_point> nextReport_{};
   Mutex notingSearches_;

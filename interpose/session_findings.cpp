@@ -18,9 +18,10 @@ void Session::observe(const Event& event) {
   if (errors.anyNew) stopIfAsked();
 }
 
-void Session::observe(const Observation& seen) {
+void Session::observe(const Observation& seen, const WrongCall* wrongCall) {
   auto lock = recorder_.lock();
   recorder_.observation(seen);
+  wrongCall_ = wrongCall;
   const Pipeline::Errors errors = pipeline_.observe(seen);
   lock = {};
   if (errors.anyNew) stopIfAsked();
@@ -95,7 +96,10 @@ void Session::onNewFinding(const Finding& finding, const Call* call, size_t plac
   if (isPrinted) printToStderr(findingText(finding, wantsColour(options_.colour)));
   recorder_.flush();
   if (!isPrinted || options_.save.empty()) return;
-  if (const std::string where = saved_.add(finding, call, place); !where.empty()) printToStderr(noticeText(where));
+  const std::string where = options_.saveData && finding.rule == "wrong-result"
+                                ? saved_.addWithData(finding, wrongCall_, place)
+                                : saved_.add(finding, call, place);
+  if (!where.empty()) printToStderr(noticeText(where));
 }
 
 void Session::acknowledge(size_t place, const std::string& allowedBy) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <numeric>
 
 #include "checker/model/call.h"
 #include "checker/verify/observation.h"
@@ -19,6 +20,11 @@ struct BufferRole {
   bool hasPadding = false;        // which may hold anything
   bool isOwn = false;             // it lies in the memory of a recomputation
   std::vector<int32_t> contents;  // of such a one that the call has on the host
+
+  [[nodiscard]] int64_t byteOffsetOf(std::span<const int64_t> index) const {
+    return elementBytes(layout.type) *
+           std::inner_product(index.begin(), index.end(), layout.strides.begin(), int64_t{0});
+  }
 };
 
 struct ScalarRole {

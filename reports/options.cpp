@@ -105,6 +105,8 @@ constexpr std::array specs{
     switchOption<&Options::verify>("verify", "Scan results for NaNs, and hold samples of them against a reference",
                                    false),
     switchOption<&Options::verifyAll>("verify_all", "The same, recomputing samples of every call", false),
+    switchOption<&Options::saveData>(
+        "save_data", "Verify, and also save your data for a call whose result is wrong; needs save", false),
     switchOption<&Options::exactBounds>("exact_bounds",
                                         "Make PyTorch and JAX allocate each tensor by itself, to see overruns", false),
 };
@@ -182,6 +184,10 @@ bool Options::failsFor(const Finding& finding) const {
 
 bool Options::failsFor(const Report& report) const {
   return std::any_of(report.findings.begin(), report.findings.end(), [&](const Finding& f) { return failsFor(f); });
+}
+
+std::string_view Options::conflict() const {
+  return saveData && save.empty() ? "the option save_data needs the option save, which names the folder" : "";
 }
 
 void Options::resolvePathsFrom(const std::string& folder) {

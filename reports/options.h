@@ -32,12 +32,14 @@ struct Options {
   bool notes = false;
   bool exactBounds = false;
   bool deep = false;
-  bool verify = false, verifyAll = false;
+  bool verify = false, verifyAll = false, saveData = false;
   bool failOnWarnings = false;
   bool allowNoCalls = false;
   int64_t fixSeconds = 20;
 
-  [[nodiscard]] bool verifies() const { return verify || verifyAll; }
+  [[nodiscard]] bool verifies() const { return verify || verifyAll || saveData; }
+  /// Why these options do not go together; empty if they do.
+  [[nodiscard]] std::string_view conflict() const;
   /// The files that are written from the finished report.
   [[nodiscard]] std::array<std::string, 4> reportPaths() const { return {json, html, sarif, genSuppressions}; }
   /// For the exit status.

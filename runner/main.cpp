@@ -157,6 +157,7 @@ int dispatch(std::vector<std::string> words) {
   if (rules) return rulesCommand(ruleId, options.json, markdown);
   if (rnnLayout) return layout.run();
   if (run && program.empty()) throw UsageError("which program? cudnncheck run [OPTIONS] -- PROGRAM ARGS...");
+  if (!options.conflict().empty()) throw UsageError(std::string(options.conflict()));
   if (run) return runCommand(options, program);
   std::cerr << app.help();
   return BadUsage;

@@ -8,6 +8,8 @@ bool Recomputed::isLike(double again) const {
   return std::isfinite(got) ? std::fabs(again - got) <= tolerance : !std::isfinite(again);
 }
 
+bool Recomputed::isRight(double value) const { return std::fabs(value - expected) <= tolerance; }
+
 void Magnitudes::add(uint64_t run, double largest) {
   constexpr size_t mostPoints = 64;
   for (; (run - 1) / runsPerPoint >= mostPoints; runsPerPoint *= 2) {

@@ -21,6 +21,7 @@ struct Recomputed {
 
   /// Whether another run has given what the first did.
   [[nodiscard]] bool isLike(double again) const;
+  [[nodiscard]] bool isRight(double value) const;
 };
 
 /// What became of the worst element of a wrong result when its call was run again.

@@ -50,6 +50,8 @@ Session* startSession() {
   Options options;
   for (const std::string& problem : parseOptions(surroundings().options, options))
     printToStderr(noticeText(fmt::format("{}: {}", optionsVariable, problem)));
+  if (!options.conflict().empty())
+    printToStderr(noticeText(fmt::format("{}: {}", optionsVariable, options.conflict())));
   options.resolvePathsFrom(surroundings().workingFolder);
   const SlowStep slow;
   const bool leavesFiles = !(options.json + options.html + options.sarif + options.trace).empty();

@@ -15,6 +15,8 @@ class SavedFindings {
 
   /// At once, since the call may crash. Returns a sentence on where it is.
   std::string add(const Finding& finding, const Call* call, size_t place);
+  /// For a wrong result. `wrong` is null if its call was not kept.
+  std::string addWithData(const Finding& finding, const WrongCall* wrong, size_t place);
   /// For a call that has drawn any finding, once it has returned.
   void complete(const Call& call);
 
@@ -24,9 +26,10 @@ class SavedFindings {
     size_t place;
     trace::Excerpt excerpt;
     std::unique_ptr<OutputFile> trace, program;
+    std::string whyNoProgram;
   };
 
-  void write(Saved& saved);
+  void write(Saved& saved, const WrongCall* wrong = nullptr);
 
   std::string folder_;
   PipelineHost& host_;

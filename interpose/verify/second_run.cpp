@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <numeric>
-
 #include "calling/size_query.h"
 #include "checker/deep/uses.h"
 #include "checker/model/graph/execution.h"
@@ -42,6 +40,12 @@ class Scratch {
                                    stream_) == CUDA_SUCCESS;
   }
 
+  bool upload(const Replacement& input) {
+    return replace(*input.argument, std::ssize(input.bytes)) &&
+           DeviceCalls::get().copyToDevice(addressOf(*input.argument), input.bytes.data(), input.bytes.size(),
+                                           stream_) == CUDA_SUCCESS;
+  }
+
   [[nodiscard]] bool has(const Argument& argument) const { return addresses_.contains(&argument); }
   [[nodiscard]] uint64_t addressOf(const Argument& argument) const {
     return has(argument) ? addresses_.at(&argument) : argument.bits;
@@ -64,6 +68,7 @@ struct Rerun {
   CUstream stream;
   const reference::BufferRole& output;
   std::span<const int64_t> index;
+  std::span<const Replacement> replacements;
 
   [[nodiscard]] std::array<Word, maxParams> argumentsIn(const Scratch& scratch) const {
     std::array<Word, maxParams> words{};
@@ -103,6 +108,8 @@ struct Rerun {
       return std::nullopt;
     for (const BufferUse& use : usesOf(call))
       if ((use.isWritten || use.isScratch) && !scratch.has(*use.argument) && !scratch.copy(use)) return std::nullopt;
+    for (const Replacement& input : replacements)
+      if (!scratch.has(*input.argument) && !scratch.upload(input)) return std::nullopt;
     // cuDNN must not write to any memory of the program's.
     const auto isLeftOut = [&](const Operand& operand) {
       return operand.isWritten && operand.isLive() && !scratch.has(operand);
@@ -112,11 +119,10 @@ struct Rerun {
         !(runsPlan ? execute(scratch, variant) : forward(scratch, variant)))
       return std::nullopt;
 
-    const int64_t size = elementBytes(output.layout.type),
-                  offset = std::inner_product(index.begin(), index.end(), output.layout.strides.begin(), int64_t{0});
+    const int64_t size = elementBytes(output.layout.type);
     ScalarBytes value{0, static_cast<uint8_t>(size)};
     const DeviceCalls& calls = DeviceCalls::get();
-    if (calls.copyToHost(&value.bits, scratch.addressOf(buffer) + static_cast<uint64_t>(size * offset),
+    if (calls.copyToHost(&value.bits, scratch.addressOf(buffer) + static_cast<uint64_t>(output.byteOffsetOf(index)),
                          static_cast<size_t>(size), stream) != CUDA_SUCCESS ||
         calls.synchronize(stream) != CUDA_SUCCESS)
       return std::nullopt;
@@ -140,8 +146,7 @@ void tryOthers(const Rerun& rerun, int64_t engine, const Recomputed& worst, Seco
   const Clock::time_point deadline = Clock::now() + std::chrono::seconds(5);
   const auto isDoneAfter = [&](const Variant& variant, const std::string& name) {
     if (const std::optional<double> value = rerun.result(variant))
-      std::fabs(*value - worst.expected) <= worst.tolerance ? void(found.rightOther = name)
-                                                            : found.wrongOthers.push_back(name);
+      worst.isRight(*value) ? void(found.rightOther = name) : found.wrongOthers.push_back(name);
     return !found.rightOther.empty() || Clock::now() > deadline;
   };
   if (call.function->step == Step::Run) {
@@ -163,25 +168,43 @@ void tryOthers(const Rerun& rerun, int64_t engine, const Recomputed& worst, Seco
   }
 }
 
-}  // namespace
-
-std::optional<SecondRun> runAgain(const Call& call, Binding& library, const Job& job, const Observation& seen) {
+/// Does `work` with a Rerun and the worst element, if the call can be run again.
+template <class Work>
+void withRerun(const Call& call, Binding& library, const Job& job, const Observation& seen, const Work& work) {
   const reference::Reference& reference = job.bound->configuration->reference;
   const ObservedTensor* wrong = seen.wrongOutput();
-  if (!wrong || !wrong->worst || call.function->isLtMatmul() || reference.hasDropout || reference.isPadded)
-    return std::nullopt;
+  if (!wrong || !wrong->worst || call.function->isLtMatmul() || reference.hasDropout || reference.isPadded) return;
   const Recomputed& worst = *wrong->worst;
-  const Rerun rerun{call, library, fromWord<CUstream>(job.bound->stream),
-                    reference.buffers[static_cast<size_t>(wrong - seen.tensors.data())], worst.index};
-  if (hasChangedInput(*job.bound, rerun.output)) return std::nullopt;
+  Rerun rerun{call, library, fromWord<CUstream>(job.bound->stream),
+              reference.buffers[static_cast<size_t>(wrong - seen.tensors.data())], worst.index};
+  if (hasChangedInput(*job.bound, rerun.output)) return;
 
   const BesideCaptures besideCaptures;
   holdLastError(library);
-  std::optional<SecondRun> found;
-  if (const std::optional<double> value = rerun.result()) found = {*value};
-  if (found && worst.isLike(found->value)) tryOthers(rerun, seen.engine, worst, *found);
+  work(rerun, worst);
   discardLastError(library);
+}
+
+}  // namespace
+
+std::optional<SecondRun> runAgain(const Call& call, Binding& library, const Job& job, const Observation& seen) {
+  std::optional<SecondRun> found;
+  withRerun(call, library, job, seen, [&](const Rerun& rerun, const Recomputed& worst) {
+    if (const std::optional<double> value = rerun.result()) found = {*value};
+    if (found && worst.isLike(found->value)) tryOthers(rerun, seen.engine, worst, *found);
+  });
   return found;
+}
+
+bool isWrongAgainWith(std::span<const Replacement> inputs, const Call& call, Binding& library, const Job& job,
+                      const Observation& seen) {
+  bool isWrong = false;
+  withRerun(call, library, job, seen, [&](Rerun& rerun, const Recomputed& worst) {
+    rerun.replacements = inputs;
+    const std::optional<double> value = rerun.result();
+    isWrong = value && worst.isLike(*value) && !worst.isRight(*value);
+  });
+  return isWrong;
 }
 
 }  // namespace cudnncheck::verify

@@ -11,6 +11,7 @@
 #include "interpose/device/device_calls.h"
 #include "interpose/facts/driver.h"
 #include "interpose/verify/second_run.h"
+#include "interpose/verify/wrong_call.h"
 
 namespace cudnncheck::verify {
 namespace {
@@ -162,7 +163,10 @@ void Verifier::awaitResult(Entry& entry, const Call& call, Binding& library) {
   const HeldExceptions held;
   if (const reference::Outcome& outcome = entry.workplace->outcomeOf(entry.job);
       hasCome() && summaryOf(entry.job, outcome).hasWrongSample) {
-    entry.secondRun = runAgain(call, library, entry.job, observationOf(entry.job, outcome));
+    Observation seen = observationOf(entry.job, outcome);
+    entry.secondRun = seen.secondRun = runAgain(call, library, entry.job, seen);
+    if (options_.keepsWrongCalls && seen.wrongOutput())
+      entry.wrongCall = std::make_unique<WrongCall>(keepWrongCall(call, library, entry.job, seen));
   }
   const std::lock_guard lock(mutex_);
   schedule_.charge(Clock::now() - start);
@@ -209,13 +213,14 @@ void Verifier::collect(Entry& entry) {
     seen->secondRun = entry.secondRun;
     seen->gpu = entry.workplace->gpu();
   }
+  const std::unique_ptr<WrongCall> wrongCall = std::move(entry.wrongCall);
   std::unique_lock lock(mutex_);
   if (entry.state == State::Launched) countResult(entry, summary);
   entry.workplace->release(job);
   entry.job.bound.reset();
   ++oldest_;
   lock.unlock();
-  if (seen) listener_(*seen);
+  if (seen) listener_(*seen, wrongCall.get());
 }
 
 void Verifier::collect() {

@@ -1,6 +1,7 @@
 // The option verify. Kernels of ours follow each call on its stream, and later calls pick up what they have found.
 #pragma once
 
+#include "checker/verify/wrong_call.h"
 #include "interpose/facts/stacks/symbolizer.h"
 #include "interpose/verify/configurations.h"
 #include "interpose/verify/outcomes.h"
@@ -11,9 +12,9 @@ namespace cudnncheck::verify {
 class Verifier {
  public:
   struct Options {
-    bool recomputesAll, keepsMagnitudes;
+    bool recomputesAll, keepsMagnitudes, keepsWrongCalls;
   };
-  using Listener = std::function<void(const Observation&)>;
+  using Listener = std::function<void(const Observation&, const WrongCall*)>;  // the second may be null
 
   /// The listener hears of calls with a bad or a wrong output, in their order, under no lock.
   Verifier(Options options, Symbolizer& symbolizer, Listener listener);
@@ -47,6 +48,7 @@ class Verifier {
     Direction direction = Direction::Forward;
     bool followsFinding = false;
     std::optional<SecondRun> secondRun;
+    std::unique_ptr<WrongCall> wrongCall;
   };
 
   struct Runs {

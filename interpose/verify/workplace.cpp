@@ -244,6 +244,12 @@ bool Workplace::launch(const Job& job) {
   return false;
 }
 
+uint64_t Workplace::addressOfInput(const Job& job, size_t place) {
+  uint64_t address = job.bound->buffers[place].address;
+  forEachCopy(job, [&](size_t input, uint64_t copy, uint64_t /*bytes*/) { address = input == place ? copy : address; });
+  return address;
+}
+
 reference::Notice Workplace::noticeOf(const Job& job) const {
   const reference::Bits notice =
       std::atomic_ref(host_->notices[job.sequence % mostJobs]).load(std::memory_order_acquire);

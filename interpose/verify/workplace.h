@@ -49,6 +49,8 @@ class Workplace {
   [[nodiscard]] static bool keepInputs(const Job& job);
   [[nodiscard]] bool launch(const Job& job);
 
+  /// Of its copy, if the call has overwritten that buffer.
+  [[nodiscard]] static uint64_t addressOfInput(const Job& job, size_t place);
   [[nodiscard]] reference::Notice noticeOf(const Job& job) const;
   /// The largest finite magnitude in its first output, once it has a notice.
   [[nodiscard]] float largestOf(const Job& job) const;

@@ -47,8 +47,9 @@ struct Place {
   Count group, pick, position, counter;
 };
 
+template <class... OnLoad>
 PORTABLE Estimate resultOf(const Instruction& step, const Estimate* registers, const Run& run, const Groups& groups,
-                           const Stage& stage, const Place& at) {
+                           const Stage& stage, const Place& at, const OnLoad&... onLoad) {
   const Estimate a = registers[step.first], b = registers[step.second];
   switch (step.op) {
     case Op::Constant: return {step.number, 0};
@@ -66,6 +67,7 @@ PORTABLE Estimate resultOf(const Instruction& step, const Estimate* registers, c
       const double offset = a.value + b.value * step.number;
       if (!(offset >= 0 && offset < static_cast<double>(buffer.span)) || a.error + b.error != 0)
         return {0, notANumber()};
+      (onLoad(step.slot, static_cast<Count>(offset)), ...);
       return {elementAt(buffer, static_cast<Count>(offset)), 0};
     }
     case Op::Recall: {
@@ -93,7 +95,9 @@ PORTABLE Count threadsPerGroup(const Program& program, const Stage& stage) {
   return (stage.isPerPick ? program.checks[stage.check].picks : 1) * stage.kept * stage.outer * stage.shares;
 }
 
-OUTLINED void runThread(const Run& run, const Groups& groups, const Stage& stage, Count thread) {
+template <class... OnLoad>
+OUTLINED void runThread(const Run& run, const Groups& groups, const Stage& stage, Count thread,
+                        const OnLoad&... onLoad) {
   const Count positions = stage.kept * stage.outer,
               picks = stage.isPerPick ? groups.program->checks[stage.check].picks : 1;
   const Count item = thread / stage.shares;
@@ -107,7 +111,7 @@ OUTLINED void runThread(const Run& run, const Groups& groups, const Stage& stage
       if (next == stage.loop && stage.fold != Fold::Sample && !stage.isGuardInLoop && registers[stage.guard].value == 0)
         return;
       const Instruction step = groups.program->instructions[next];
-      registers[step.result] = resultOf(step, registers, run, groups, stage, at);
+      registers[step.result] = resultOf(step, registers, run, groups, stage, at, onLoad...);
     }
     const Estimate term = registers[stage.term], guard = registers[stage.guard];
     if (stage.fold == Fold::Sample) {
@@ -133,10 +137,13 @@ OUTLINED void runThread(const Run& run, const Groups& groups, const Stage& stage
   addTo(cell.squares, own.squares);
 }
 
-PORTABLE void runStage(const Run& run, const Groups& groups, const Stage& stage, const Team& team) {
+/// `onLoad`, if there is one, hears the buffer and the offset of each element that is read.
+template <class... OnLoad>
+PORTABLE void runStage(const Run& run, const Groups& groups, const Stage& stage, const Team& team,
+                       const OnLoad&... onLoad) {
   const Count threads = groups.count * threadsPerGroup(*groups.program, stage);
   for (Count thread = team.number * team.size + team.thread; thread < threads; thread += team.count * team.size)
-    runThread(run, groups, stage, thread);
+    runThread(run, groups, stage, thread, onLoad...);
 }
 
 }  // namespace cudnncheck::reference

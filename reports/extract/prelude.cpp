@@ -85,6 +85,53 @@ std::vector<cudnnBackendDescriptor_t> blankDescriptors(cudnnBackendDescriptorTyp
   return descriptors;
 }
 )"},
+    {"openInputs(", R"(
+void require(bool holds, const char* complaint) {
+  if (!holds) std::fprintf(stderr, "%s\n", complaint), std::exit(2);
+}
+
+std::FILE* openInputs(int argc, char** argv) {
+  std::FILE* const file = argc == 2 ? std::fopen(argv[1], "rb") : nullptr;
+  require(file != nullptr, "Give the path of the .data file that came with this program.");
+  return file;
+}
+
+// An input is a list of runs, each an offset, a length and its bytes. Inputs may overlap, so a zero changes nothing.
+void load(std::FILE* file, Pointer buffer, size_t bytes) {
+  const char* const damaged = "The .data file is cut short, or belongs to another program.";
+  std::vector<unsigned char> contents(bytes);
+  CHECK(cudaMemcpy(contents.data(), buffer, bytes, cudaMemcpyDefault));
+  for (uint64_t run[2] = {0, 1}; run[1] != 0;) {
+    require(std::fread(run, sizeof run, 1, file) == 1 && run[0] <= bytes && run[1] <= bytes - run[0], damaged);
+    for (uint64_t place = run[0]; place < run[0] + run[1]; ++place) {
+      const int byte = std::fgetc(file);
+      require(byte != EOF, damaged);
+      contents[place] |= byte;
+    }
+  }
+  CHECK(cudaMemcpy(buffer, contents.data(), bytes, cudaMemcpyDefault));
+  CHECK(cudaDeviceSynchronize());
+}
+
+double numberAt(Pointer element, int exponentBits, int fractionBits) {
+  uint64_t bits = 0;
+  require(cudaMemcpy(&bits, element, (1 + exponentBits + fractionBits) / 8, cudaMemcpyDefault) == cudaSuccess,
+          "The result cannot be read.");
+  const int top = (1 << exponentBits) - 1, exponent = bits >> fractionBits & top;
+  const double fraction = std::ldexp(bits & ((uint64_t{1} << fractionBits) - 1), -fractionBits);
+  const double size = exponent == top ? (fraction == 0 ? INFINITY : NAN)
+                      : exponent == 0 ? std::ldexp(fraction, 1 - top / 2)
+                                      : std::ldexp(1 + fraction, exponent - top / 2);
+  return bits >> (exponentBits + fractionBits) ? -size : size;
+}
+
+int judge(const char* index, double result, double reference, double tolerance) {
+  const bool isRight = std::fabs(result - reference) <= tolerance;
+  std::printf("Element %s is %.9g. It should be %.9g, within %.3g: %s.\n", index, result, reference, tolerance,
+              isRight ? "right" : "WRONG");
+  return isRight ? 0 : 1;
+}
+)"},
 };
 
 }  // namespace

@@ -4,6 +4,7 @@
 
 #include "checker/model/describe.h"
 #include "checker/model/graph/describe_graph.h"
+#include "reports/extract/data.h"
 #include "reports/extract/prelude.h"
 #include "reports/extract/statements.h"
 #include "reports/trace_reader.h"
@@ -17,8 +18,11 @@ bool isAmong(std::string_view rule, std::initializer_list<std::string_view> rule
 
 void refuseWhatCallsCannotShow(const Finding& finding) {
   const std::string& rule = finding.rule;
-  if (isAmong(rule, {"first-non-finite", "index-out-of-range"}))
+  if (isAmong(rule,
+              {"first-non-finite", "index-out-of-range", "invalid-input-data", "non-finite-input", "result-overflows"}))
     throw CannotRebuild("it depends on the values in the program's buffers, which are not copied");
+  if (rule == "wrong-result")
+    throw CannotRebuild("it depends on the values in the program's buffers, which only the option save_data keeps");
   if (isAmong(rule, {"kernel-pointer", "kernel-fault", "context-broken"}))
     throw CannotRebuild("it depends on a kernel that a trace does not hold");
   if (isAmong(rule, {"wrong-tensor-type", "wrong-tensor-layout", "address-of-freed-tensor"}))
@@ -57,11 +61,13 @@ void setTheScene(const Call& call, const Finding& finding, Statements& out) {
   for (const std::string& buffer : out.freed()) out.add(fmt::format("CHECK(cudaFree({}));", buffer));
 }
 
-void addGuiltyCall(const SlicedCall& step, const Finding& finding, bool hasReturned, Statements& out) {
+void addGuiltyCall(const SlicedCall& step, const Finding& finding, bool hasReturned, const WrongCall* wrong,
+                   Statements& out) {
   const Call& call = step.call;
   out.addBlankLine();
   const std::string expression = out.callOf(step);
   setTheScene(call, finding, out);
+  if (wrong) addLoading(*wrong, call, out);
   out.addBlankLine();
   if (finding.rule == "handle-shared-by-threads") {
     out.add("const auto work = [&] {");
@@ -73,28 +79,33 @@ void addGuiltyCall(const SlicedCall& step, const Finding& finding, bool hasRetur
   out.add(fmt::format("const auto outcome = {};", expression));
   out.add(fmt::format(R"(std::printf("{}: %s\n", nameOf(outcome));)", call.function->name));
   if (call.function->launchesWork()) out.add("CHECK(cudaDeviceSynchronize());");
+  if (wrong) return addJudging(*wrong, call, out);
   out.add("return outcome == 0 ? 0 : 1;");
 }
 
-std::string headingOf(const Call& call, const Finding& finding) {
+std::string commandFor(const Finding& finding) {
   const bool needsDeep =
       isAmong(finding.rule, {"never-written", "changed-since-forward", "stream-race", "stream-destroyed"});
+  return fmt::format("cudnncheck run {}./repro", needsDeep                            ? "--deep "
+                                                 : finding.severity == Severity::Note ? "--notes "
+                                                                                      : "");
+}
+
+std::string headingOf(const Call& call, const Finding& finding, bool hasData) {
   const bool usesBlas = call.function->api == Api::Cublas;
   return fmt::format(
-      "// Shows {} in {}{}.\n// Written by cudnncheck from a run with {} {}. All buffers hold zeros.\n//\n"
-      "//   nvcc -g -Xcompiler -Wno-deprecated-declarations repro.cpp -o repro -lcudnn{}\n//   cudnncheck run "
-      "{}./repro\n",
+      "// Shows {} in {}{}.\n// Written by cudnncheck from a run with {} {}. {}\n//\n"
+      "//   nvcc -g -Xcompiler -Wno-deprecated-declarations repro.cpp -o repro -lcudnn{}\n//   {}\n",
       finding.rule, call.function->name, finding.arguments.empty() ? "" : ", for " + joinedWithAnd(finding.arguments),
-      call.library(), versionName(call.version), usesBlas ? " -lcublas" : "",
-      needsDeep                            ? "--deep "
-      : finding.severity == Severity::Note ? "--notes "
-                                           : "");
+      call.library(), versionName(call.version),
+      hasData ? "It exits with 1 if the result is wrong." : "All buffers hold zeros.", usesBlas ? " -lcublas" : "",
+      hasData ? "./repro repro.data" : commandFor(finding));
 }
 
 }  // namespace
 
-std::string programFor(const Finding& finding, std::istream& trace, const std::string& name) {
-  refuseWhatCallsCannotShow(finding);
+std::string programFor(const Finding& finding, std::istream& trace, const std::string& name, const WrongCall* wrong) {
+  if (!wrong) refuseWhatCallsCannotShow(finding);
   Slicer slicer(finding);
   bool hasReturned = true;
   trace::check(
@@ -117,8 +128,9 @@ std::string programFor(const Finding& finding, std::istream& trace, const std::s
     const std::string expression = out.callOf(*step);
     out.add(fmt::format("CHECK({});", expression));
   }
-  addGuiltyCall(*steps.back(), finding, hasReturned, out);
-  return fmt::format("{}{}\nint main() {{\n{}}}\n", headingOf(guilty, finding), preludeFor(out.text()), out.text());
+  addGuiltyCall(*steps.back(), finding, hasReturned, wrong, out);
+  return fmt::format("{}{}\nint main({}) {{\n{}}}\n", headingOf(guilty, finding, wrong != nullptr),
+                     preludeFor(out.text()), wrong ? "int argc, char** argv" : "", out.text());
 }
 
 }  // namespace cudnncheck::extract

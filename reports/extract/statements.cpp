@@ -170,7 +170,8 @@ std::string Statements::hostArrayOf(const SlicedCall& step, const Param& param) 
   if (call.function->isBackend()) return attributeArrayOf(step, param);
   if (std::ssize(call[param].values) * sizeOf(param.element) < call[param].bytes)
     throw CannotRebuild(fmt::format("{} was too long to be recorded, or could not be read", param.name.text()));
-  if (param.isCalled(arg::labels)) return arrayLiteral(param.element, {}, standInLabels(call));
+  if (param.isCalled(arg::labels) && finding_.rule != "wrong-result")
+    return arrayLiteral(param.element, {}, standInLabels(call));
   if (!param.listsSteps()) return arrayLiteral(param.element, param.enumType, call[param].values);
   std::vector<std::string> descriptors;
   for (const int64_t address : call[param].values)

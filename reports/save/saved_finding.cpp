@@ -57,7 +57,7 @@ Excerpt excerptFor(const Finding& finding, const Call* call, Checker& checker) {
 }
 
 SavedFiles savedFiles(Finding finding, size_t place, const Excerpt& excerpt, const Report& report,
-                      const std::function<Stack(Site)>& framesAt) {
+                      const std::function<Stack(Site)>& framesAt, const WrongCall* wrong) {
   Process process = report.processes.front();
   process.worldSize = 0;  // the ranks that have no finding leave no file, and are not to be missed
   finding.call = finding.rule == noPlanFound.id ? 0 : excerpt.lastNumber();
@@ -69,9 +69,9 @@ SavedFiles savedFiles(Finding finding, size_t place, const Excerpt& excerpt, con
   files.trace += excerpt.lines();
   try {
     std::istringstream input(files.trace);
-    files.program = extract::programFor(finding, input, files.stem);
-  } catch (const extract::CannotRebuild&) {
-    files.program.clear();  // `extract` says why
+    files.program = extract::programFor(finding, input, files.stem, wrong);
+  } catch (const extract::CannotRebuild& refusal) {
+    files.whyNoProgram = refusal.what();
   }
   return files;
 }

@@ -96,7 +96,7 @@ def attention(draw):
         else:
             dims = [size if stride else 1 for size, stride in zip(*layout, strict=True)]
             tensor = draw.fill(draw.strided(dims, layout[1], TYPES[part["TENSOR_DATA_TYPE"][0]]))
-            tensors[uid] = tensor.mT if is_backward and uid in (K, V) else tensor
+            tensors[uid] = tensor.mT if uid in (K, V) and tensor.stride(3) != 1 else tensor  # as a matmul takes it
             pointers[uid] = at(tensors[uid])
 
     def spread(heads):

@@ -3,6 +3,7 @@
 import contextlib
 import ctypes as c
 import itertools
+import json
 import math
 import sys
 
@@ -11,6 +12,7 @@ import torch
 from computations import attention, bench, classic, graphs
 from computations.bench import Computation, Draw, cudnn, scalar
 from computations.classic import both, calling
+from computations.trials import own_caller
 
 
 def first_that(is_wanted, family):
@@ -125,6 +127,37 @@ def idle_algorithm():
     )
     c.c_uint64.in_dll(cudnn.library, "idleAlgorithm").value = 1
     computation.run()
+
+
+def idle_pointwise_convolution():
+    """An element of y depends on 64 elements of x and as many of w."""
+    draw = Draw(0, is_plain=True)
+    x, w, y = (draw.tensor(dims, torch.float) for dims in ([4, 64, 16, 16], [32, 64, 1, 1], [4, 32, 16, 16]))
+    settings = cudnn.descriptor(
+        "Convolution", "SetConvolutionNdDescriptor", 2, [0, 0], [1, 1], [1, 1], "CROSS_CORRELATION", "DATA_FLOAT"
+    )
+    layout = cudnn.descriptor("Filter", "SetFilterNdDescriptor", "DATA_FLOAT", "TENSOR_NCHW", 4, list(w.shape))
+    one, zero = scalar(1, x.dtype), scalar(0, x.dtype)
+    call = calling("ConvolutionForward", one, *both(x), layout, bench.at(w), settings, 0, None, 0, zero, *both(y))
+    c.c_uint64.in_dll(cudnn.library, "idleAlgorithm").value = 0
+    Computation(call, [y], lambda: [y]).run(lambda: y.fill_(100))
+    print(json.dumps({"x": x.tolist(), "w": w.tolist()}))
+
+
+def spoiled_in_place():
+    """Each call should leave its tensor as it is, and so a library that does nothing is right."""
+    draw = Draw(0, is_plain=True)
+    relu = cudnn.descriptor("Activation", "SetActivationDescriptor", "ACTIVATION_RELU", "PROPAGATE_NAN", 0)
+    for dtype in (torch.half, torch.bfloat16, torch.float, torch.double):
+        x = draw.tensor([2, 4, 6, 8], dtype, kind="positive")
+        call = calling("ActivationForward", relu, scalar(1, dtype), *both(x), scalar(0, dtype), *both(x))
+        own_caller(spoiled_in_place, dtype)(Computation(call, [x], lambda x=x: [x]).run, lambda x=x: x.add_(1))
+
+
+def spoiled_in_the_second_run():
+    _, layer, _ = two_layers()
+    layer.run()
+    layer.run(lambda: layer.outputs[0].add_(1))
 
 
 globals()[sys.argv[1]]()

@@ -6,7 +6,9 @@ import unittest
 from concurrent.futures import ThreadPoolExecutor
 
 from computations.expectations import Expectations
-from support.harness import WORKERS, Case, needs_gpu
+from computations.saved_data import SavedData
+from support.extraction import ExtractionCase
+from support.harness import WORKERS, needs_gpu
 
 # Fewer where cuDNN compiles a kernel for each.
 VALID_CALLS = {
@@ -31,7 +33,7 @@ PROCESSES = 3 * WORKERS
 
 @needs_gpu
 @unittest.skipUnless(importlib.util.find_spec("torch"), "needs torch")
-class OnTheGpu(Expectations, Case):
+class OnTheGpu(Expectations, SavedData, ExtractionCase):
     python = sys.executable
 
     def test_valid_calls_draw_no_false_alarm(self):

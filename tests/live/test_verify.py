@@ -3,13 +3,15 @@
 import unittest
 
 from computations.expectations import Expectations
-from support.harness import Case, built, has_gpu, serious
+from computations.saved_data import SavedData
+from support.extraction import ExtractionCase
+from support.harness import built, has_gpu, serious
 from support.pythons import pythons_with
 
 
 @unittest.skipIf(has_gpu(), "tests/gpu/test_verify.py has the same on a GPU")
 @unittest.skipUnless(built("libmeddling_cublas.so").exists(), "needs cuBLAS")
-class OnTheCpu(Expectations, Case):
+class OnTheCpu(Expectations, SavedData, ExtractionCase):
     @classmethod
     def setUpClass(cls):
         cls.python = pythons_with("torch")[-1]
@@ -18,6 +20,10 @@ class OnTheCpu(Expectations, Case):
         lines, covered = self.trials("all", "none", 12)
         self.assertEqual([line["reported"] for line in lines], [{}] * 13)
         self.assertEqual(covered["recomputed_calls"], 13 * 12)
+
+    def test_it_agrees_on_every_recorded_graph_of_attention(self):
+        (line,), _ = self.trials("attention", "none", 40)
+        self.assertEqual(line["reported"], {})
 
     def test_spoiled_results_are_caught(self):
         lines, _ = self.trials("all", "scattered,tile,stale_row,wrong_head", 2)
