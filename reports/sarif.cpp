@@ -83,7 +83,7 @@ class SarifWriter {
 
 std::string reportSarif(const Report& report, const std::string& root) {
   const std::vector<const Rule*>& all = catalog().rules;
-  Json rules = Json::array(), results = Json::array(), notices = Json::array();
+  Json rules = Json::array(), results = Json::array(), suppressed = Json::array(), notices = Json::array();
   for (const Rule* rule : all)
     rules.push_back({{"id", rule->id},
                      {"shortDescription", sarifMessage(rule->title)},
@@ -91,9 +91,11 @@ std::string reportSarif(const Report& report, const std::string& root) {
                      {"help", sarifMessage(fmt::format("{} Source: {}.", rule->explanation, rule->source))},
                      {"defaultConfiguration", {{"level", severityName(rule->severity)}}}});
   const SarifWriter writer(root);
+  // GitHub's code scanning ignores a result's `suppressions`, and would show it as an open alert.
   for (const Finding& finding : report.findings)
-    results.push_back(writer.result(
-        finding, static_cast<size_t>(std::find(all.begin(), all.end(), findRule(finding.rule)) - all.begin())));
+    (finding.isSuppressed() ? suppressed : results)
+        .push_back(writer.result(
+            finding, static_cast<size_t>(std::find(all.begin(), all.end(), findRule(finding.rule)) - all.begin())));
   for (const std::string& sentence : remarksOn(report))
     notices.push_back({{"level", "note"}, {"message", sarifMessage(sentence)}});
   Json run{{"tool", {{"driver", {{"name", "cudnncheck"}, {"version", CUDNNCHECK_VERSION}, {"rules", rules}}}}},
@@ -102,6 +104,7 @@ std::string reportSarif(const Report& report, const std::string& root) {
            {"originalUriBaseIds",
             {{"SRCROOT", {{"uri", "file://" + percentEncoded((std::filesystem::path(root) / "").string())}}}}},
            {"results", results}};
+  if (!suppressed.empty()) run["properties"]["suppressedResults"] = suppressed;
   if (!report.foundInJob.empty()) run["properties"][std::string(foundInJobKey)] = report.foundInJob;
   return dump({{"$schema", "https://json.schemastore.org/sarif-2.1.0.json"},
                {"version", "2.1.0"},

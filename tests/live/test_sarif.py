@@ -14,7 +14,8 @@ class Sarif(Case):
         self.cudnncheck("report", "--sarif", "r.sarif", "--suppressions", "s", "t.trace")
         log = self.read_report("r.sarif")
         (run,) = log["runs"]
-        overrun, scalar = run["results"][:2]
+        overrun, (scalar,) = run["results"][0], run["properties"]["suppressedResults"]
+        self.assertNotIn("wrong-scalar-type", [result["ruleId"] for result in run["results"]])
         self.assertEqual((log["version"], overrun["level"]), ("2.1.0", "error"))
         self.assertEqual(run["tool"]["driver"]["rules"][overrun["ruleIndex"]]["id"], "buffer-too-small")
         place = {"artifactLocation": {"uri": quote("a b/{0}#.cpp"), "uriBaseId": "SRCROOT"}}
