@@ -49,6 +49,16 @@ bool answersSizes(const Function& query) {
   });
 }
 
+/// A layer is known by its filter and its window. There are few algorithms, so one that was written into the program is
+/// often what some other layer's search has answered.
+uint64_t choiceKey(const Call& call, int64_t algorithm) {
+  uint64_t key = mixed(static_cast<uint64_t>(call.function->pass), algorithm);
+  if (const Tensor* filter = call.tensor(arg::wDesc)) key = mixed(key, filter->dims);
+  if (const auto* c = call.get<Convolution>(arg::convDesc))
+    key = mixed(mixed(mixed(key, c->padding), c->strides), c->dilation);
+  return key;
+}
+
 }  // namespace
 
 class History::Access {
@@ -161,7 +171,7 @@ void History::recordSearch(const Call& call, Verdict& verdict) {
   rest.noteChange();
   tooManySearches_ |= searches_.size() >= mostRemembered;
   if (tooManySearches_) return;
-  searches_[verdict.convolution] = firstChoices_[{call.function->pass, results[AlgorithmId]}] = search;
+  searches_[verdict.convolution] = firstChoices_[choiceKey(call, results[AlgorithmId])] = search;
 }
 
 void History::recordWeightQuery(const Call& call, Verdict& verdict) {
@@ -219,7 +229,7 @@ AlgorithmSearch History::algorithmSearch(const Call& call, uint64_t convolution)
   const Access rest(*this);
   if (tooManySearches_ || searches_.empty()) return {};
   if (PastCall same = foundIn(searches_, convolution)) return {std::move(same), true};
-  return {foundIn(firstChoices_, {call.function->pass, call.integer(arg::algo)})};
+  return {foundIn(firstChoices_, choiceKey(call, call.integer(arg::algo)))};
 }
 
 std::vector<WeightQuery> History::weightQueries() const {

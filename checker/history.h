@@ -76,7 +76,8 @@ class History {
   [[nodiscard]] Trail trail(uint64_t address) const;
   /// The latest call of the size argument's query that gave this very size.
   [[nodiscard]] PastCall queryThatGave(const Param& size, int64_t bytes) const;
-  /// The search for this convolution's very descriptors, or else the latest one that put its algorithm first.
+  /// The search for this convolution's very descriptors, or else the latest one for its layer that put its algorithm
+  /// first.
   [[nodiscard]] AlgorithmSearch algorithmSearch(const Call& call, uint64_t convolution) const;
   [[nodiscard]] std::vector<WeightQuery> weightQueries() const;
 
@@ -114,7 +115,7 @@ class History {
 
   std::unordered_map<uint64_t, PastCall> sizes_;  // by the result and its value
   std::unordered_map<uint64_t, PastCall> searches_;
-  std::map<std::pair<Pass, int64_t>, PastCall> firstChoices_;
+  std::unordered_map<uint64_t, PastCall> firstChoices_;
   std::vector<WeightQuery> weightQueries_;
   // Rules conclude from what was never asked, so these two are given up for good once they overflow.
   bool tooManySearches_ = false, tooManyNetworks_ = false;

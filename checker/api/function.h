@@ -122,6 +122,7 @@ struct alignas(64) Param {
   Name extent;                      // the descriptor, byte count or element count that sizes the pointer
   Name returnedCount;               // the result that tells how much of a result array was written
   Name beta;                        // the scale that, unless 0, makes an output an input too
+  Name weight;                      // the scale that, if 0, makes an input's contents irrelevant
   std::vector<Name> inPlaceWith;    // inputs that may be this very tensor
   std::string_view enumType;        // the header's typedef, also for arrays and results of enums
   std::vector<DataType> types;      // those that a setter takes, if not all

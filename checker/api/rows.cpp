@@ -39,6 +39,7 @@ Spec Spec::within(double least, double most) const {
 }
 Spec Spec::of(RowName extent) const { return with(*this, &Param::extent, extent); }
 Spec Spec::shaped(ShapeRule rule) const { return with(*this, &Param::shape, rule); }
+Spec Spec::weightedBy(RowName scale) const { return with(*this, &Param::weight, scale); }
 Spec Spec::upTo(RowName returnedCount) const { return with(*this, &Param::returnedCount, returnedCount); }
 Spec Spec::inPlace(std::initializer_list<RowName> inputs) const {
   return with(*this, &Param::inPlaceWith, std::vector<Name>(inputs.begin(), inputs.end()));

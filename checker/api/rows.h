@@ -53,6 +53,7 @@ class Spec {
   [[nodiscard]] Spec of(RowName extent) const;
   [[nodiscard]] Spec shaped(ShapeRule rule) const;
   [[nodiscard]] Spec upTo(RowName returnedCount) const;
+  [[nodiscard]] Spec weightedBy(RowName scale) const;
   [[nodiscard]] Spec inPlace(std::initializer_list<RowName> inputs) const;
   [[nodiscard]] Spec aligned(AlignmentRule rule) const;
   [[nodiscard]] Spec used(ObjectUse use) const;

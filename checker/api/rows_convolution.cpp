@@ -132,10 +132,10 @@ Rows convolution() {
               {xDesc, wDesc, conv, yDesc, choice("algo", forwardAlgo), sizeResult()}),
       computes("cudnnConvolutionForward", {alpha(), xDesc, x, wDesc, w, conv, choice("algo", forwardAlgo), work,
                                            workSize, beta(), yDesc, blended("y")}),
-      computes(
-          "cudnnConvolutionBiasActivationForward",
-          {alpha("alpha1"), xDesc, x, wDesc, w, conv, choice("algo", forwardAlgo), work, workSize, beta("alpha2"),
-           tensor("zDesc"), in("z"), tensor("biasDesc"), in("bias"), activation(), yDesc, out("y").inPlace({"z"})}),
+      computes("cudnnConvolutionBiasActivationForward",
+               {alpha("alpha1"), xDesc, x, wDesc, w, conv, choice("algo", forwardAlgo), work, workSize, beta("alpha2"),
+                tensor("zDesc"), in("z").weightedBy("alpha2"), tensor("biasDesc"), in("bias"), activation(), yDesc,
+                out("y").inPlace({"z"})}),
 
       queries("cudnnGetConvolutionBackwardDataAlgorithmMaxCount", {result("count")}),
       queries("cudnnGetConvolutionBackwardDataAlgorithm_v7",

@@ -109,7 +109,8 @@ Rows tensors() {
             enumResult("opTensorNanOpt", "cudnnNanPropagation_t")}),
       computes("cudnnOpTensor", {op, alpha("alpha1"), aDesc, a, beta("alpha2").usedIf(isBinaryOperation),
                                  tensor("bDesc").usedIf(looksAtSecondDescriptor),
-                                 in("B").as("b").usedIf(isBinaryOperation), beta(), cDesc, blendedC.inPlace({"A"})}),
+                                 in("B").as("b").usedIf(isBinaryOperation).weightedBy("alpha2"), beta(), cDesc,
+                                 blendedC.inPlace({"A"})}),
 
       creates("cudnnCreateReduceTensorDescriptor", reduce),
       destroys("cudnnDestroyReduceTensorDescriptor", reduce),

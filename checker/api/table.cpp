@@ -52,7 +52,7 @@ void resolveReferences(Function& function) {
     else if (param.role == Role::DeviceData && !param.shape)
       param.extentIndex = static_cast<int8_t>(ownDescriptor(function, param).index);
     for (const Name other : param.inPlaceWith) param.inPlaceMask |= uint64_t{1} << function.param(other).index;
-    for (const Name other : {param.beta, param.returnedCount})
+    for (const Name other : {param.beta, param.weight, param.returnedCount})
       if (other && !function.find(other)) badRow(function, "has no parameter", other.text());
   }
 }

@@ -28,6 +28,7 @@ bool isRead(const Call& call, const Param& param, const BufferUse& use) {
   constexpr int64_t accumulates = 0;                            // CUDNN_WGRAD_MODE_ADD
   if (call.function->purpose == Purpose::Search) return false;  // it only takes the time
   if (param.beta) return scalarValue(call, call.param(param.beta)).value_or(0) != 0;
+  if (param.weight) return scalarValue(call, call.param(param.weight)) != 0.0;
   if (use.isScratch && param.writes()) return use.saved == SavedForBackward::Used;
   if (param.writes() && call.has(arg::addGrad)) return call.integer(arg::addGrad) == accumulates;
   // With a factor of 1 the old running statistics get no weight, and that is how a first call is meant to be made.
@@ -54,6 +55,18 @@ BufferUse useOf(const Call& call, const Param& param) {
   return use;
 }
 
+/// A second operand that is scaled by 0 only fills its place, as when PyTorch fuses a convolution with a ReLU.
+bool isRead(const Graph& graph, const GraphTensor& tensor) {
+  bool isScaledAway = false;
+  for (const Operation& operation : graph.operations)
+    for (const Port& port : operation.ports) {
+      if (graph.tensors[port.tensor].uid != tensor.uid) continue;
+      isScaledAway = operation.settings.number(Attribute::PointwiseAlpha2, 1) == 0 && &port == operation.port("BDESC");
+      if (!isScaledAway) return !tensor.isWritten;
+    }
+  return !isScaledAway && !tensor.isWritten;
+}
+
 /// Masks, lengths and pages make a graph skip parts of its tensors.
 bool skipsParts(const Graph& graph) {
   return graph.attention || !graph.isUnderstood ||
@@ -75,8 +88,9 @@ std::vector<BufferUse> usesOf(const Call& call) {
     const GraphTensor* tensor = operand.tensor;
     if (!isLiveBuffer(operand) || (tensor && (tensor->isByValue || tensor->mayOverlap))) continue;
     const bool isScratch = isWorkspace(call, operand);
-    uses.push_back({&operand, nameOf(call, operand), layoutOf(call, operand), tensor && !tensor->isWritten,
-                    isScratch || (tensor && tensor->isWritten), isScratch, isPadded});
+    uses.push_back({&operand, nameOf(call, operand), layoutOf(call, operand),
+                    tensor && call.graph && isRead(*call.graph, *tensor), isScratch || (tensor && tensor->isWritten),
+                    isScratch, isPadded});
   }
   return uses;
 }

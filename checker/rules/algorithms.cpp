@@ -10,7 +10,7 @@ constexpr Rule chosenElsewhere{
     "An algorithm is used with other descriptors or another math type than it was chosen for",
     "A search's answer holds for the descriptors that it was given, and each entry has a math type that must be set "
     "on the convolution descriptor. This is an error if cuDNN refuses the call. If it runs, it may only be slower, and "
-    "this is a note.",
+    "this is a note. Only a search with the same filter shape, padding, stride and dilation is taken for the source.",
     "cuDNN API reference: cudnnConvolutionFwdAlgoPerf_t, cudnnFindConvolutionForwardAlgorithm"};
 
 /// The math type that the search gave with the call's algorithm, unless it also gave the call's own.

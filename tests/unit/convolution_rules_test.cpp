@@ -132,6 +132,10 @@ TEST_CASE("an algorithm belongs to the descriptors and the math type of its sear
   s.run(search, layer(s) | answer(fft));
   QUIET("algorithm-chosen-elsewhere", s.run(forward, layer(s) | Named{{"algo", fft}}));
   QUIET("algorithm-chosen-elsewhere", s.run(forward, layer(s, 3)));
+  const Named otherLayer =
+      layer(s) | Named{{"algo", fft}, {"wDesc", s.filter({6, 8, 3, 3})}, {"yDesc", s.tensor({2, 6, 16, 16})}};
+  QUIET("algorithm-chosen-elsewhere", s.run(forward, otherLayer));
+  CHECK(summary(s.run(forward, otherLayer, notSupported)) == "call-failed()");
   const Found accepted = s.run(forward, layer(s, 3) | Named{{"algo", fft}});
   FIRES("algorithm-chosen-elsewhere", "algo", accepted);
   CHECK(summary(accepted).empty());

@@ -67,6 +67,59 @@ TEST_CASE("memory must be written before it is read") {
   QUIET("never-written", s.copy(anywhere));
 }
 
+TEST_CASE("an input that is scaled by zero need not be written") {
+  DeepScene s;
+  const auto fused = [&](const Argument& alpha2) {
+    const Argument y = s.fresh();
+    return s.run("cudnnConvolutionBiasActivationForward",
+                 {{"xDesc", s.floats},
+                  {"x", s.written()},
+                  {"wDesc", s.filter({4, 4, 1, 1})},
+                  {"w", s.written()},
+                  {"convDesc", s.convolution(0)},
+                  {"alpha2", alpha2},
+                  {"zDesc", s.floats},
+                  {"z", y},
+                  {"biasDesc", s.tensor({1, 4, 1, 1})},
+                  {"bias", s.written()},
+                  {"activationDesc", s.descriptor("Activation", "cudnnSetActivationDescriptor", {1, 0, 0.0})},
+                  {"yDesc", s.floats},
+                  {"y", y}});
+  };
+  QUIET("never-written", fused(s.zero));
+  FIRES("never-written", "z", fused(s.one));
+
+  const auto added = [&](const Argument& alpha2) {
+    return s.run("cudnnOpTensor", {{"opTensorDesc", s.descriptor("OpTensor", "cudnnSetOpTensorDescriptor", {0, 0, 0})},
+                                   {"aDesc", s.floats},
+                                   {"A", s.written()},
+                                   {"alpha2", alpha2},
+                                   {"bDesc", s.floats},
+                                   {"B", s.fresh()},
+                                   {"beta", s.zero},
+                                   {"cDesc", s.floats},
+                                   {"C", s.fresh()}});
+  };
+  QUIET("never-written", added(s.zero));
+  FIRES("never-written", "B", added(s.one));
+
+  const auto inGraph = [&](double alpha2) {
+    const Numbers dims{1, 8, 2, 2};
+    const int64_t adding = s.make(
+        CUDNN_BACKEND_POINTWISE_DESCRIPTOR,
+        {{CUDNN_ATTR_POINTWISE_MODE, {CUDNN_POINTWISE_ADD}}, {CUDNN_ATTR_POINTWISE_MATH_PREC, {CUDNN_DATA_FLOAT}}});
+    const int64_t add = s.make(CUDNN_BACKEND_OPERATION_POINTWISE_DESCRIPTOR,
+                               {{CUDNN_ATTR_OPERATION_POINTWISE_PW_DESCRIPTOR, {adding}},
+                                {CUDNN_ATTR_OPERATION_POINTWISE_XDESC, {s.graphTensor(1, dims)}},
+                                {CUDNN_ATTR_OPERATION_POINTWISE_BDESC, {s.graphTensor(2, dims)}},
+                                {CUDNN_ATTR_OPERATION_POINTWISE_YDESC, {s.graphTensor(3, dims)}},
+                                {CUDNN_ATTR_OPERATION_POINTWISE_ALPHA2, {std::bit_cast<int64_t>(alpha2)}}});
+    return s.execute(s.plan(s.graph({add})), {{1, s.written()}, {2, s.fresh()}, {3, s.fresh()}});
+  };
+  QUIET("never-written", inGraph(0));
+  SAYS("nothing has written it", inGraph(1));
+}
+
 TEST_CASE("a gap that no element falls into is not read") {
   DeepScene s;
   const auto run = [&](int64_t stride) {

@@ -13,7 +13,7 @@ constexpr Rule neverWritten{
     "New memory often holds zeros, so this works until it is reused. An output is read too if its beta is not 0, and a "
     "search for algorithms leaves junk in its output. A kernel of the program may write anywhere, so nothing is "
     "reported "
-    "for memory that was allocated before one ran. Needs the option deep.",
+    "for memory that was allocated before one ran, or for an input that alpha2 scales by 0. Needs the option deep.",
     "cuDNN developer guide: Scaling Parameters; the API reference: cudnnFindConvolutionForwardAlgorithmEx",
     Reaction::CannotSee};
 
