@@ -54,7 +54,7 @@ bool download(std::span<const Source> sources, CUstream stream, std::vector<Save
   const DeviceCalls& calls = DeviceCalls::get();
   const BesideCaptures besideCaptures;
   for (const Source& source : sources) {
-    SavedInput& input = inputs.emplace_back(source.argument->bits, std::string(source.bytes, '\0'));
+    SavedInput& input = inputs.emplace_back(SavedInput{source.argument->bits, std::string(source.bytes, '\0')});
     if (calls.copyToHost(input.bytes.data(), source.address, source.bytes, stream) != CUDA_SUCCESS ||
         calls.synchronize(stream) != CUDA_SUCCESS)
       return false;
