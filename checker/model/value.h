@@ -21,6 +21,9 @@ struct Handle {
   bool scalarsOnDevice = false;  // cuBLAS's pointer mode
 };
 
+/// CUDNN_TENSOR_OP_MATH_ALLOW_CONVERSION and CUDNN_FMA_MATH.
+inline constexpr int64_t convertingMath = 2, fmaMath = 3;
+
 struct Convolution {
   Dims padding, strides, dilation;
   int64_t mode = 0;

@@ -52,6 +52,11 @@ struct DeviceCalls {
   DriverFunction<decltype(cuMemcpyAsync)> copy{driver, "cuMemcpyAsync"};
   DriverFunction<decltype(cuMemcpyHtoDAsync)> copyToDevice{driver, "cuMemcpyHtoDAsync_v2"};
   DriverFunction<decltype(cuMemcpyDtoHAsync)> copyToHost{driver, "cuMemcpyDtoHAsync_v2"};
+
+  /// Copies to the host after the stream's work, and waits for the bytes.
+  [[nodiscard]] bool download(void* to, CUdeviceptr from, size_t bytes, CUstream stream) const {
+    return copyToHost(to, from, bytes, stream) == CUDA_SUCCESS && synchronize(stream) == CUDA_SUCCESS;
+  }
 };
 
 /// While it lives, this thread may allocate and wait without ruining a capture that is under way on another stream.

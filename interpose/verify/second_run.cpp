@@ -121,11 +121,8 @@ struct Rerun {
 
     const int64_t size = elementBytes(output.layout.type);
     ScalarBytes value{0, static_cast<uint8_t>(size)};
-    const DeviceCalls& calls = DeviceCalls::get();
-    if (calls.copyToHost(&value.bits, scratch.addressOf(buffer) + static_cast<uint64_t>(output.byteOffsetOf(index)),
-                         static_cast<size_t>(size), stream) != CUDA_SUCCESS ||
-        calls.synchronize(stream) != CUDA_SUCCESS)
-      return std::nullopt;
+    const uint64_t element = scratch.addressOf(buffer) + static_cast<uint64_t>(output.byteOffsetOf(index));
+    if (!DeviceCalls::get().download(&value.bits, element, static_cast<size_t>(size), stream)) return std::nullopt;
     return valueAs(output.layout.type, value);
   }
 };

@@ -51,13 +51,10 @@ std::string_view whyNotKept(const Job& job, std::span<const Source> sources, siz
 }
 
 bool download(std::span<const Source> sources, CUstream stream, std::vector<SavedInput>& inputs) {
-  const DeviceCalls& calls = DeviceCalls::get();
   const BesideCaptures besideCaptures;
   for (const Source& source : sources) {
     SavedInput& input = inputs.emplace_back(SavedInput{source.argument->bits, std::string(source.bytes, '\0')});
-    if (calls.copyToHost(input.bytes.data(), source.address, source.bytes, stream) != CUDA_SUCCESS ||
-        calls.synchronize(stream) != CUDA_SUCCESS)
-      return false;
+    if (!DeviceCalls::get().download(input.bytes.data(), source.address, source.bytes, stream)) return false;
   }
   return true;
 }

@@ -11,11 +11,10 @@ const T& settingsOf(const Call& call, Name name) {
 }
 
 Arithmetic arithmeticOf(const Call& call, const Convolution& convolution, DataType type) {
-  constexpr int64_t mayConvert = 2, withoutTensorCores = 3;
   const std::string algorithm = enumName(call.param(arg::algo).enumType, call.integer(arg::algo));
   Arithmetic arithmetic{.sums = precisionOf(convolution.computeType), .result = precisionOf(type)};
-  if (type == DataType::Float && convolution.mathType != withoutTensorCores) arithmetic.factors = Precision::Tf32;
-  if (type == DataType::Float && convolution.mathType == mayConvert)
+  if (type == DataType::Float && convolution.mathType != fmaMath) arithmetic.factors = Precision::Tf32;
+  if (type == DataType::Float && convolution.mathType == convertingMath)
     arithmetic.factors = arithmetic.result = Precision::Half;
   arithmetic.roundsPartialSums = call.function->isBackward();
   arithmetic.transforms = algorithm.find("FFT") != std::string::npos || algorithm.find("WINOGRAD") != std::string::npos;

@@ -12,19 +12,17 @@ constexpr int64_t mostWeightsRead = int64_t{1} << 27, mostWords = int64_t{8} << 
 constexpr double weightsPerSecond = 4e9;
 
 void refuseWhatIsNotCovered(const Call& call, const Rnn& rnn) {
-  constexpr int64_t ignoresDeviceLengths = 8901;
   if (call.dropout) throw Unsupported("its RNN has dropout between the layers");
   if (rnn.clips || rnn.skipsInput) throw Unsupported("its RNN clips its cells or skips its input");
-  if (call.version < ignoresDeviceLengths) throw Unsupported("this cuDNN reads an RNN's lengths from the device");
+  if (call[arg::devSeqLengths].used) throw Unsupported("this cuDNN reads an RNN's lengths from the device");
   if (rnn.layers > mostMappedLayers || weightElements(rnn) > mostWeightsRead)
     throw Unsupported("its RNN is too large to follow");
 }
 
 /// Float is taken to become TF32 whatever the math type says, or half where that is allowed.
 void setRounding(const Rnn& rnn, Network& network) {
-  constexpr int64_t mayConvert = 2;
   const Precision type = precisionOf(rnn.type);
-  const Limits limits = limitsOf(type == Precision::Float && rnn.mathType == mayConvert ? Precision::Half : type);
+  const Limits limits = limitsOf(type == Precision::Float && rnn.mathType == convertingMath ? Precision::Half : type);
   network.unit = type == Precision::Float ? limitsOf(Precision::Tf32).unit : limits.unit;
   network.tiniest = limits.tiniest;
   network.largest = limits.largest;

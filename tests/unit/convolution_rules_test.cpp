@@ -10,7 +10,7 @@ namespace {
 constexpr const char* forward = "cudnnConvolutionForward";
 constexpr const char* workspaceQuery = "cudnnGetConvolutionForwardWorkspaceSize";
 constexpr const char* search = "cudnnFindConvolutionForwardAlgorithm";
-constexpr int fft = 4, winograd = 7, fmaMath = 3;
+constexpr int fft = 4, winograd = 7;
 
 Named layer(Scene& s, int64_t batch = 2, DataType type = DataType::Float) {
   return {{"xDesc", s.tensor({batch, 8, 16, 16}, type)},

@@ -127,7 +127,6 @@ void checkPlan(const Settings& call, Findings& out) {
 }
 
 void checkConvolution(const Settings& call, Findings& out) {
-  constexpr int64_t fmaMath = 3;
   const Tensor *x = call.tensor(arg::xDesc), *filter = call.tensor(arg::wDesc);
   const auto* convolution = call.get<Convolution>(arg::convDesc);
   if (!x || !filter || !convolution) return;

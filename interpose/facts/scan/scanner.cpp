@@ -91,8 +91,7 @@ int Scanner::run(uint64_t streamHandle, std::span<const Request> requests) {
 std::vector<int64_t> Scanner::readIntegers(uint64_t streamHandle, uint64_t address, CType type, int64_t count) {
   auto* stream = reinterpret_cast<CUstream>(streamHandle);
   std::vector<std::byte> bytes(static_cast<size_t>(count * sizeOf(type)));
-  const bool arrived = DeviceCalls::get().copyToHost(bytes.data(), address, bytes.size(), stream) == CUDA_SUCCESS &&
-                       DeviceCalls::get().synchronize(stream) == CUDA_SUCCESS;
+  const bool arrived = DeviceCalls::get().download(bytes.data(), address, bytes.size(), stream);
   std::vector<int64_t> values(arrived ? static_cast<size_t>(count) : 0);
   readElements(reinterpret_cast<uint64_t>(bytes.data()), type, values);
   return values;
