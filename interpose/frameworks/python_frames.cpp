@@ -28,7 +28,7 @@ Stack pythonFrames() {
   return stack;
 }
 
-[[gnu::hot]] uint64_t hashOfPythonPosition() { return PythonReader::hashOfPosition(nameOfModuleCall) | 1; }
+[[gnu::hot]] uint64_t hashOfPythonPosition() { return PythonReader::hashOfPosition(nameOfModuleCall) | outsidePython; }
 
 uint64_t hashOfPythonFrames() {
   if (const Stack* forward = framesOfForwardPass()) return reinterpret_cast<uint64_t>(forward);

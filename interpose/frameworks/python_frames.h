@@ -11,5 +11,6 @@ Stack pythonFrames();
 uint64_t hashOfPythonFrames();
 /// The same for the frames that it is in now. It is quick enough for every operation, and not 0.
 uint64_t hashOfPythonPosition();
+inline constexpr uint64_t outsidePython = 1;  // its answer for a thread with no Python frame
 
 }  // namespace cudnncheck

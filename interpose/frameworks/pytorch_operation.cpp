@@ -17,6 +17,7 @@ namespace {
 struct Operation {
   uint64_t frame = 0, returnAddress = 0;  // the first is 0 outside an operation
   uint64_t forwardPass = 0;               // its key, in a backward operation
+  uint64_t position = 0;                  // in Python, in a forward one
   size_t count = 0;
   std::array<OperationArgument, OperationSignature::mostTensors> arguments;
 };
@@ -85,17 +86,19 @@ class ForwardPasses {
 constinit SpinLock passesLock;
 constinit ForwardPasses* forwardPasses = nullptr;
 
-[[gnu::hot]] void noteForwardPass(uint64_t key) {
+/// Returns its position.
+[[gnu::hot]] uint64_t noteForwardPass(uint64_t key) {
   uint64_t position = hashOfPythonPosition();
   std::unique_lock lock(passesLock);
   if (!forwardPasses) forwardPasses = new ForwardPasses;
-  if (forwardPasses->add(key, position)) return;
+  if (forwardPasses->add(key, position)) return position;
   lock.unlock();
   Stack frames = pythonFrames();
   position = hashOfPythonPosition();  // which reading the frames may have made finer
   lock.lock();
   forwardPasses->addPlace(position, std::move(frames));
   forwardPasses->add(key, position);
+  return position;
 }
 
 }  // namespace
@@ -125,7 +128,7 @@ constinit ForwardPasses* forwardPasses = nullptr;
   if (own.count < 2) return;
   const uint64_t key = mixed(mixed(own.arguments[0].hash, own.arguments[0].address), own.arguments[1].address);
   own.forwardPass = signature.isBackward ? key : 0;
-  if (!signature.isBackward) noteForwardPass(key);
+  own.position = signature.isBackward ? 0 : noteForwardPass(key);
   own.frame = reinterpret_cast<uint64_t>(frame);
   own.returnAddress = returnAddressIn(own.frame);
 }
@@ -144,6 +147,12 @@ const Stack* framesOfForwardPass() {
   if (!running || running->forwardPass == 0) return nullptr;
   const std::lock_guard lock(passesLock);
   return forwardPasses ? forwardPasses->find(running->forwardPass) : nullptr;
+}
+
+[[gnu::hot]] uint64_t pythonPositionOfCall() {
+  if (const Operation* running = runningOperation(); running && running->position != 0) return running->position;
+  const Stack* forward = framesOfForwardPass();
+  return forward ? reinterpret_cast<uint64_t>(forward) : hashOfPythonPosition();
 }
 
 void forgetOperationsInChild() {

@@ -36,6 +36,8 @@ void leaveOperation();
 std::span<const OperationArgument> argumentsOfOperation();
 /// In a backward operation, the Python frames of its forward one. Null if they are not known. Never destroyed.
 const Stack* framesOfForwardPass();
+/// As `hashOfPythonPosition`, but in a backward operation it stands for the position of the forward one.
+uint64_t pythonPositionOfCall();
 
 void forgetOperationsInChild();
 

@@ -157,7 +157,7 @@ bool hasLeftItsCall(const Word* newArguments) {
   return result;
 }
 
-[[gnu::noinline]] void beginVerifying(ThreadState& state) noexcept try {
+[[gnu::hot, gnu::noinline]] void beginVerifying(ThreadState& state) noexcept try {
   state.job = 0;
   state.verified = nullptr;
   if (state.isRepeat ? !state.target->layout.launchesWork : !state.isBound) return;
@@ -168,7 +168,7 @@ bool hasLeftItsCall(const Word* newArguments) {
   sayNotChecked(state.session, *state.target->function);
 }
 
-[[gnu::noinline]] void endVerifying(ThreadState& state, Word result) noexcept try {
+[[gnu::hot, gnu::noinline]] void endVerifying(ThreadState& state, Word result) noexcept try {
   if (state.isRepeat && state.job == 0) return;
   const Uncancellable uncancellable;
   const Call* call = !state.isRepeat && state.isBound ? &state.checked.call : nullptr;

@@ -4,6 +4,7 @@
 #include <chrono>
 
 #include "checker/verdict.h"
+#include "interpose/facts/stacks/symbolizer.h"
 #include "reference/reference.h"
 
 namespace cudnncheck::verify {
@@ -32,6 +33,7 @@ struct BoundCall {
   std::array<double, reference::mostScalars> scalars{};
   uint32_t toKeep = 0;  // a bit for each input that shares memory with an output, or is our own
   bool isOfPyTorch = false, drewFinding = false;
+  mutable LatestRun latestRun;  // only the thread that made the call repeats it
 };
 
 inline uint64_t bytesOf(const reference::Buffer& buffer, const reference::BufferRole& role) {

@@ -41,7 +41,7 @@ void Schedule::earn() {
   forSampling_ = std::min(forSampling_ + earned, mostForSampling);
 }
 
-std::optional<Effort> Schedule::effortFor(const Configuration& configuration) {
+[[gnu::hot]] std::optional<Effort> Schedule::effortFor(const Configuration& configuration) {
   constexpr uint64_t firstRuns = 3, longestTrial = 16, sampledOneIn = 16;
   inARow_ = std::exchange(latest_, configuration.number) == configuration.number ? inARow_ + 1 : 0;
   if (!configuration.reference.compiled) return std::nullopt;

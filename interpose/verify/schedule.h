@@ -28,7 +28,7 @@ class Schedule {
   void charge(Clock::duration wait) { forFirstRuns_ -= std::chrono::duration<double>(wait).count(); }
 
  private:
-  static constexpr double mostForFirstRuns = 5, mostForSampling = 0.005;
+  static constexpr double mostForFirstRuns = 5, mostForSampling = 0.001;
 
   void earn();
 

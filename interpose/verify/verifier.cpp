@@ -40,6 +40,13 @@ bool isAutogradThread() {
   return *known;
 }
 
+/// A framework has pushed all of ours out of the processor's caches since the last step.
+template <class T>
+[[gnu::always_inline]] inline void prefetch(std::span<T> items) {
+  constexpr size_t line = 64;
+  for (size_t at = 0; at < items.size_bytes(); at += line) __builtin_prefetch(std::as_bytes(items).data() + at);
+}
+
 Direction directionOf(const BoundCall& bound) {
   const Direction direction = bound.configuration->reference.direction;
   if (direction == Direction::Forward || !bound.isOfPyTorch) return direction;
@@ -57,12 +64,9 @@ std::shared_ptr<const BoundCall> Verifier::bind(const CheckedCall& checked, cons
   return configurations_.bind(checked, target);
 }
 
-Workplace* Verifier::workplaceOfThisContext() {
-  const DeviceCalls& calls = DeviceCalls::get();
-  CUcontext context = nullptr;
-  if (calls.currentContext(&context) != CUDA_SUCCESS || !context) return nullptr;
+[[gnu::hot]] Workplace* Verifier::workplaceOfThisContext() {
   unsigned long long id = 0;  // a context keeps its address through a reset
-  if (calls.contextId(context, &id) != CUDA_SUCCESS) return nullptr;
+  if (DeviceCalls::get().contextId(CUcontext{}, &id) != CUDA_SUCCESS) return nullptr;
   std::unique_lock lock(mutex_);
   if (const auto [known, isNew] = workplaces_.try_emplace(id); !isNew) return known->second;
   lock.unlock();
@@ -92,12 +96,16 @@ void Verifier::skip(const BoundCall& bound, std::string_view why) {
   if (bound.configuration) count(*bound.configuration, why);
 }
 
-Verifier::Entry* Verifier::enqueue(const std::shared_ptr<const BoundCall>& bound, Workplace& workplace, Site path) {
+uint64_t Verifier::countRun(Site path) {
+  Runs* runs = runs_.find(path);
+  return ++(runs ? *runs : runs_.add(path)).count;
+}
+
+[[gnu::hot]] Verifier::Entry* Verifier::enqueue(const std::shared_ptr<const BoundCall>& bound, Workplace& workplace, Site path) {
   Configuration& configuration = *bound->configuration;
   const std::lock_guard lock(mutex_);
-  Runs* runs = runs_.find(path);
-  const uint64_t run = ++(runs ? *runs : runs_.add(path)).count;
-  if (next_ - oldest_ == mostJobs) return nullptr;
+  runs_.prefetch(path);
+  if (next_ - oldest_ == mostJobs) return countRun(path), nullptr;
   Entry& entry = entries_[next_ % mostJobs];
   Job& job = entry.job = {bound, next_, schedule_.effortFor(configuration)};
   workplace.placeProgram(job, oldest_);
@@ -111,15 +119,18 @@ Verifier::Entry* Verifier::enqueue(const std::shared_ptr<const BoundCall>& bound
   entry.workplace = &workplace;
   entry.state = State::Begun;
   entry.path = path;
-  entry.run = run;
+  entry.run = countRun(path);
   entry.direction = directionOf(*bound);
   entry.followsFinding = next_ < explainedUntil_;
   entry.secondRun.reset();
-  ++next_;
+  prefetch(std::span(&entries_[++next_ % mostJobs], 1));
   return &entry;
 }
 
-uint64_t Verifier::begin(const std::shared_ptr<const BoundCall>& bound) {
+[[gnu::hot]] uint64_t Verifier::begin(const std::shared_ptr<const BoundCall>& bound) {
+  prefetch(std::span(bound.get(), 1));
+  if (bound->configuration) prefetch(std::span(bound->configuration.get(), 1));
+  prefetch(std::span(bound->buffers));
   if (bound->drewFinding) {
     const std::lock_guard lock(mutex_);
     explainedUntil_ = next_ + mostJobs;
@@ -135,13 +146,13 @@ uint64_t Verifier::begin(const std::shared_ptr<const BoundCall>& bound) {
       const std::lock_guard lock(mutex_);
       return next_ - oldest_ < mostJobs / 2 && workplace->hasRoomFor(*bound);
     });
-  Entry* entry = enqueue(bound, *workplace, symbolizer_.rememberRun(bound->site));
+  Entry* entry = enqueue(bound, *workplace, symbolizer_.rememberRun(bound->site, bound->latestRun));
   if (!entry) return skip(*bound, "too many earlier results were still to come"), 0;
   if (!Workplace::keepInputs(entry->job)) entry->job.copied = 0;
   return entry->job.sequence;
 }
 
-void Verifier::end(uint64_t sequence, bool hasFailed, const Call* call, Binding& library) {
+[[gnu::hot]] void Verifier::end(uint64_t sequence, bool hasFailed, const Call* call, Binding& library) {
   Entry& entry = entries_[sequence % mostJobs];
   const bool isLaunched = !hasFailed && entry.workplace->launch(entry.job);
   try {
@@ -152,7 +163,7 @@ void Verifier::end(uint64_t sequence, bool hasFailed, const Call* call, Binding&
     throw;
   }
   entry.state = isLaunched ? State::Launched : State::Dropped;
-  collect();
+  if (constexpr uint64_t together = 8; call || sequence % together == 0) collect();  // their notices share a cache line
 }
 
 /// Not for long, since the stream may be waiting for this very thread.

@@ -60,6 +60,7 @@ class Verifier {
   Workplace* workplaceOfThisContext();
   void skip(const BoundCall& bound, std::string_view why);
   void count(Configuration& configuration, std::string_view whyNotRecomputed);
+  uint64_t countRun(Site path);
   Entry* enqueue(const std::shared_ptr<const BoundCall>& bound, Workplace& workplace, Site path);
   void awaitResult(Entry& entry, const Call& call, Binding& library);
   /// Until `isDone`, or until no result has come for a second.

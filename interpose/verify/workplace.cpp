@@ -125,7 +125,7 @@ std::string_view Workplace::prepare() {
   return isZeroed ? "" : refusedLaunch;
 }
 
-void Workplace::placeProgram(Job& job, uint64_t oldest) {
+[[gnu::hot]] void Workplace::placeProgram(Job& job, uint64_t oldest) {
   constexpr size_t neighbours = 4;
   const Configuration& configuration = *job.bound->configuration;
   host_->notices[job.sequence % mostJobs] = 0;
@@ -162,7 +162,7 @@ bool Workplace::reserveMemory(Job& job) {
   return true;
 }
 
-bool Workplace::keepInputs(const Job& job) {
+[[gnu::hot]] bool Workplace::keepInputs(const Job& job) {
   bool isKept = true;
   forEachCopy(job, [&](size_t place, uint64_t copy, uint64_t bytes) {
     const reference::BufferRole& role = job.bound->configuration->reference.buffers[place];
@@ -174,7 +174,7 @@ bool Workplace::keepInputs(const Job& job) {
   return isKept;
 }
 
-reference::Run Workplace::runFor(const Job& job) const {
+[[gnu::hot]] reference::Run Workplace::runFor(const Job& job) const {
   const BoundCall& bound = *job.bound;
   const uint64_t place = job.sequence % mostJobs;
   reference::Run run{.bufferCount = static_cast<int>(bound.buffers.size()),
@@ -223,7 +223,7 @@ bool Workplace::launchStages(const Job& job, reference::Run& run) const {
   return launchKernel(compare_, program.checkCount, 1, job, {&run});
 }
 
-bool Workplace::launch(const Job& job) {
+[[gnu::hot]] bool Workplace::launch(const Job& job) {
   constexpr Count teamsPerMultiprocessor = 3;
   reference::Run run = runFor(job);
   Count elements = 16 * run.cellCount;

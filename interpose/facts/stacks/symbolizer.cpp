@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "checker/model/hash.h"
 #include "interpose/facts/stacks/debug_info.h"
@@ -85,10 +86,11 @@ Site Symbolizer::rememberPath(Site site) {
   return recogniseOrRemember(site, mixed(hashOfPythonFrames(), site), Use::Path);
 }
 
-Site Symbolizer::rememberRun(Site site) {
-  const Stack* forward = framesOfForwardPass();
-  return recogniseOrRemember(site, mixed(forward ? reinterpret_cast<uint64_t>(forward) : hashOfPythonPosition(), site),
-                             Use::Run);
+[[gnu::hot]] Site Symbolizer::rememberRun(Site site, LatestRun& latest) {
+  const uint64_t position = pythonPositionOfCall();
+  if (std::exchange(latest.position, position) != position || position == outsidePython)
+    latest.path = recogniseOrRemember(site, mixed(position, site), Use::Run);
+  return latest.path;
 }
 
 Site Symbolizer::recogniseOrRemember(Site site, uint64_t hint, Use use) {

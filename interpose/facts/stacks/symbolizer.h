@@ -9,6 +9,12 @@
 
 namespace cudnncheck {
 
+/// Where a call that repeats was last made. From the same place in Python, its native frames are taken to be the same.
+struct LatestRun {
+  uint64_t position = 0;
+  Site path = 0;
+};
+
 /// Takes stacks, and names them only when it is asked. Thread-safe.
 class Symbolizer {
  public:
@@ -30,7 +36,7 @@ class Symbolizer {
   /// The same for a call that has drawn a finding, and may well do so in every step. These have room of their own.
   Site rememberPath(Site site);
   /// The same for any call that computes, quickly. These leave a third of that room to the calls with findings.
-  Site rememberRun(Site site);
+  Site rememberRun(Site site, LatestRun& latest);
   /// The same from within a call of the CUDA driver, without Python frames, which take too long for every launch.
   /// `hint` is anything that tends to differ between stacks.
   Site rememberStackOutsideDriver(uint64_t hint);
