@@ -25,7 +25,7 @@ class FlatTable {
   /// For a key that is absent. When that needs room, the entries that `isStale` picks out are dropped.
   template <class IsStale>
   Entry& add(uint64_t key, const IsStale& isStale) {
-    if (4 * (size_ + 1) > 3 * count_) [[unlikely]]
+    if (4 * (size_ + 1) > (size_ < fewEntries ? 2 : 3) * count_) [[unlikely]]
       eraseIf(isStale);
     Entry& added = placeOf(key);
     added.key = key;
@@ -41,7 +41,7 @@ class FlatTable {
   [[gnu::noinline]] void eraseIf(const IsStale& isStale) {
     size_t kept = 0;
     for (const Entry& entry : places_) kept += entry.key != 0 && !isStale(entry) ? 1 : 0;
-    std::vector<Entry> old(2 * kept + 32);
+    std::vector<Entry> old((kept < fewEntries ? 3 : 2) * kept + 32);
     old.swap(places_);
     count_ = places_.size();
     for (Entry& entry : old)
@@ -54,6 +54,9 @@ class FlatTable {
   [[nodiscard]] const std::vector<Entry>& places() const { return places_; }
 
  private:
+  /// So few are kept sparser, since each place that is tried is a cache miss, and their memory does not matter.
+  static constexpr size_t fewEntries = 8192;
+
   [[nodiscard]] size_t firstIndexOf(uint64_t key) const { return (key * 0x9E3779B97F4A7C15U >> 32) * count_ >> 32; }
 
   Entry& placeOf(uint64_t key) {

@@ -25,7 +25,7 @@ class PredictingTable : public FlatTable<Entry> {
 
  private:
   static constexpr size_t longestRound = 16384;
-  static constexpr size_t lead = 2;  // calls, which take about as long as a load from memory
+  static constexpr size_t lead = 4;  // calls, which take about as long as a load from memory
 
   uint16_t next_ = 0, followed_ = 0;
   std::vector<uint16_t> order_ = std::vector<uint16_t>(longestRound);

@@ -37,6 +37,13 @@ PORTABLE Number addTo(Number& sum, Number more) {
 PORTABLE void raiseTo(Bits& top, Bits given) {
   if (given > *static_cast<volatile Bits*>(&top)) atomicMax(&top, given);
 }
+/// For a whole team at once. Its threads would otherwise take turns at the one word.
+PORTABLE void raiseTogetherTo(Bits& top, Bits given) {
+  for (int distance = warpSize / 2; distance != 0; distance /= 2) given = max(given, __shfl_xor_sync(~0U, given, distance));
+  if (threadIdx.x % warpSize == 0) raiseTo(top, given);
+}
+/// Without waiting to see whether it is needed.
+PORTABLE void raiseBlindlyTo(Bits& top, Bits given) { atomicMax(&top, given); }
 PORTABLE void raiseBitsTo(double& top, Bits given) { raiseTo(*static_cast<Bits*>(static_cast<void*>(&top)), given); }
 PORTABLE bool take(Bits& flag) { return atomicExch(&flag, 1ULL) == 0; }
 #else
@@ -51,6 +58,8 @@ Number addTo(Number& sum, Number more) {
   return earlier;
 }
 inline void raiseTo(Bits& top, Bits given) { top = given > top ? given : top; }
+inline void raiseTogetherTo(Bits& top, Bits given) { raiseTo(top, given); }
+inline void raiseBlindlyTo(Bits& top, Bits given) { raiseTo(top, given); }
 inline void raiseBitsTo(double& top, Bits given) { top = given > bitsAs<Bits>(top) ? bitsAs<double>(given) : top; }
 inline bool take(Bits& flag) { return flag++ == 0; }
 #endif

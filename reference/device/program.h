@@ -158,7 +158,6 @@ struct Run {
   int bufferCount;
   bool isRecomputed, isPadded;
   Bits seed;
-  Count groups[mostChecks], firstCells[mostChecks];
   Program* program;         // of a recomputation, which copies it from the original
   const Program* original;  // in the host's memory. May be null
   Cell* cells;
@@ -167,12 +166,13 @@ struct Run {
   Outcome *outcome, *published;
   Bits* notice;
   Buffer buffers[mostBuffers];
+  Count groups[mostChecks], firstCells[mostChecks];  // which no scan reads
 };
 
 /// The start of a Run that has few buffers. A launch takes longer with more bytes.
 struct ShortRun {
   static constexpr int buffers = 10;
-  Bits words[(sizeof(Run) - (mostBuffers - buffers) * sizeof(Buffer)) / sizeof(Bits)];
+  Bits words[(sizeof(Run) - (mostBuffers - buffers) * sizeof(Buffer)) / sizeof(Bits) - Count{2} * mostChecks];
 };
 
 /// Of a CTC loss. Its run has these buffers first.

@@ -76,11 +76,12 @@ PORTABLE void scanChunk(const Buffer& buffer, Count chunk, const Team& team, Sca
     scanElement(buffer, offsetOf(buffer, position), found);
 }
 
+template <void raise(Bits&, Bits)>
 PORTABLE void merge(Scanned& all, const Scanned& part) {
   if (part.bad != 0)
     addTo(all.bad, part.bad), addTo(all.negativeInfinite, part.negativeInfinite), raiseTo(all.firstBad, part.firstBad);
-  if (part.lastZero != 0) raiseTo(all.lastZero, part.lastZero);
-  raiseTo(all.largest, part.largest);
+  raise(all.lastZero, part.lastZero);
+  raise(all.largest, part.largest);
 }
 
 /// The outputs are shared out beforehand. Of an input, whichever teams come take chunks until none is left. `shared`
@@ -102,9 +103,9 @@ PORTABLE bool scanBuffer(const Buffer& buffer, const Team& team, Scanned& shared
     if (chunk >= chunks) break;
     scanChunk(buffer, chunk, team, own);
   }
-  merge(shared, own);
+  merge<raiseTogetherTo>(shared, own);
   meet();
-  if (team.thread == 0) merge(all, shared);
+  if (team.thread == 0) merge<raiseBlindlyTo>(all, shared);
   return shared.bad != 0;
 }
 

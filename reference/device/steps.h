@@ -107,9 +107,12 @@ PORTABLE void scanStep(const Run& run, const Team& team, Scanned& shared) {
   for (Count cell = team.number * team.size + team.thread; cell < run.cellCount; cell += team.count * team.size)
     run.cells[cell] = {};
   bool hasSeenBad = false;
-  for (int place = 0; place < run.bufferCount; ++place)
-    if (run.buffers[place].isScanned && run.buffers[place].isOutput)
-      hasSeenBad |= scanBuffer(run.buffers[place], team, shared, run.outcome->scanned[place]);
+  Team turned = team;  // so that small outputs fall to different teams
+  for (int place = 0; place < run.bufferCount; ++place) {
+    if (!run.buffers[place].isScanned || !run.buffers[place].isOutput) continue;
+    hasSeenBad |= scanBuffer(run.buffers[place], turned, shared, run.outcome->scanned[place]);
+    if (++turned.number == team.count) turned.number = 0;
+  }
   for (int place = 0; (hasSeenBad || run.isRecomputed) && place < run.bufferCount; ++place)
     if (run.buffers[place].isScanned && !run.buffers[place].isOutput)
       scanBuffer(run.buffers[place], team, shared, run.outcome->scanned[place]);

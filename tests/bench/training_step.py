@@ -5,13 +5,14 @@ All processes stay alive and take short turns on the same cores, so that all see
 
 import contextlib
 import os
+import random
 import statistics
 import subprocess
 import sys
 import time
 from pathlib import Path
 
-ROUNDS, STEPS, CORES = 14, 3, 4
+ROUNDS, STEPS, CORES = 40, 3, 4
 
 
 def resnet(torch):
@@ -111,7 +112,8 @@ def measure(work, modes, rounds=ROUNDS):
     plain, ratios = [], {name: [] for name, _ in workers if name != "plain"}
     for turn in range(rounds + 1):
         confine(f"TRAINING_STEP_OF={os.getpid()}".encode())
-        times = [(name, milliseconds(w)) for name, w in workers if name != "compute-sanitizer" or turn % 5 == 1]
+        random.Random(turn).shuffle(workers)  # so that no mode always follows the same other one
+        times = [(name, milliseconds(w)) for name, w in workers if name != "compute-sanitizer" or turn % 15 == 1]
         if turn > 0:
             plain.append(statistics.median(taken for name, taken in times if name == "plain"))
             for name, taken in times:

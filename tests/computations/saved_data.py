@@ -71,11 +71,11 @@ class SavedData:
             self.assertIn(complaint, again.stderr)
 
     def test_the_saved_programs_of_the_families_compile(self):
-        done, sources = self.saving("computations.trials", "all", "wrong_head", "1")
+        done, sources = self.saving("computations.trials", "all", "wrong_head", "2")
         self.assertEqual(
             len(sources) + done.stderr.count("Its data is not, because"), done.stderr.count("error: wrong-result")
         )
-        self.assertGreaterEqual(len(sources), 11)
+        self.assertGreaterEqual(len(sources), 20)
         self.compile(sources[0], *sources[1:], "-fsyntax-only")
 
     def test_no_data_is_saved_unless_that_is_asked_for(self):
