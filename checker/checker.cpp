@@ -182,7 +182,9 @@ void Checker::findCause(const CheckedCall& checked, Stage stage, Findings& out) 
 
 bool Checker::isUnexplained(const CheckedCall& checked) const {
   const Call& call = checked.call;
-  if (!call.isRefused() || call.function->isBackend() || !needsExplaining(checked)) return false;
+  // A plan's kernel that cannot be launched is as good as refused.
+  const bool mayBeRefused = call.function->isBackend() ? call.function->step == Step::Run && call.graph && !call.has(arg::graph) && call.earlierFault.empty() : call.isRefused();
+  if (!mayBeRefused || !needsExplaining(checked)) return false;
   Findings out(call);
   checkInstallation(call, out);
   findCause(checked, Stage::Refused, out);
@@ -207,7 +209,7 @@ void Checker::explainFailure(const CheckedCall& checked, Findings& out) const {
     else if (finding.message.find(call.statusName()) == std::string::npos)
       finding.details.push_back(fmt::format("{} returned {}.", call.library(), call.statusName()));
     if (finding.cause == 0 && !isExpected) finding.cause = causeOfRefusal(call, finding);
-    if (call.remedy) addRemedy(finding, *call.remedy);
+    if (call.remedy) addRemedy(finding, *call.remedy, isCatchAll(finding));
     if (isExpected) markAsProbe(finding);
   }
 }
@@ -246,12 +248,14 @@ void Checker::after(CheckedCall& checked) {
   if (call.graph && function.purpose == Purpose::BackendBuild && !progress.drewError &&
       (out.all().empty() || !call.failed()))
     searches_.record(call);
+  if (verdict.runsPlanOnTrial && call.graph && (!call.failed() || std::ranges::any_of(out.all(), isRefusedQuery)))
+    searches_.recordTrial(call);
   if (!out.all().empty()) checked.add(out.all());
 }
 
-std::vector<Finding> Checker::provisional() const { return reportFailedSearches(searches_.failed(), std::nullopt); }
+std::vector<Finding> Checker::provisional() const { return reportFailedSearches(searches_.failed(), std::nullopt, {}); }
 
-std::vector<Finding> Checker::finish(int exitStatus) { return reportFailedSearches(searches_.failed(), exitStatus); }
+std::vector<Finding> Checker::finish(int exitStatus, const SiteNamer& moduleOf) { return reportFailedSearches(searches_.failed(), exitStatus, moduleOf); }
 
 std::vector<Finding> Checker::leaks() {
   std::vector<Finding> findings = noteLeaks(objects_);

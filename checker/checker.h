@@ -30,6 +30,7 @@ class Checker {
   [[nodiscard]] DeepChecker& deep() { return deep_; }
   [[nodiscard]] const History& history() const { return history_; }
   [[nodiscard]] const PlanSearches& planSearches() const { return searches_; }
+  [[nodiscard]] PlanSearches& planSearches() { return searches_; }
 
   /// Needs the arguments and the host arrays. The cache is the calling thread's.
   void bind(CheckedCall& checked, VerdictCache& cache) {
@@ -57,7 +58,7 @@ class Checker {
   [[nodiscard]] std::vector<Finding> provisional() const;
   [[nodiscard]] uint64_t provisionalRevision() const { return searches_.revision(); }
   /// When the process ends.
-  std::vector<Finding> finish(int exitStatus);
+  std::vector<Finding> finish(int exitStatus, const SiteNamer& moduleOf = {});
   std::vector<Finding> leaks();
 
  private:

@@ -73,7 +73,7 @@ void Pipeline::noteOpenSearches() {
 void Pipeline::finish(int exitStatus) {
   ledger_.setExitStatus(exitStatus);
   ledger_.setProvisional({});
-  std::vector<Finding> findings = checker_.finish(exitStatus);
+  std::vector<Finding> findings = checker_.finish(exitStatus, [&](Site site) { return host_.moduleOf(site); });
   for (Finding& leak : checker_.leaks())
     if (!isFramework(host_.moduleOf(leak.site))) findings.push_back(std::move(leak));
   keep(findings, nullptr);

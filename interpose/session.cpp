@@ -86,7 +86,7 @@ void Session::before(CheckedCall& checked, VerdictCache& verdicts, Binding& libr
 void Session::after(CheckedCall& checked, Binding& library) {
   const Call& call = checked.call;
   gatherResults(checked, library);
-  if (call.function->createsHandle && !call.failed()) describeEnvironment();
+  if (call.function->createsHandle && !call.failed()) describeEnvironment(), fixes_.noteGpu(call.device);
   if (watcher_ && call.function->launchesWork()) watcher_->lookAfter(checked);
   if (call.failed()) investigate(checked, library);
 
@@ -143,7 +143,7 @@ void Session::investigate(CheckedCall& checked, Binding& library) {
         call.hold(library.parts()->factsAfterFailure(call, [&] { return library.call("cudnnGetCudartVersion"); }));
   if (!checker.isUnexplained(checked)) return;
   gatherNeededSizes(call, library);
-  if (options_.fixSeconds == 0 || (isProbe(call) && !options_.notes) || !checker.isUnexplained(checked)) return;
+  if (options_.fixSeconds == 0 || (isProbe(call) && (!options_.notes || call.graph)) || !checker.isUnexplained(checked)) return;
   const auto [remedy, caveat] = fixes_.remedyFor(call);
   call.remedy = call.hold(remedy);
   if (!caveat.empty()) addCaveat(caveat);

@@ -78,6 +78,7 @@ class Session final : PipelineHost {
   void record(std::string_view line);
   [[gnu::cold]] void stopIfAsked();
   static Report withLosses(Report report);
+  void searchFixesForGraphs(int programStatus);
   void finishChecks(int programStatus);
   void finishInterruptedChecks(int programStatus);
   void summarise();

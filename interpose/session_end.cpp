@@ -3,6 +3,7 @@
 
 #include <thread>
 
+#include "checker/rules/graph/graph_findings.h"
 #include "interpose/session.h"
 #include "reports/results_folder.h"
 #include "reports/text.h"
@@ -27,13 +28,25 @@ Report Session::withLosses(Report report) {
   return report;
 }
 
+/// Only now is it known that these graphs will never run.
+void Session::searchFixesForGraphs(int programStatus) {
+  PlanSearches& searches = pipeline_.checker().planSearches();
+  for (const PlanSearch& search : options_.fixSeconds == 0 ? std::vector<PlanSearch>() : searches.failed()) {
+    if (severityOf(search, programStatus) == Severity::Note && !options_.notes) continue;
+    const auto [remedy, caveat] = fixes_.remedyFor(*search.graph, search.version, search.hasFailedRun());
+    searches.setRemedy(search.graph->fingerprint, remedy);
+    if (!caveat.empty()) addCaveat(caveat);
+  }
+}
+
 void Session::finishChecks(int programStatus) {
   finishVerifying();
+  searchFixesForGraphs(programStatus);
   // Another thread may be naming the frames of a finding.
   for (int step = 0; step < 10'000 && files_.tally().isDelivering(); ++step)
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
   const auto lock = recorder_.lock();
-  recorder_.line(trace::end(programStatus));
+  recorder_.line(trace::end(programStatus, pipeline_.checker().planSearches().failed()));
   pipeline_.finish(programStatus);
   recorder_.flush();
 }

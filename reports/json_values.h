@@ -52,10 +52,12 @@ inline void from_json(const Json& json, Edit& edit) {
 inline void to_json(Json& json, const Remedy& remedy) {
   json = {{"library", remedy.library}, {"gpu", remedy.gpu},     {"changes", remedy.changes},  {"needs", remedy.needs},
           {"edits", remedy.edits},     {"tried", remedy.tried}, {"complete", remedy.complete}};
+  if (!remedy.kinds.empty()) json["kinds"] = remedy.kinds;
+  if (!remedy.limit.empty()) json["limit"] = remedy.limit;
 }
 inline void from_json(const Json& json, Remedy& remedy) {
   remedy = {json.at("tried"),   json.at("complete"), json.at("library"), json.at("gpu"),
-            json.at("changes"), json.at("edits"),    json.at("needs")};
+            json.at("changes"), json.at("edits"),    json.at("needs"), json.value("kinds", std::vector<std::string>()), json.value("limit", "")};
 }
 
 /// With what only an HTML report shows of it.

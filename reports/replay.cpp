@@ -28,6 +28,13 @@ struct Replay::Reader {
     replay.saved_->site = saved.at("site");
   }
 
+  static void readRemedies(PlanSearches& searches, const Json& list) {
+    for (const PlanSearch& search : searches.failed())
+      for (const Json& entry : list)
+        if (entry.at("call") == search.lastAttempt->number)
+          searches.setRemedy(search.graph->fingerprint, std::make_shared<Remedy>(entry.at("search").get<Remedy>()));
+  }
+
   static void readRare(Replay& replay, const Json& record) {
     Ledger& ledger = replay.pipeline_.ledger();
     if (record.contains("site")) {
@@ -51,6 +58,7 @@ struct Replay::Reader {
       ledger.addToEnvironment(record.at("environment"));
     } else if (record.contains("end")) {
       replay.hasEnded_ = true;
+      readRemedies(replay.pipeline_.checker().planSearches(), record.value("searches", Json::array()));
       replay.pipeline_.finish(record.value("status", 0));
     } else {
       throw std::runtime_error("unknown kind of record");

@@ -116,7 +116,7 @@ std::string noticeText(std::string_view message) { return fmt::format("cudnnchec
 std::string lastRefusalText(const Report& report, bool colour) {
   const auto last = std::find_if(report.findings.rbegin(), report.findings.rend(), isRefusedQuery);
   if (last == report.findings.rend() || report.count(Severity::Error) != 0) return {};
-  const bool searchesFix = !last->function.starts_with("cudnnBackend");
+  const bool searchesFix = last->function != "cudnnBackendExecute";
   return noticeText(fmt::format("The program failed, perhaps because of this.{}",
                                 searchesFix ? " With the option notes, a fix is searched for." : "")) +
          findingText(*last, colour);

@@ -111,9 +111,15 @@ std::string loss(std::string_view loss) { return line({{"loss", loss}}); }
 std::string observation(const Observation& seen) { return line({{"observed", seen}}); }
 std::string coverage(const Coverage& covered) { return line({{"verified", covered}}); }
 std::string through(Site path) { return fmt::format("{{\"through\":{}}}\n", path); }
-std::string end(int exitStatus) { return line({{"end", true}, {"status", exitStatus}}); }
 std::string site(Site site, const Stack& frames) { return line({{"site", site}, {"frames", frames}}); }
 std::string stack(const Call& call, const Stack& frames) { return line({{"stack", call.number}, {"frames", frames}}); }
+
+std::string end(int exitStatus, std::span<const PlanSearch> failed) {
+  Json record{{"end", true}, {"status", exitStatus}};
+  for (const PlanSearch& search : failed)
+    if (search.remedy) record["searches"].push_back({{"call", search.lastAttempt->number}, {"search", *search.remedy}});
+  return line(record);
+}
 
 std::string event(const Event& event) {
   std::string text;

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "checker/deep/event.h"
+#include "checker/model/graph/searches.h"
 #include "checker/report.h"
 
 namespace cudnncheck::trace {
@@ -29,8 +30,8 @@ std::string observation(const Observation& seen);
 std::string coverage(const Coverage& covered);
 void appendEntry(std::string& text, const Call& call);
 void appendReturn(std::string& text, const Call& call);
-/// The process is ending in good order.
-std::string end(int exitStatus);
+/// The process is ending in good order, with these graphs that have never run.
+std::string end(int exitStatus, std::span<const PlanSearch> failed = {});
 /// Follows the record that drew a new finding.
 std::string stack(const Call& call, const Stack& frames);
 

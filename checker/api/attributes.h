@@ -91,6 +91,7 @@ enum class Attribute : int32_t {
   PlanKernelCache = 406,
   PointwiseAlpha1 = 754,
   PointwiseAlpha2 = 755,
+  GraphHandle = 800,
   GraphOperations = 801,
   IsSameTopology = 804,
   Alignment = 900,
@@ -129,6 +130,8 @@ enum class Attribute : int32_t {
   NormalizationGradientMode = 2100,
   IsKernelCached = 2401,
 };
+
+enum class HeuristicsMode : int32_t { Fallback = 2, A = 3 };
 
 enum class Need : uint8_t {
   Optional,

@@ -75,7 +75,8 @@ struct Argument {
   /// Of a pointer, of an object that the model lacks, of a descriptor's dropout states, or a stream's device.
   Memory memory;
   /// A host array. After the call: a result, a descriptor that cuDNN filled (see `fillValue`), or for a byte count
-  /// in a refused call, what its query says is needed, or for a plan that was finalized, the size of its workspace.
+  /// in a refused call, what its query says is needed, or for a plan that was finalized, the size of its workspace,
+  /// and then 1 if it uses TF32.
   Values values;
   /// Those that start at this address. The pointer was taken from one of them.
   std::span<const FrameworkTensor> tensors;

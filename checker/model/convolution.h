@@ -38,4 +38,7 @@ inline std::optional<Dims> convolutionOutput(const Tensor& x, const Tensor& w, c
   return output;
 }
 
+/// The type in which products of such data are usually added up.
+inline DataType precisionFor(DataType data) { return isInteger(data) ? DataType::Int32 : widened(data); }
+
 }  // namespace cudnncheck

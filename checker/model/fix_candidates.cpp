@@ -48,6 +48,7 @@ class PossibleChanges {
   }
 
   std::vector<Change> changes() && {
+    for (const int64_t bytes : {16, 256}) align(bytes);
     for (const Param& param : call_.params())
       if (param.role == Role::Enum) changeArgument(param);
     for (const Setting& setting : settings_) changeSetting(setting);
@@ -88,6 +89,18 @@ class PossibleChanges {
     Edit edit = editOf(*setting.descriptor, setting.param->name.text(), value, setting.param->enumType);
     if (edit.name.empty()) edit.name = "CUDNN_RNN_PADDED_IO_ENABLED";
     add(kind, fmt::format("set the {} of {} to {}{}", edit.setting, edit.argument, edit.name, remark), {edit});
+  }
+
+  /// Each buffer by itself, and then all together.
+  void align(int64_t bytes) {
+    std::vector<Edit> all;
+    const auto offer = [&](const std::vector<Edit>& edits) {
+      add(Change::Alignment, fmt::format("align {} to {} bytes", editedArguments(edits), bytes), edits);
+    };
+    for (const Param& param : call_.function->deviceData)
+      if (call_[param].used && call_[param].bits % static_cast<uint64_t>(bytes) != 0)
+        offer({all.emplace_back(editOf(param, "alignment", bytes))});
+    offer(all);
   }
 
   void changeNormalizationMode(const Param& mode) {
@@ -225,29 +238,9 @@ class PossibleChanges {
   std::vector<Change> changes_;
 };
 
-bool conflict(const Change& a, const Change& b) {
-  return a.kind == b.kind || std::any_of(a.edits.begin(), a.edits.end(), [&](const Edit& first) {
-           return std::any_of(b.edits.begin(), b.edits.end(), [&](const Edit& second) {
-             return first.argument == second.argument && first.setting == second.setting;
-           });
-         });
-}
-
 }  // namespace
 
-std::vector<Candidate> fixCandidatesFor(const Call& call) {
-  const std::vector<Change> changes = PossibleChanges(call).changes();
-  std::vector<Candidate> candidates;
-  for (const bool keepsResult : {true, false}) {
-    const auto belongs = [&](const Change& change) { return (change.kind < Change::Operation) == keepsResult; };
-    for (const Change& change : changes)
-      if (belongs(change)) candidates.push_back({change});
-    for (auto second = changes.begin(); second != changes.end(); ++second)
-      for (auto first = changes.begin(); first != second && belongs(*second); ++first)
-        if (!conflict(*first, *second)) candidates.push_back({*second, *first});
-  }
-  return candidates;
-}
+std::vector<Change> possibleChanges(const Call& call) { return PossibleChanges(call).changes(); }
 
 uint64_t searchKey(const Call& call) {
   constexpr uint64_t widestAlignment = 256;

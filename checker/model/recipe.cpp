@@ -153,6 +153,10 @@ void applyEdit(const Edit& edit, OwnedCall& call) {
     argument.bits = static_cast<uint64_t>(edit.value);
     return;
   }
+  if (edit.setting == "alignment") {
+    argument.bits += -argument.bits % static_cast<uint64_t>(edit.value);
+    return;
+  }
   Value changed = *argument.object->value;
   if (auto* tensor = std::get_if<Tensor>(&changed.contents))
     editTensor(edit, *tensor);

@@ -10,8 +10,7 @@ namespace cudnncheck {
 /// One setting of one argument, and its new value.
 struct Edit {
   std::string argument;
-  /// "value" for the argument itself, "buffer" to allocate it, "dim0" and so on for a tensor's dimensions, or the name
-  /// of a parameter of the descriptor's setter.
+  /// docs/fixes.md lists these.
   std::string setting;
   int64_t value = 0;
   std::string name;  // of the value, if it is an enum's
@@ -25,6 +24,8 @@ struct Remedy {
   std::vector<std::string> changes;  // in words; empty if nothing was accepted
   std::vector<Edit> edits;
   std::vector<std::string> needs;  // in words: the spaces that must grow as a consequence
+  std::vector<std::string> kinds;  // of the changes that were tried
+  std::string limit;               // a sentence, if a smaller size is accepted with no other change
 
   [[nodiscard]] bool isFound() const { return !changes.empty(); }
 };

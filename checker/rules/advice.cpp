@@ -1,4 +1,5 @@
 // Notes on calls that are right, and may still not be what was wanted.
+#include "checker/model/graph/execution.h"
 #include "checker/rules/catalog.h"
 
 namespace cudnncheck {
@@ -12,8 +13,14 @@ constexpr Rule nonDeterministic{
 constexpr Rule tf32{
     "tf32-allowed", Severity::Note, "Float data may be computed in TF32",
     "On Ampere and later GPUs, the default math type lets cuDNN round float inputs to 10 bits of mantissa. Results "
-    "then differ from a CPU's in about the fourth digit.",
-    "cuDNN API reference: cudnnMathType_t"};
+    "then differ from a CPU's in about the fourth digit. In the graph API, the plan's engine decides.",
+    "cuDNN API reference: cudnnMathType_t, cudnnBackendNumericalNote_t"};
+
+constexpr Rule lrnAlphaDivided{
+    "lrn-alpha-divided", Severity::Note, "cuDNN divides the alpha of an LRN by its window",
+    "cuDNN computes x / (k + alpha / n * sum of squares) ^ beta for a window of n, as Caffe and PyTorch do. TensorFlow "
+    "and the paper on AlexNet do not divide by n, so their alpha has to be multiplied by it.",
+    "cuDNN API reference: cudnnSetLRNDescriptor"};
 
 constexpr Rule fastPathMissed{
     "fast-path-missed", Severity::Note, "One change would allow a faster kernel",
@@ -69,6 +76,26 @@ void noteTf32(const Settings& call, Findings& out) {
         .fix("for full float precision, set the math type CUDNN_FMA_MATH.");
 }
 
+void noteTf32InPlan(const Call& call, Findings& out) {
+  if (const Backend* plan = planOf(call); !plan || !plan->usesTf32 || !out.isNews(tf32)) return;
+  const bool isOfPyTorch = std::ranges::any_of(call.operands, [](const Operand& any) { return any.memory.isPyTorchs(); });
+  out.add(tf32, "This plan's engine uses tensor cores, and so computes this float data in TF32.")
+      .blame(arg::executionPlan)
+      .fix("for full float precision, {}.", isOfPyTorch ? "set torch.backends.cudnn.allow_tf32 = False" : "leave out the engines that have CUDNN_NUMERICAL_NOTE_TENSOR_CORE");
+}
+
+void noteLrnAlpha(const Settings& call, Findings& out) {
+  const auto* lrn = call.get<Lrn>(arg::normDesc);
+  const Tensor* x = call.tensor(arg::xDesc);
+  if (!lrn || !x || lrn->window == 1 || lrn->alpha == 0 || !out.isNews(lrnAlphaDivided)) return;
+  const bool isSpatial = call.function->family == Family::DivisiveNormalization;
+  const int64_t elements = Dims::filled(isSpatial ? x->rank() - 2 : 1, lrn->window).product();
+  out.add(lrnAlphaDivided, "cuDNN divides lrnAlpha by the {} elements of the window, so the sum of squares is scaled by {:g}, not {:g}.",
+          elements, lrn->alpha / static_cast<double>(elements), lrn->alpha)
+      .blame(arg::normDesc)
+      .fix("if this alpha comes from TensorFlow or the paper on AlexNet, pass {:g}.", lrn->alpha * static_cast<double>(elements));
+}
+
 void noteChannelPadding(const Settings& call, Findings& out) {
   constexpr int64_t multiple = 8;
   const Tensor* w = call.tensor(arg::wDesc);
@@ -108,7 +135,7 @@ void noteFactor(const Settings& call, Findings& out) {
 }  // namespace
 
 RuleSet adviceRules() {
-  return {{&nonDeterministic, &tf32, &fastPathMissed, &factorLikeMomentum},
+  return {{&nonDeterministic, &tf32, &lrnAlphaDivided, &fastPathMissed, &factorLikeMomentum},
           {{Stage::Accepted, noteAtomicAlgorithm,
             [](const Function& f) { return (convolves(f) && f.isBackward()) || f.has(arg::costs); }},
            {Stage::Accepted, noteAtomicPooling, isPassOf<Family::Pooling, Pass::Backward>},
@@ -117,6 +144,8 @@ RuleSet adviceRules() {
             [](const Function& f) {
               return (convolves(f) || (f.has(arg::rnnDesc) && f.purpose == Purpose::Compute)) && !f.isBackward();
             }},
+           {Stage::Accepted, noteTf32InPlan, isStep<Step::Run>},
+           {Stage::Accepted, noteLrnAlpha, [](const Function& f) { return f.has(arg::normDesc) && f.purpose == Purpose::Compute && !f.isBackward(); }},
            {Stage::Accepted, noteChannelPadding, [](const Function& f) { return convolves(f) && !f.isBackward(); }},
            {Stage::Accepted, notePersistentKernel, isPassOf<Family::BatchNormalization, Pass::Forward>},
            {Stage::Accepted, noteFactor, [](const Function& f) { return f.has(arg::exponentialAverageFactor); }}}};

@@ -48,6 +48,19 @@ std::string dimensionName(size_t axis, size_t rank) {
   return rank == 5 ? std::string(1, "NCDHW"[axis]) : fmt::format("dimension {}", axis);
 }
 
+/// The same sizes in their order, each where `whole` has it. A lone one goes to the channels if it can, as a bias does.
+std::optional<Dims> broadcastable(const Dims& part, const Dims& whole) {
+  Dims placed = Dims::filled(whole.size(), 1);
+  size_t axis = part.product() == whole[1] && std::ranges::count(part, whole[1]) != 0 ? 1 : 0;
+  for (const int64_t size : part) {
+    if (size == 1) continue;
+    while (axis < whole.size() && whole[axis] != size) ++axis;
+    if (axis == whole.size()) return std::nullopt;
+    placed.set(axis++, size);
+  }
+  return placed;
+}
+
 bool refusesNegativeStrides(const Function& f) {
   return f.handle && (f.has(arg::convDesc) || f.has(arg::dbDesc) || f.has(arg::normDesc) ||
                       isOf<Family::Activation, Family::Softmax>(f));
@@ -74,8 +87,10 @@ bool Agreement::rankOutside(Name name, size_t least, size_t most) {
       .show(name);
   Dims padded = given->dims;
   while (padded.size() < least) padded.append(1);
+  const auto hasThatRank = [&](const Param& other) { return other.name != call_.param(name).name && tensor(other.name) && tensor(other.name)->rank() == given->rank(); };
   if (given->rank() < least)
-    out_.fix("describe it as {}.", listed(padded));
+    out_.fix("describe it as {}{}.", listed(padded),
+             std::any_of(call_.params().begin(), call_.params().end(), hasThatRank) ? ", and add dimensions of size 1 to the other tensors likewise" : "");
   else
     out_.fix("merge neighbouring dimensions until {} are left.", most);
   return true;
@@ -88,7 +103,7 @@ bool Agreement::ranksDiffer(Name subject, Name model) {
            b->rank());
   for (size_t axis = std::min(a->rank(), b->rank()); axis < std::max(a->rank(), b->rank()); ++axis)
     out_.odd(subject, axis).odd(model, axis);
-  involve(subject, model).fix("give both the same number, adding or dropping trailing dimensions of size 1.");
+  involve(subject, model).fix("describe both with the same number of dimensions.");
   return true;
 }
 
@@ -117,8 +132,11 @@ bool Agreement::dimsAreNot(Name subject, const Dims& wanted, std::string_view re
 }
 
 bool Agreement::cannotBroadcast(Name subject, Name model) {
-  if (ranksDiffer(subject, model)) return true;
   const Tensor *a = tensor(subject), *b = tensor(model);
+  if (ranksDiffer(subject, model)) {
+    if (const auto wanted = broadcastable(a->dims, b->dims)) out_.fix("describe {} as {}.", call_.param(subject), listed(*wanted));
+    return true;
+  }
   for (size_t axis = 0; a && b && axis < a->rank(); ++axis) {
     if (a->dims[axis] == 1 || a->dims[axis] == b->dims[axis]) continue;
     const std::string name = dimensionName(axis, a->rank());

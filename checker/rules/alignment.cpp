@@ -43,6 +43,14 @@ void checkRefusedAlignment(const Call& call, Findings& out) {
     reportMisaligned(pointerOf(*worst, out), alignmentOf(call[*worst].bits) < widestLoad ? widestLoad : 256, out);
 }
 
+/// cuDNN has accepted the call with its buffers aligned further, and nothing else changed.
+void checkConfirmedAlignment(const Call& call, Findings& out) {
+  if (!call.remedy || call.remedy->changes.size() != 1) return;
+  for (const Edit& edit : call.remedy->edits)
+    if (const Param* param = call.function->find(Name::of(edit.argument)); param && edit.setting == "alignment" && out.all().empty())
+      reportMisaligned(pointerOf(*param, out), static_cast<uint64_t>(edit.value), out);
+}
+
 }  // namespace
 
 Findings& reportMisaligned(const Pointer& pointer, uint64_t needed, Findings& out) {
@@ -61,7 +69,8 @@ Findings& reportMisaligned(const Pointer& pointer, uint64_t needed, Findings& ou
 RuleSet alignmentRules() {
   return {{&misalignedPointer},
           {{Stage::Before, checkAlignment, takes<Role::DeviceData>},
-           {Stage::Refused, checkRefusedAlignment, takes<Role::DeviceData>}}};
+           {Stage::Refused, checkRefusedAlignment, takes<Role::DeviceData>},
+           {Stage::Suspected, checkConfirmedAlignment, takes<Role::DeviceData>}}};
 }
 
 }  // namespace cudnncheck

@@ -19,7 +19,7 @@ const RuleSet& catalog() {
                             algorithmRules,
                             convolutionShapeRules,
                             convolutionSupportRules,
-                            normalizationRules,
+                            normalizationRules, singleValueRules,
                             layerRules,
                             tensorOperationRules,
                             recurrentRules,

@@ -61,6 +61,7 @@ RuleSet algorithmRules();
 RuleSet convolutionShapeRules();
 RuleSet convolutionSupportRules();
 RuleSet normalizationRules();
+RuleSet singleValueRules();
 RuleSet layerRules();
 RuleSet tensorOperationRules();
 RuleSet recurrentRules();

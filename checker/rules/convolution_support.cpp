@@ -1,4 +1,5 @@
 // Why cuDNN has no kernel for a convolution whose shapes are right.
+#include "checker/model/convolution.h"
 #include "checker/rules/agreement.h"
 
 namespace cudnncheck {
@@ -19,7 +20,7 @@ constexpr Rule fusedActivation{
     "cuDNN API reference: cudnnActivationMode_t, cudnnConvolutionBiasActivationForward"};
 
 bool computeTypeDisagrees(const Tensor& x, const Convolution& convolution, Findings& out) {
-  const DataType wanted = isInteger(x.type) ? DataType::Int32 : widened(x.type);
+  const DataType wanted = precisionFor(x.type);
   if (convolution.computeType == wanted || (x.type == DataType::Half && convolution.computeType == x.type))
     return false;
   out.add(typeMismatch, "convDesc computes in {}, but {} data needs {}.", typeName(convolution.computeType),

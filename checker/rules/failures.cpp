@@ -4,7 +4,6 @@
 #include "checker/rules/graph/graph_findings.h"
 
 namespace cudnncheck {
-namespace {
 
 constexpr Rule unsupportedConfiguration{
     "unsupported-configuration", Severity::Error, "cuDNN refuses this configuration, and accepts one close to it",
@@ -16,8 +15,10 @@ constexpr Rule callFailed{
     "call-failed", Severity::Error, "A call failed, and no other rule says why",
     "The finding lists the call's descriptors and settings, and the reason that cuDNN gave. Probes are left out: "
     "NOT_SUPPORTED from a size query, an algorithm search, the graph API or cuBLAS, any status in the search for a "
-    "plan, and the first run of a plan that a library has built.",
+    "plan, and the first run of a plan that a library has built, if the program then gets its work done.",
     "cuDNN API reference: cudnnStatus_t, cudnnGetLastErrorString"};
+
+namespace {
 
 constexpr Rule queryRefused{
     "query-refused", Severity::Note, "A query was answered with NOT_SUPPORTED",
@@ -44,6 +45,17 @@ void showSettings(const Call& call, Findings& out) {
     for (const Setting& setting : withAddresses(*call[arg::descriptor].object).settings) out.line(describe(setting));
 }
 
+void addFruitlessSearch(Finding& finding, const Remedy& remedy, bool isGuess) {
+  if (remedy.tried == 0 && !remedy.complete) finding.details.emplace_back("The search for a fix ran out of time.");
+  if (remedy.tried == 0) return;
+  finding.details.push_back(fmt::format("cuDNN accepted none of {} {}{}.", counted(remedy.tried, "configuration"),
+                                        remedy.kinds.empty() ? "near this one" : "that differ in " + joinedWithAnd(remedy.kinds),
+                                        remedy.complete ? "" : ", and then time ran out"));
+  if (!remedy.complete) return;
+  finding.fix = isGuess ? "none was found. Compare these values with cuDNN's reference, or try another version of cuDNN."
+                        : finding.fix + " That may not be all, since cuDNN accepted no small change to the call.";
+}
+
 }  // namespace
 
 void reportFailure(const Call& call, Findings& out) {
@@ -57,6 +69,7 @@ void reportFailure(const Call& call, Findings& out) {
   }
   if (call.remedy && call.remedy->isFound()) {
     out.add(unsupportedConfiguration, "cuDNN returned {} for this configuration.", call.statusName());
+    if (call.graph) blameEdited(*call.graph, *call.remedy, out);
     for (const Edit& edit : call.remedy->edits)
       if (const Param* param = call.function->find(Name::of(edit.argument));
           param && !param->query && param->role != Role::DeviceData)
@@ -94,17 +107,19 @@ bool fitsRemedy(const Finding& finding, const Remedy* remedy) {
          });
 }
 
-void addRemedy(Finding& finding, const Remedy& remedy) {
-  if (!remedy.isFound()) {
-    if (remedy.tried == 0 && !remedy.complete) finding.details.emplace_back("The search for a fix ran out of time.");
-    if (remedy.tried != 0)
-      finding.details.push_back(fmt::format("cuDNN accepted none of {} with one or two changes{}.",
-                                            counted(remedy.tried, "configuration"),
-                                            remedy.complete ? "" : ", and then time ran out"));
-    return;
-  }
+void blameEdited(const Graph& graph, const Remedy& remedy, Findings& out) {
+  constexpr size_t mostBlamed = 3;
+  for (const GraphTensor& tensor : graph.tensors)
+    if (const std::string name = uidName(tensor.uid); !tensor.isVirtual && out.all().back().arguments.size() < mostBlamed &&
+        !out.hasBlamed(name) && std::ranges::count(remedy.edits, name, &Edit::argument) != 0)
+      out.blameNamed(name);
+}
+
+void addRemedy(Finding& finding, const Remedy& remedy, bool isGuess) {
+  if (!remedy.limit.empty()) finding.details.insert(finding.details.begin(), remedy.limit);
+  if (!remedy.isFound()) return addFruitlessSearch(finding, remedy, isGuess);
   finding.fix = remedy.changes.size() == 1 ? remedy.changes.front()
-                                           : fmt::format("{}: both are needed", fmt::join(remedy.changes, ", and "));
+                                           : fmt::format("{}: {} are needed", fmt::join(remedy.changes, ", and "), remedy.changes.size() == 2 ? "both" : "all");
   if (!remedy.needs.empty()) finding.fix += ", with " + joinedWithAnd(remedy.needs);
   finding.fix += fmt::format(". Confirmed by {} on {}.", remedy.library, remedy.gpu);
   finding.confirmed = remedy;

@@ -129,9 +129,9 @@ void suggestFix(const Call& call, const Rule& rule, const Tensor& described, con
   }
   out.detail("PyTorch has made this description, so the fault is not in your program.");
   if (conversion.empty() || tensor.name.starts_with("grad_"))
-    out.fix("{}.", wayAroundCudnn(call));
+    out.fix("{}.", wayAroundCudnn(call.graph));
   else
-    out.fix("pass {}{}, or {}.", tensor.name, conversion, wayAroundCudnn(call));
+    out.fix("pass {}{}, or {}.", tensor.name, conversion, wayAroundCudnn(call.graph));
 }
 
 void reportMismatch(const Call& call, const Rule& rule, const DescribedPointer& described,

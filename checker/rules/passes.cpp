@@ -40,6 +40,15 @@ constexpr Rule outOfOrder{
     "cuDNN API reference: cudnnRNNBackwardWeights_v8, cudnnMultiHeadAttnBackwardWeights",
     Reaction::CannotSee};
 
+constexpr Rule backwardTwice{
+    "backward-twice",
+    Severity::Warning,
+    "A second backward pass is given a reserve space that the first has used up",
+    "An RNN's BackwardData overwrites what the forward pass left in the reserve space, so a second one computes other, "
+    "wrong gradients. A program may have put a saved copy back in between, which only the option deep can see.",
+    "cuDNN API reference: cudnnRNNBackwardData_v8; tests/gpu/scenarios.py",
+    Reaction::CannotSee};
+
 Findings& pointAt(const Function& forward, Site site, Findings& out) {
   return out.detail("The forward pass is {} at {}.", forward.name, out.siteName(site));
 }
@@ -130,7 +139,20 @@ bool differsIn(const Call& call, const Call& forward, std::initializer_list<Name
   return false;
 }
 
+void checkFirstUse(const Call& call, const Trail& trail, Findings& out) {
+  const Scan now = call[arg::reserveSpace].before(), saved = (*trail.forward)[arg::reserveSpace].after();
+  if (call.function->pass != Pass::Backward || !trail.backwardData || trail.backwardData->failed() ||
+      (now.isKnown && saved.isKnown && now.checksum == saved.checksum))
+    return;
+  out.add(backwardTwice, "{} at {} has already used reserveSpace, and has overwritten what the forward pass left there.",
+          trail.backwardData->function->name, out.siteName(trail.backwardData->site))
+      .blame(arg::reserveSpace)
+      .fix("run the forward pass again, or give the first backward pass a copy of reserveSpace.");
+  pointAt(*trail.forward->function, trail.forward->site, out);
+}
+
 void checkOrder(const Call& call, const Trail& trail, Findings& out) {
+  checkFirstUse(call, trail, out);
   if (call.function->pass != Pass::BackwardWeights || trail.backwardData) return;
   out.add(outOfOrder, "No BackwardData call has run on reserveSpace since the forward pass.")
       .blame(arg::reserveSpace)
@@ -200,7 +222,7 @@ bool goesBack(const Function& f, Name marker) {
 }  // namespace
 
 RuleSet passRules() {
-  return {{&backwardDiffers, &statisticsSwapped, &afterInference, &outOfOrder},
+  return {{&backwardDiffers, &statisticsSwapped, &afterInference, &outOfOrder, &backwardTwice},
           {{Stage::Before, checkNormalization, [](const Function& f) { return goesBack(f, arg::savedMean); }},
            {Stage::Before, checkRnn, [](const Function& f) { return goesBack(f, arg::rnnDesc); }},
            {Stage::Before, checkAttentionPass, [](const Function& f) { return goesBack(f, arg::attnDesc); }},

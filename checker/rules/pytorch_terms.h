@@ -14,6 +14,8 @@ std::string_view dtypeName(DataType type);
 /// "float32 [4, 8, 16, 16], channels-last".
 std::string describeForPython(const Tensor& tensor);
 /// How to have PyTorch compute the same without cuDNN: "call torch.backends...".
-std::string_view wayAroundCudnn(const Call& call);
+std::string_view wayAroundCudnn(const Graph* graph);
+/// What to do about a graph that cuDNN cannot run, as the end of a sentence. The remedy may be null.
+std::string remedyInPyTorch(const Graph& graph, const Remedy* remedy);
 
 }  // namespace cudnncheck

@@ -6,7 +6,9 @@
 
 #include <filesystem>
 
+#include "checker/api/table.h"
 #include "checker/model/fix_candidates.h"
+#include "checker/model/graph/graph_recipe.h"
 #include "checker/model/recipe.h"
 #include "interpose/facts/driver.h"
 #include "interpose/system/modules.h"
@@ -42,12 +44,12 @@ void FixSearch::dismissSearcher() {
 
 Remedy FixSearch::search(const Call& call, const std::string& gpu, int64_t freeBytes) {
   const auto deadline =
-      Clock::now() + std::min<Clock::duration>(protocol::longestExchange, left_ + protocol::longestSearch);
+      Clock::now() + std::min<Clock::duration>(protocol::longestExchange, left_ + (call.graph ? protocol::longestGraphSearch : protocol::longestSearch));
   const bool isWaiting =
       searcher_ && searcher_->isReachable() && Clock::now() - lastAnswer_ < protocol::longestIdleness * 0.8;
   if (!isWaiting || searchersGpuAndVersion_ != std::pair(gpu, call.version)) {
     dismissSearcher();
-    if (freeBytes < leastFreeGibibytes << 30)
+    if (freeBytes >= 0 && freeBytes < leastFreeGibibytes << 30)
       throw std::runtime_error(fmt::format("the GPU has less than {} GiB free", leastFreeGibibytes));
     searcher_.emplace("fix-search", searcherArguments(gpu, call.version));
     searchersGpuAndVersion_ = {gpu, call.version};
@@ -65,19 +67,44 @@ Remedy FixSearch::search(const Call& call, const std::string& gpu, int64_t freeB
   return parseRemedy(*answer);
 }
 
+void FixSearch::noteGpu(int32_t device) {
+  const Driver* driver = Driver::get();
+  const auto uuid = driver ? driver->uuidOf(device) : std::nullopt;
+  const std::lock_guard lock(gpusMutex_);
+  if (uuid) gpus_[device] = protocol::gpuArgument(*uuid);
+}
+
 FixSearch::Outcome FixSearch::remedyFor(const Call& call) {
+  if (call.graph) return remedyFor(*call.graph, call.version, true);
   const Driver* driver = canBeRunAgain(call) ? Driver::get() : nullptr;
-  const auto uuid = driver ? driver->uuidOf(driver->currentDevice()) : std::nullopt;
-  if (!uuid) return {};
-  const std::string gpu = protocol::gpuArgument(*uuid);
-  const uint64_t configuration = searchKey(call);
+  if (!driver || driver->freeBytes() < 0) return {};  // the context is ruined
+  return remedyFor(call, searchKey(call), call.get<Handle>(arg::handle)->device);
+}
+
+FixSearch::Outcome FixSearch::remedyFor(const Graph& graph, int64_t version, bool hadPlan) {
+  if (version < cudnn9 || !canBeBuiltAgain(graph)) return {};
+  OwnedCall request(*findFunction("cudnnBackendFinalize"));
+  request.arguments.front().object = request.hold(objectWith({ObjectKind::Backend, ObjectState::Set, descriptorOf(graph)}));
+  request.graph = &graph;
+  request.version = version;
+  request.thread = 1;
+  request.result = hadPlan ? 0 : badParamStatus(Api::Cudnn, version);
+  return remedyFor(request, mixed(mixed(graph.fingerprint, graph.device), hadPlan), graph.device);
+}
+
+FixSearch::Outcome FixSearch::remedyFor(const Call& call, uint64_t configuration, int32_t device) {
+  std::unique_lock gpusLock(gpusMutex_);
+  if (device < 0 && gpus_.size() == 1) device = gpus_.begin()->first;  // a graph need not have a handle
+  if (!gpus_.contains(device)) return {};
+  const std::string gpu = gpus_.at(device);
+  gpusLock.unlock();
+  const Driver* driver = Driver::get();
   const std::lock_guard lock(mutex_);
   const LongWork longWork;
   if (const auto known = known_.find(configuration); known != known_.end()) return {known->second};
   if (left_ <= Clock::duration::zero())
     return {.caveat = "The search for fixes has used up its time, which the option fix_seconds sets."};
   const int64_t freeBytes = driver->freeBytes();
-  if (freeBytes < 0) return {};
 
   Outcome outcome;
   const auto start = Clock::now();

@@ -2,6 +2,7 @@
 #include "checker/model/graph/building.h"
 #include "checker/model/graph/execution.h"
 #include "checker/model/graph/serialised.h"
+#include "interpose/facts/engine_notes.h"
 #include "interpose/facts/facts.h"
 #include "interpose/facts/host_memory.h"
 #include "interpose/facts/locate.h"
@@ -53,6 +54,14 @@ void locateOperands(OwnedCall& call, const Driver& driver) {
     call.capturing = driver.mayBeCapturing(handle->stream);
 }
 
+/// Tensor cores have no other way to multiply floats.
+bool usesTf32(const Call& finalization, Binding& library) {
+  const auto isFloatFactor = [](const GraphTensor& tensor) { return tensor.isGathered && tensor.layout.type == DataType::Float && !tensor.isVirtual; };
+  if (!finalization.graph || std::ranges::none_of(finalization.graph->tensors, isFloatFactor)) return false;
+  const reference::EngineNotes notes = readEngineNotes(finalization[arg::descriptor].bits, library);
+  return notes.index >= 0 && notes.usesTensorCores && !notes.convertsInputs;
+}
+
 }  // namespace
 
 void readAttributeArray(OwnedCall& call, Argument& array) {
@@ -88,11 +97,10 @@ void gatherGraphResults(OwnedCall& call, Binding& library) {
     call.reason = call.copy(holdLastError(library));
   if (call.function->step != Step::Finalize || !target || target->kind != BackendKind::Plan) return;
   int64_t count = 0, bytes = 0;
-  holdLastError(library);
-  if (library.call("cudnnBackendGetAttribute", call[arg::descriptor].bits, Attribute::PlanWorkspaceSize,
-                   AttributeType::Int64, 1, &count, &bytes) == 0)
-    call[call.param(arg::descriptor)].values = call.copy({bytes});
-  discardLastError(library);
+  const HeldLastError held(library);
+  Argument& plan = call[call.param(arg::descriptor)];
+  if (library.call("cudnnBackendGetAttribute", plan.bits, Attribute::PlanWorkspaceSize, AttributeType::Int64, 1, &count, &bytes) == 0)
+    plan.values = usesTf32(call, library) ? call.copy({bytes, 1}) : call.copy({bytes});
 }
 
 }  // namespace cudnncheck

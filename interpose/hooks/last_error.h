@@ -13,6 +13,18 @@ std::string holdLastError(Binding& library);
 void discardLastError(Binding& library);
 void setHeldError(std::string_view text);
 
+/// Around calls of our own. The program's last error text is as it was once this is gone.
+class HeldLastError {
+ public:
+  explicit HeldLastError(Binding& library) : library_(library) { holdLastError(library); }
+  HeldLastError(const HeldLastError&) = delete;
+  HeldLastError& operator=(const HeldLastError&) = delete;
+  ~HeldLastError() { discardLastError(library_); }
+
+ private:
+  Binding& library_;
+};
+
 /// After the program's own cudnnGetLastErrorString: if cuDNN had nothing newer, gives it the held text.
 void releaseHeldError(char* message, size_t capacity);
 

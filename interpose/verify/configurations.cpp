@@ -3,7 +3,7 @@
 #include "checker/model/graph/building.h"
 #include "checker/model/scalar.h"
 #include "interpose/frameworks/pytorch_tensors.h"
-#include "interpose/verify/engine_notes.h"
+#include "interpose/facts/engine_notes.h"
 #include "interpose/verify/lt_matmul.h"
 
 namespace cudnncheck::verify {

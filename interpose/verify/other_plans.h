@@ -3,8 +3,8 @@
 
 #include <functional>
 
-#include "checker/model/graph/backend.h"
-#include "interpose/verify/backend_descriptor.h"
+#include "calling/graph_builder.h"
+#include "interpose/hooks/binding.h"
 
 namespace cudnncheck::verify {
 

@@ -8,6 +8,7 @@
 #include "checker/model/scalar.h"
 #include "interpose/device/device_calls.h"
 #include "interpose/facts/driver.h"
+#include "interpose/hooks/last_error.h"
 #include "interpose/verify/other_plans.h"
 
 namespace cudnncheck::verify {
@@ -77,16 +78,16 @@ struct Rerun {
   }
 
   [[nodiscard]] bool execute(const Scratch& scratch, const std::optional<Variant>& variant) const {
-    std::vector<uint64_t> uids, pointers;
+    std::vector<int64_t> uids;
+    std::vector<uint64_t> pointers;
     for (const Operand& operand : call.operands) {
-      uids.push_back(static_cast<uint64_t>(operand.uid));
+      uids.push_back(operand.uid);
       pointers.push_back(scratch.addressOf(operand));
     }
     const size_t tensors = pointers.size() - 1;  // the last is the workspace
+    const HeldLastError held(library);
     BackendDescriptor pack(library, BackendKind::Pack);
-    return pack.set(Attribute::PackUids, AttributeType::Int64, std::span(uids).first(tensors)) &&
-           pack.set(Attribute::PackPointers, AttributeType::Pointer, std::span(pointers).first(tensors)) &&
-           pack.set(Attribute::PackWorkspace, AttributeType::Pointer, std::span(pointers).last(1)) && pack.finalize() &&
+    return pack.fillPack(std::span(uids).first(tensors), std::span(pointers).first(tensors), pointers.back()) &&
            library.call("cudnnBackendExecute", call.arguments[0].bits,
                         variant ? variant->planOrAlgorithm : call.arguments[1].bits, pack.address()) == 0;
   }

@@ -103,7 +103,7 @@ void Excerpt::build(const Object& object, uint64_t address, int depth) {
   const Backend descriptor = withAddresses(object);
   const BackendRecipe* recipe = descriptor.recipe.get();
   if (recipe && recipe->source) return fill(object, address, depth);
-  for (Setting setting : recipe&& descriptor.settings.empty() ? recipe->settings : descriptor.settings) {
+  for (Setting setting : descriptor.givenSettings()) {
     for (size_t place = 0; place < setting.parts.size(); ++place)
       setting.values[place] = static_cast<int64_t>(
           make(setting.parts[place].get(), static_cast<uint64_t>(setting.values[place]), depth + 1));

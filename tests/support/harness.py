@@ -83,13 +83,13 @@ class Case(unittest.TestCase):
         self.addCleanup(folder.cleanup)
         self.folder = Path(folder.name)
 
-    def plain(self, *command, **variables):
+    def plain(self, *command, given=None, **variables):
         environment = {**os.environ, "PYTHONPATH": str(TESTS), **{k: str(v) for k, v in variables.items()}}
         if SANITIZER and (command[0] in (COMMAND, sys.executable) or "LD_PRELOAD" in environment):
             # The C++ library too, or the runtime finds nothing to pass exceptions on to in a C program.
             environment |= {"LD_PRELOAD": f"{SANITIZER}:libstdc++.so.6:{environment.get('LD_PRELOAD', '')}"}
         options = {"capture_output": True, "text": True, "errors": "replace", "timeout": 280}
-        return subprocess.run(command, env=environment, cwd=self.folder, check=False, **options)
+        return subprocess.run(command, env=environment, cwd=self.folder, check=False, input=given, **options)
 
     def preloaded(self, *command, options="", **variables):
         return self.plain(*command, **{"LD_PRELOAD": PRELOAD, "CUDNNCHECK_OPTIONS": options, **variables})

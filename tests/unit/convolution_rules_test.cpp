@@ -104,7 +104,7 @@ TEST_CASE("a confirmed fix replaces the general one, and overrules a suspicion t
 TEST_CASE("the search tries one change before two, and each is a real edit") {
   Scene s;
   const OwnedCall call = s.bound(forward, layer(s, 2, DataType::Half));
-  const std::vector<Candidate> candidates = fixCandidatesFor(call);
+  const std::vector<Candidate> candidates = combinationsOf(possibleChanges(call), 2, true);
   REQUIRE(candidates.size() > 100);
   CHECK(std::is_sorted(candidates.begin(), candidates.end(),
                        [](const auto& a, const auto& b) { return a.size() < b.size(); }));

@@ -52,7 +52,9 @@ TEST_CASE("what a fused normalization needs") {
   FIRES("unsupported-activation", "activationDesc", s.run(training, withTanh, notSupported));
   QUIET("unsupported-activation", s.run(training, normalizationLayer(s) | fused));
 
-  const std::vector<Candidate> candidates = fixCandidatesFor(s.bound(training, asPosted));
+  const std::vector<Change> changes = possibleChanges(s.bound(training, asPosted));
+  std::vector<Candidate> candidates = combinationsOf(changes, 2, true);
+  std::ranges::copy(combinationsOf(changes, 2, false), std::back_inserter(candidates));
   const auto position = [&](std::vector<Change::Kind> kinds) {
     return std::find_if(candidates.begin(), candidates.end(),
                         [&](const Candidate& candidate) {

@@ -46,6 +46,7 @@ TEST_CASE("the order of an RNN's passes") {
   QUIET("backward-out-of-order", s.run(backwardWeights, good | Named{{"reserveSpace", device()}}));
   FIRES("backward-differs-from-forward", "xDesc", s.run(backwardData, good | Named{{"xDesc", s.sequences(8, {4, 4})}}));
   QUIET("backward-out-of-order", s.run(backwardWeights, good));
+  s.run(rnnForward, good);
   s.call("cudnnSetRNNDescriptor_v8",
          {good.at("rnnDesc"), 3, RnnCell::Lstm, RnnBias::Double, 0, 0, 0, 0, 0, 8, 16, 16, 1, nullptr, 1});
   QUIET("backward-differs-from-forward", s.run(backwardData, good));

@@ -165,7 +165,6 @@ bool dryRun(const Call& call, const Candidate& changes, Callee& library, const D
   Trial trial(call, changes, library, capture);
   if (!trial.isAccepted()) return false;
   trial.moveTo(remedy);
-  for (const Change& change : changes) remedy.changes.push_back(change.text);
   return true;
 }
 

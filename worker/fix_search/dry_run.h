@@ -5,7 +5,7 @@
 
 namespace cudnncheck {
 
-/// Makes the changed call with descriptors and memory of our own. If cuDNN accepts it, `remedy` gets the changes.
+/// Makes the changed call with descriptors and memory of our own. If cuDNN accepts it, `remedy` gets the edits.
 bool dryRun(const Call& call, const Candidate& changes, Callee& library, const DiscardedCapture& capture,
             Remedy& remedy);
 

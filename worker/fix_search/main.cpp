@@ -5,15 +5,20 @@
 #include <iostream>
 #include <sstream>
 
+#include "checker/model/graph/graph_recipe.h"
 #include "reports/json.h"
 #include "reports/trace_reader.h"
 #include "worker/fix_search/dry_run.h"
+#include "worker/fix_search/graph_dry_run.h"
+#include "worker/fix_search/search.h"
 #include "worker/fix_search/loaded_cudnn.h"
 #include "worker/fix_search/protocol.h"
 #include "worker/leave_program.h"
 
 namespace cudnncheck {
 namespace {
+
+using Clock = std::chrono::steady_clock;
 
 /// It starts with every signal blocked, and the program may have ignored this one.
 void allowAlarm() {
@@ -25,21 +30,39 @@ void allowAlarm() {
 
 void endAfter(std::chrono::seconds limit) { alarm(static_cast<unsigned>(limit.count())); }
 
+/// What is accepted unchanged was refused for a reason that a dry run lacks, so no change would be its cure.
+Remedy searchNearCall(const Call& call, Remedy remedy, Callee& library, const DiscardedCapture& capture) {
+  const auto isAccepted = [&](const Candidate& changes, Remedy& found) { return dryRun(call, changes, library, capture, found); };
+  if (isAccepted({}, remedy)) return {};
+  findRemedy({possibleChanges(call), 2, sizeAxesOf(call), Clock::now() + protocol::longestSearch, isAccepted}, remedy);
+  return remedy;
+}
+
+Remedy searchNearGraph(const Graph& graph, bool hadPlan, Remedy remedy, Callee& library, const DiscardedCapture& capture) {
+  const Clock::time_point deadline = Clock::now() + protocol::longestGraphSearch;
+  const GraphTrial unchanged = dryRun(graph, library, capture);
+  if (!unchanged.hasValidParts || (unchanged.engine && hadPlan && !unchanged.hadFailedRun)) return {};
+  if (unchanged.engine) {
+    remedy.changes = {fmt::format("use engine {}, which the heuristics propose in the mode {}", *unchanged.engine,
+                                  unchanged.mode == HeuristicsMode::A ? "A" : "FALLBACK")};
+    remedy.edits = {{"graph", "engine", *unchanged.engine}};
+    return remedy;
+  }
+  const auto isAccepted = [&](const Candidate& changes, Remedy& found) {
+    std::vector<Edit> edits;
+    for (const Change& change : changes) edits.insert(edits.begin(), change.edits.begin(), change.edits.end());
+    if (!dryRun(edited(graph, edits), library, capture).engine) return false;
+    return found.edits = std::move(edits), true;
+  };
+  findRemedy({possibleChanges(graph), 4, sizeAxesOf(graph), deadline, isAccepted}, remedy);
+  return remedy;
+}
+
 Remedy searchNear(const Call& call, Callee& library, const DiscardedCapture& capture) {
-  using Clock = std::chrono::steady_clock;
   if (library.call("cudnnGetVersion") != call.version)
     throw std::runtime_error("a second process gets another version of cuDNN");
-  Remedy remedy{.library = fmt::format("{} {}", call.library(), versionName(call.version)), .gpu = capture.gpuName()};
-  // What is accepted unchanged was refused for a reason that a dry run lacks, so no change would be its cure.
-  if (dryRun(call, {}, library, capture, remedy)) return {};
-  const auto deadline = Clock::now() + protocol::longestSearch;
-  for (const Candidate& candidate : fixCandidatesFor(call)) {
-    remedy.complete = Clock::now() < deadline;
-    if (!remedy.complete) break;
-    ++remedy.tried;
-    if (dryRun(call, candidate, library, capture, remedy)) break;
-  }
-  return remedy;
+  const Remedy none{.library = fmt::format("{} {}", call.library(), versionName(call.version)), .gpu = capture.gpuName()};
+  return call.graph ? searchNearGraph(*call.graph, !call.failed(), none, library, capture) : searchNearCall(call, none, library, capture);
 }
 
 OwnedCall lastCallIn(const std::string& request) {

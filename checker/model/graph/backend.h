@@ -41,6 +41,7 @@ struct Backend {
   // Of a plan.
   bool isLoaded = false;   // from its serialised form
   bool isOnTrial = false;  // a library has built it and not yet run it, and may swallow its failure
+  bool usesTf32 = false;
   int32_t device = -1;
   int64_t workspaceBytes = -1;
 
@@ -59,6 +60,8 @@ struct Backend {
     return values.empty() ? otherwise : values.front();
   }
   void set(Setting setting);
+  /// Also once it has been finalized, if it has a recipe.
+  [[nodiscard]] const std::vector<Setting>& givenSettings() const;
 };
 
 /// How a descriptor was made, where its settings no longer say so.

@@ -48,7 +48,9 @@ std::shared_ptr<const Graph> assembleGraph(const Call& call) {
 void finalizePlan(const Call& call, Backend& plan) {
   plan.device = deviceOf(plan).value_or(plan.graph ? plan.graph->device : -1);
   plan.isOnTrial = call.fromLibrary;
-  if (const auto& asked = call[arg::descriptor].values; !asked.empty()) plan.workspaceBytes = asked.front();
+  const Values asked = call[arg::descriptor].values;
+  if (!asked.empty()) plan.workspaceBytes = asked.front();
+  plan.usesTf32 = asked.size() > 1 && asked[1] == 1;
 }
 
 }  // namespace
@@ -60,6 +62,8 @@ void Backend::set(Setting setting) {
   settings.reserve(usualCount);
   settings.push_back(std::move(setting));
 }
+
+const std::vector<Setting>& Backend::givenSettings() const { return recipe && settings.empty() ? recipe->settings : settings; }
 
 const Backend* backendOf(const Object* object) { return object ? object->get<Backend>() : nullptr; }
 

@@ -47,6 +47,10 @@ std::string describeOperation(const Graph& graph, const Operation& operation) {
 
 std::string uidName(int64_t uid) { return fmt::format("uid {}", uid); }
 
+std::string subjectOf(const GraphTensor& tensor) {
+  return tensor.role.empty() ? uidName(tensor.uid) : fmt::format("{} ({})", tensor.role, uidName(tensor.uid));
+}
+
 std::string labelOf(const GraphTensor& tensor) {
   return uidName(tensor.uid) + (tensor.role.empty() ? "" : ", " + tensor.role);
 }

@@ -9,6 +9,8 @@ namespace cudnncheck {
 
 /// "uid 2".
 std::string uidName(int64_t uid);
+/// "K of the attention (uid 2)", to start a sentence with. Whoever uses a framework has never seen the UID.
+std::string subjectOf(const GraphTensor& tensor);
 /// "uid 2, K of the attention".
 std::string labelOf(const GraphTensor& tensor);
 /// "half NHWC [4, 32, 16, 16], aligned to 16".

@@ -40,11 +40,20 @@ void PlanSearches::addReasons(const Call& call, Progress& progress) {
   awaitsWork_ = true;
 }
 
+std::vector<PlanSearches::Progress>::iterator PlanSearches::progressOf(const Call& call) {
+  const auto known = std::ranges::find(open_, call.graph->fingerprint, [](const Progress& own) { return own.search.graph->fingerprint; });
+  if (known != open_.end()) return known;
+  if (open_.size() == mostOpenSearches) open_.erase(open_.begin());
+  return open_.insert(open_.end(), {{call.graph->shared_from_this(), {}, call.version}});
+}
+
 void PlanSearches::record(const Call& call) {
   const Backend* target = targetOf(call);
   const bool asksHeuristics = call.function->step == Step::Get && attributeOf(call) == Attribute::HeuristicsResults;
   if (!target || !call.graph || !isSearchStep(call) || target->kind == BackendKind::KernelCache) return;
   if (asksHeuristics ? !target->isReady() : call.function->step == Step::Get || target->isReady()) return;
+  // Asked only for their number, the heuristics also count the engines that they will then find unfit.
+  if (asksHeuristics && call.operands.empty() && !call.failed() && !foundNothing(call)) return;
   const bool refused = call.failed() || foundNothing(call), isPlan = target->kind == BackendKind::Plan;
   if ((refused && followsEarlierMistake(call)) ||
       (!refused && !asksHeuristics && target->kind == BackendKind::Heuristics))
@@ -53,12 +62,7 @@ void PlanSearches::record(const Call& call) {
   const uint64_t fingerprint = call.graph->fingerprint;
   const std::lock_guard lock(mutex_);
   if (planned_.contains(fingerprint)) return;
-  auto progress = std::find_if(open_.begin(), open_.end(),
-                               [&](const Progress& own) { return own.search.graph->fingerprint == fingerprint; });
-  if (progress == open_.end()) {
-    if (open_.size() == mostOpenSearches) open_.erase(open_.begin());
-    progress = open_.insert(open_.end(), {{call.graph->shared_from_this(), {}, call.version}});
-  }
+  const auto progress = progressOf(call);
   const auto stateOf = [](const Progress& own) { return own.hasFailed() ? 1 + own.search.reasons.size() : 0; };
   const size_t before = stateOf(*progress);
   if (refused) addReasons(call, *progress);
@@ -71,6 +75,27 @@ void PlanSearches::record(const Call& call) {
   if (planned_.size() == mostPlannedGraphs) planned_.clear();
   planned_.insert(fingerprint);
   for (Progress& other : open_) other.search.programCarriedOn = true;
+}
+
+void PlanSearches::recordTrial(const Call& call) {
+  constexpr int stageOfRun = 4;
+  const std::lock_guard lock(mutex_);
+  if (ran_.contains(call.graph->fingerprint)) return;
+  if (call.failed()) {
+    const auto progress = progressOf(call);
+    addReasons(call, *progress);
+    progress->furthestRefused = stageOfRun;
+    return void(++revision_);
+  }
+  revision_ += std::erase_if(open_, [&](const Progress& own) { return own.search.graph->fingerprint == call.graph->fingerprint; });
+  if (ran_.size() == mostPlannedGraphs) ran_.clear();
+  ran_.insert(call.graph->fingerprint);
+}
+
+void PlanSearches::setRemedy(uint64_t fingerprint, std::shared_ptr<const Remedy> remedy) {
+  const std::lock_guard lock(mutex_);
+  for (Progress& progress : open_)
+    if (progress.search.graph->fingerprint == fingerprint) return void(progress.search.remedy = std::move(remedy));
 }
 
 void PlanSearches::markCarriedOn() {

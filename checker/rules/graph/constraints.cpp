@@ -1,4 +1,5 @@
 // What cuDNN's engines are known to need of a graph.
+#include "checker/model/convolution.h"
 #include "checker/rules/graph/graph_findings.h"
 
 namespace cudnncheck {
@@ -74,7 +75,7 @@ Broken ofConvolution(const Graph& graph) {
     if (!x.isVirtual && !w.isVirtual && elementBits(type) > 8 && w.layout.type != type)
       return about(w, fmt::format("is {}, but {} is {}", typeName(w.layout.type), uidName(x.uid), typeName(type)),
                    "give both one type");
-    const DataType wanted = isInteger(type) ? DataType::Int32 : widened(type);
+    const DataType wanted = precisionFor(type);
     if (elementBits(type) != 0 && compute != wanted && compute != DataType::FastFloatForFp8 &&
         !(compute == DataType::Half && type == compute))
       return about(x, fmt::format("is {}, but the convolution computes in {}", typeName(type), typeName(compute)),

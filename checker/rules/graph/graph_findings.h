@@ -12,7 +12,8 @@ namespace cudnncheck {
 extern const Rule noPlanFound;
 
 /// One finding for each graph. Until the process has ended, they are all notes.
-std::vector<Finding> reportFailedSearches(const std::vector<PlanSearch>& searches, std::optional<int> exitStatus);
+std::vector<Finding> reportFailedSearches(const std::vector<PlanSearch>& searches, std::optional<int> exitStatus, const SiteNamer& moduleOf);
+Severity severityOf(const PlanSearch& search, std::optional<int> exitStatus);
 
 /// A limit of cuDNN's engines that the graph breaks.
 struct Constraint {
@@ -29,11 +30,6 @@ inline void showGraph(const Graph& graph, Findings& out) {
   constexpr size_t mostOperationsShown = 8;
   for (std::string& line : listGraph(graph, mostOperationsShown)) out.line(std::move(line));
   drawGraph(graph, out.all().back().figure);
-}
-
-/// "K of the attention (uid 2)", to start a sentence with. Whoever uses a framework has never seen the UID.
-inline std::string subjectOf(const GraphTensor& tensor) {
-  return tensor.role.empty() ? uidName(tensor.uid) : fmt::format("{} ({})", tensor.role, uidName(tensor.uid));
 }
 
 /// "uid 2, K of the attention: half [2, 4, 128, 64], aligned to 16".

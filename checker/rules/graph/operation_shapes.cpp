@@ -97,6 +97,10 @@ class Shapes {
   }
   [[nodiscard]] const Operation& operation() const { return graph_.operations.front(); }
   [[nodiscard]] Dims dims(const Port* port) const { return port ? graph_.tensors[port->tensor].layout.dims : Dims{}; }
+  [[nodiscard]] bool hasGaps(const Port* port) const {
+    const Tensor& layout = graph_.tensors[port->tensor].layout;
+    return Tensor{DataType::Untyped, Format::Strided, layout.dims, layout.strides}.spanBytes() > layout.dims.product();
+  }
 
   bool isWrong(const Port* port, bool wrong, std::string_view but, std::string_view fix) {
     if (!wrong || !port || !port->attribute) return false;
@@ -137,9 +141,12 @@ bool explainConvolution(Shapes& shapes, Findings& out) {
   if (shapes.ranksAreNot(rank, "CUDNN_ATTR_CONVOLUTION_SPATIAL_DIMS calls for")) return true;
   const Dims x = shapes.dims(ports->x), w = shapes.dims(ports->w);
   if (shapes.isWrong(ports->w, w[1] < 1 || x[1] % w[1] != 0,
-                     fmt::format("its second dimension must be the input's {} channels, divided by the groups", x[1]),
-                     "list a filter's dimensions as K, C, R, S, whatever its layout"))
+                     fmt::format("the input has {}, and this filter takes {}", counted(x[1], "channel"), w[1]),
+                     fmt::format("make the filter's second dimension {}, or that divided by the groups", x[1]))) {
+    if (w[rank - 1] == x[1] || w[rank - 2] == x[1])
+      out.detail("Are its dimensions in another order? They are K, C, R, S in every layout.");
     return true;
+  }
   Dims wanted{x[0], w[0]};
   std::vector<std::string> sums;
   for (size_t axis = 2; axis < rank; ++axis) {
@@ -157,7 +164,8 @@ bool explainConvolution(Shapes& shapes, Findings& out) {
           "Dimension {}: 1 + ({} + {} + {} - {}) / {} = {}, from the input, both paddings, the filter and the stride.",
           axis, x[axis], before, after, window.dilatedSize(), window.stride, wanted[axis]));
   }
-  if (!shapes.isNot(ports->y, wanted, "the convolution gives " + listed(wanted))) return false;
+  if (!shapes.isNot(ports->y, wanted, "the convolution gives " + listed(wanted)))
+    return shapes.isWrong(ports->w, shapes.hasGaps(ports->w), "a filter must have no gaps between its elements", "copy it into a fully packed tensor");
   for (std::string& sum : sums) out.line(std::move(sum));
   if (sums.empty() || settings.find(Attribute::PrePaddings) == nullptr || settings.find(Attribute::PostPaddings))
     return true;

@@ -1,6 +1,8 @@
-// Graphs that end with no plan.
+// Graphs that end with no plan, or with none that runs.
 #include "checker/api/table.h"
+#include "checker/rules/failures.h"
 #include "checker/rules/graph/graph_findings.h"
+#include "checker/rules/pytorch_terms.h"
 
 namespace cudnncheck {
 
@@ -14,12 +16,6 @@ constexpr Rule noPlanFound{
 
 namespace {
 
-Severity severityOf(const PlanSearch& search, std::optional<int> exitStatus) {
-  if (!exitStatus || search.programCarriedOn) return Severity::Note;
-  if (*exitStatus != 0) return Severity::Error;
-  return search.graph->builtByLibrary ? Severity::Note : Severity::Warning;
-}
-
 void showReasons(const PlanSearch& search, Findings& out) {
   constexpr size_t mostShown = 6, longestReason = 240;
   std::vector<std::pair<std::string, int64_t>> reasons(search.reasons.begin(), search.reasons.end());
@@ -30,22 +26,55 @@ void showReasons(const PlanSearch& search, Findings& out) {
     out.detail("It gave {}.", counted(static_cast<int64_t>(reasons.size() - mostShown), "other reason"));
 }
 
+void reportNoPlan(const PlanSearch& search, Findings& out) {
+  out.add(noPlanFound, "cuDNN {} found no plan for this graph of {}.", versionName(search.version), describe(*search.graph))
+      .fix("try the heuristics mode FALLBACK too, another layout or data type, or fewer operations in one graph.");
+}
+
+void reportFailedRun(const PlanSearch& search, Findings& out) {
+  out.add(search.remedy && search.remedy->isFound() ? unsupportedConfiguration : callFailed,
+          "cuDNN {} returned {} when it ran this {}, and no other plan has made up for it.", versionName(search.version),
+          search.lastAttempt->statusName(), describe(*search.graph))
+      .fix("try another engine or a newer cuDNN.");
+}
+
+/// A known limit is a likely reason, unless cuDNN has accepted a change that leaves those tensors alone.
+void addLikelyReason(const PlanSearch& search, Findings& out) {
+  const auto constraint = brokenConstraint(*search.graph);
+  if (!constraint) return;
+  Finding suspicion;
+  for (const int64_t uid : constraint->uids) suspicion.arguments.push_back(uidName(uid));
+  if (!fitsRemedy(suspicion, search.remedy.get())) return;
+  out.detail("Likely reason: {}", constraint->problem).fix("{}.", constraint->fix);
+  for (const std::string& name : suspicion.arguments) out.blameNamed(name);
+}
+
 }  // namespace
 
-std::vector<Finding> reportFailedSearches(const std::vector<PlanSearch>& searches, std::optional<int> exitStatus) {
+Severity severityOf(const PlanSearch& search, std::optional<int> exitStatus) {
+  if (!exitStatus || search.programCarriedOn) return Severity::Note;
+  if (*exitStatus != 0 || search.hasFailedRun()) return Severity::Error;
+  return search.graph->builtByLibrary ? Severity::Note : Severity::Warning;
+}
+
+std::vector<Finding> reportFailedSearches(const std::vector<PlanSearch>& searches, std::optional<int> exitStatus, const SiteNamer& moduleOf) {
   std::vector<Finding> findings;
   for (const PlanSearch& search : searches) {
-    OwnedCall finalization(*findFunction("cudnnBackendFinalize"));
-    finalization.site = search.graph->builtAt;
-    Findings out(finalization);
-    out.add(noPlanFound, "cuDNN {} found no plan for this graph of {}.", versionName(search.version),
-            describe(*search.graph))
-        .severity(severityOf(search, exitStatus))
-        .fix("try the heuristics mode FALLBACK too, another layout or data type, or fewer operations in one graph.");
-    if (const auto constraint = brokenConstraint(*search.graph)) {
-      out.detail("Likely reason: {}", constraint->problem).fix("{}.", constraint->fix);
-      for (const int64_t uid : constraint->uids) out.blameNamed(uidName(uid));
+    const Severity severity = severityOf(search, exitStatus);
+    if (search.hasFailedRun() && severity == Severity::Note && !search.remedy) continue;  // its run has drawn a note
+    OwnedCall call(*findFunction(search.hasFailedRun() ? "cudnnBackendExecute" : "cudnnBackendFinalize"));
+    call.site = search.graph->builtAt != 0 ? search.graph->builtAt : search.lastAttempt->site;
+    Findings out(call);
+    (search.hasFailedRun() ? reportFailedRun : reportNoPlan)(search, out);
+    out.severity(severity);
+    const std::string guess = out.all().front().fix;
+    addLikelyReason(search, out);
+    if (search.remedy) {
+      blameEdited(*search.graph, *search.remedy, out);
+      addRemedy(out.all().front(), *search.remedy, out.all().front().fix == guess);
     }
+    if (moduleOf && moduleOf(call.site).find("libtorch") != std::string::npos)
+      out.all().front().fix += " In PyTorch, " + remedyInPyTorch(*search.graph, search.remedy.get());
     showGraph(*search.graph, out);
     showReasons(search, out);
     if (search.programCarriedOn) out.detail("The program went on without it.");

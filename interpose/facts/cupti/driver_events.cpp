@@ -23,6 +23,7 @@ enum Trait : uint8_t {
   Blocks = 4,
   Unfollowed = 8,  // memory whose contents the host or another process can change
   AtEntry = 16,    // once it has returned, another thread may have the same address
+  Pitched = 32,    // its bytes count rows, whose length is written through the second argument
 };
 
 /// Where a function has each part of its event, counted in words. Every argument here takes one.
@@ -39,7 +40,11 @@ constexpr Row rows[] = {
     {"cuMemAlloc", Allocate, none, 0, none, 1, TargetIsResult},
     {"cuMemAllocAsync", Allocate, 2, 0, none, 1, TargetIsResult},
     {"cuMemAllocFromPoolAsync", Allocate, 3, 0, none, 1, TargetIsResult},
-    {"cuMemAllocPitch", Allocate, none, 0, none, 2, TargetIsResult | Unfollowed},
+    {"cuMemAllocPitch", Allocate, none, 0, none, 3, TargetIsResult | Unfollowed | Pitched},
+    {"cuMemHostAlloc", Allocate, none, 0, none, 1, TargetIsResult | Unfollowed},
+    {"cuMemAllocHost", Allocate, none, 0, none, 1, TargetIsResult | Unfollowed},
+    {"cuMemHostRegister", Allocate, none, 0, none, 1, Unfollowed},
+    {"cuMemMap", Allocate, none, 0, none, 1, Unfollowed},
     {"cuMemAllocManaged", Allocate, none, 0, none, 1, TargetIsResult | Unfollowed},
     {"cuMemFree", Free, none, 0, none, none, Blocks | AtEntry},
     {"cuMemFreeAsync", Free, 1, 0, none, none, AtEntry},
@@ -62,7 +67,7 @@ constexpr Row rows[] = {
     {"cuLaunchKernelEx", Launch, none, none, none, none, AtEntry},
     {"cuStreamCreate", CreateStream, 0, none, none, none, StreamIsResult},
     {"cuStreamCreateWithPriority", CreateStream, 0, none, none, none, StreamIsResult},
-    {"cuGreenCtxStreamCreate", CreateStream, 0, none, none, none, StreamIsResult | Blocks},
+    {"cuGreenCtxStreamCreate", CreateStream, 0, none, none, none, StreamIsResult},
     {"cuStreamDestroy", DestroyStream, 0, none, none, none, AtEntry},
     {"cuEventRecord", Record, 1, 0},
     {"cuEventRecordWithFlags", Record, 1, 0},
@@ -169,9 +174,11 @@ std::optional<Event> eventOf(const DriverCall& call, uint32_t thread) {
   event.target = word(row->target, TargetIsResult);
   event.source = word(row->source);
   event.bytes = times(static_cast<int64_t>(word(row->bytes)), row->unit);
+  if ((row->traits & Pitched) != 0) event.bytes = times(event.bytes, static_cast<int64_t>(word(1, Pitched)));
   event.blocks = (row->traits & Blocks) != 0;
   if ((row->traits & Unfollowed) != 0) event.kind = AllocateUnfollowed;
-  if (row->kind == CreateStream) event.blocks |= (call.words[1] & CU_STREAM_NON_BLOCKING) == 0;
+  if (row->kind == CreateStream)  // a green context's streams never take turns with the legacy one
+    event.blocks = !name.starts_with("cuGreenCtx") && (call.words[1] & CU_STREAM_NON_BLOCKING) == 0;
   // A copy into pageable memory returns only when it is done.
   if (row->kind == Copy && event.source != 0 && event.target != 0 && isPlainHostMemory(event.target))
     event.blocks = true;

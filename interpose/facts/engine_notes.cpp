@@ -1,8 +1,9 @@
-#include "interpose/verify/engine_notes.h"
+#include "interpose/facts/engine_notes.h"
 
-#include "interpose/verify/backend_descriptor.h"
+#include "calling/backend_descriptor.h"
+#include "interpose/hooks/last_error.h"
 
-namespace cudnncheck::verify {
+namespace cudnncheck {
 namespace {
 
 /// cudnnBackendNumericalNote_t
@@ -22,6 +23,7 @@ enum class Note : int32_t {
 
 reference::EngineNotes readEngineNotes(uint64_t plan, Binding& library) {
   constexpr size_t mostNotes = 32;
+  const HeldLastError held(library);
   BackendDescriptor config(library, BackendKind::EngineConfig), engine(library, BackendKind::Engine);
   std::vector<Note> notes(mostNotes);
   if (!config.fillFrom(plan, Attribute::PlanConfig) || !engine.fillFrom(config.address(), Attribute::ConfigEngine) ||
@@ -36,4 +38,4 @@ reference::EngineNotes readEngineNotes(uint64_t plan, Binding& library) {
           .index = engine.number(Attribute::EngineIndex).value_or(-1)};
 }
 
-}  // namespace cudnncheck::verify
+}  // namespace cudnncheck

@@ -1,24 +1,23 @@
 #pragma once
 
+#include <optional>
 #include <span>
 
+#include "calling/callee.h"
 #include "checker/api/attributes.h"
-#include "interpose/hooks/last_error.h"
 
-namespace cudnncheck::verify {
+namespace cudnncheck {
 
-/// A descriptor of the graph API for our own use. The program's last error text is as it was once it is gone.
+/// A descriptor of the graph API for our own use.
 class BackendDescriptor {
  public:
-  BackendDescriptor(Binding& library, BackendKind kind) : library_(library) {
-    holdLastError(library);
+  BackendDescriptor(Callee& library, BackendKind kind) : library_(library) {
     library.call("cudnnBackendCreateDescriptor", kind, &address_);
   }
   BackendDescriptor(const BackendDescriptor&) = delete;
   BackendDescriptor& operator=(const BackendDescriptor&) = delete;
   ~BackendDescriptor() {
     if (address_ != 0) library_.call("cudnnBackendDestroyDescriptor", address_);
-    discardLastError(library_);
   }
 
   [[nodiscard]] uint64_t address() const { return address_; }
@@ -50,11 +49,16 @@ class BackendDescriptor {
   bool link(Attribute attribute, const BackendDescriptor& part) {
     return set(attribute, AttributeType::Descriptor, std::array{part.address_});
   }
+  /// Sets and finalizes a variant pack.
+  bool fillPack(std::span<const int64_t> uids, std::span<const Word> pointers, Word workspace) {
+    return set(Attribute::PackUids, AttributeType::Int64, uids) && set(Attribute::PackPointers, AttributeType::Pointer, pointers) &&
+           set(Attribute::PackWorkspace, AttributeType::Pointer, std::array{workspace}) && finalize();
+  }
   bool finalize() { return library_.call("cudnnBackendFinalize", address_) == 0; }
 
  private:
-  Binding& library_;
+  Callee& library_;
   uint64_t address_ = 0;
 };
 
-}  // namespace cudnncheck::verify
+}  // namespace cudnncheck

@@ -3,9 +3,9 @@
 #include "interpose/hooks/binding.h"
 #include "reference/reference.h"
 
-namespace cudnncheck::verify {
+namespace cudnncheck {
 
 /// Asks cuDNN about the engine of a plan that has just been finalized.
 reference::EngineNotes readEngineNotes(uint64_t plan, Binding& library);
 
-}  // namespace cudnncheck::verify
+}  // namespace cudnncheck
