@@ -51,7 +51,8 @@ class BackendDescriptor {
   }
   /// Sets and finalizes a variant pack.
   bool fillPack(std::span<const int64_t> uids, std::span<const Word> pointers, Word workspace) {
-    return set(Attribute::PackUids, AttributeType::Int64, uids) && set(Attribute::PackPointers, AttributeType::Pointer, pointers) &&
+    return set(Attribute::PackUids, AttributeType::Int64, uids) &&
+           set(Attribute::PackPointers, AttributeType::Pointer, pointers) &&
            set(Attribute::PackWorkspace, AttributeType::Pointer, std::array{workspace}) && finalize();
   }
   bool finalize() { return library_.call("cudnnBackendFinalize", address_) == 0; }

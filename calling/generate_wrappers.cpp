@@ -25,7 +25,7 @@ struct SymbolVersions {
   }
 };
 const std::vector<SymbolVersions> symbolVersions{
-    {Api::Cudnn, 9, {"libcudnn", "libcudnn_graph", "libcudnn_ops", "libcudnn_cnn", "libcudnn_adv"}},
+    {Api::Cudnn, 9, {"libcudnn", "libcudnn_graph", "libcudnn_ops", "libcudnn_cnn", "libcudnn_adv", "libcudnn_ext"}},
     {Api::Cudnn,
      8,
      {"libcudnn", "libcudnn_ops_infer", "libcudnn_ops_train", "libcudnn_cnn_infer", "libcudnn_cnn_train",

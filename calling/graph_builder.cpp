@@ -17,27 +17,27 @@ bool setAs(BackendDescriptor& descriptor, const Setting& setting, Convert conver
 
 }  // namespace
 
-  bool GraphBuilder::set(BackendDescriptor& descriptor, const Setting& setting) {
-    if (setting.type == AttributeType::Handle)
-      return descriptor.set(setting.attribute, setting.type, std::array{handle_});
-    if (setting.type == AttributeType::Descriptor) {
-      std::vector<uint64_t> parts;
-      for (const ObjectRef& part : setting.parts) {
-        const BackendDescriptor* own = build(backendOf(part));
-        if (!own) return false;
-        parts.push_back(own->address());
-      }
-      return descriptor.set(setting.attribute, setting.type, parts);
+bool GraphBuilder::set(BackendDescriptor& descriptor, const Setting& setting) {
+  if (setting.type == AttributeType::Handle)
+    return descriptor.set(setting.attribute, setting.type, std::array{handle_});
+  if (setting.type == AttributeType::Descriptor) {
+    std::vector<uint64_t> parts;
+    for (const ObjectRef& part : setting.parts) {
+      const BackendDescriptor* own = build(backendOf(part));
+      if (!own) return false;
+      parts.push_back(own->address());
     }
-    switch (elementOf(setting.type)) {
-      case CType::Int32: return setAs<int32_t>(descriptor, setting);
-      case CType::Float:
-        return setAs<float>(descriptor, setting, [](int64_t bits) { return std::bit_cast<double>(bits); });
-      case CType::Int64:
-      case CType::Double: return setAs<int64_t>(descriptor, setting);
-      default: return setting.type == AttributeType::Boolean && setAs<uint8_t>(descriptor, setting);
-    }
+    return descriptor.set(setting.attribute, setting.type, parts);
   }
+  switch (elementOf(setting.type)) {
+    case CType::Int32: return setAs<int32_t>(descriptor, setting);
+    case CType::Float:
+      return setAs<float>(descriptor, setting, [](int64_t bits) { return std::bit_cast<double>(bits); });
+    case CType::Int64:
+    case CType::Double: return setAs<int64_t>(descriptor, setting);
+    default: return setting.type == AttributeType::Boolean && setAs<uint8_t>(descriptor, setting);
+  }
+}
 
 BackendDescriptor* GraphBuilder::build(const Backend* model) {
   if (!model) return nullptr;

@@ -13,7 +13,8 @@ bool isWorthListing(const Call& call) {
   const Function& function = *call.function;
   if (function.purpose == Purpose::BackendBuild)
     return call.failed() || (function.step == Step::Finalize && call.graph);
-  return function.handle || function.update || function.purpose == Purpose::Query || call.failed();
+  return function.handle || function.launchesWork() || function.update || function.purpose == Purpose::Query ||
+         call.failed();
 }
 
 std::vector<std::string> settingsOf(const Call& call) {

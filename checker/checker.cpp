@@ -183,7 +183,9 @@ void Checker::findCause(const CheckedCall& checked, Stage stage, Findings& out) 
 bool Checker::isUnexplained(const CheckedCall& checked) const {
   const Call& call = checked.call;
   // A plan's kernel that cannot be launched is as good as refused.
-  const bool mayBeRefused = call.function->isBackend() ? call.function->step == Step::Run && call.graph && !call.has(arg::graph) && call.earlierFault.empty() : call.isRefused();
+  const bool mayBeRefused = call.function->isBackend() ? call.function->step == Step::Run && call.graph &&
+                                                             !call.has(arg::graph) && call.earlierFault.empty()
+                                                       : call.isRefused();
   if (!mayBeRefused || !needsExplaining(checked)) return false;
   Findings out(call);
   checkInstallation(call, out);
@@ -255,7 +257,9 @@ void Checker::after(CheckedCall& checked) {
 
 std::vector<Finding> Checker::provisional() const { return reportFailedSearches(searches_.failed(), std::nullopt, {}); }
 
-std::vector<Finding> Checker::finish(int exitStatus, const SiteNamer& moduleOf) { return reportFailedSearches(searches_.failed(), exitStatus, moduleOf); }
+std::vector<Finding> Checker::finish(int exitStatus, const SiteNamer& moduleOf) {
+  return reportFailedSearches(searches_.failed(), exitStatus, moduleOf);
+}
 
 std::vector<Finding> Checker::leaks() {
   std::vector<Finding> findings = noteLeaks(objects_);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <optional>
 #include <string>
 #include <vector>
@@ -48,6 +49,16 @@ struct Installation {
   std::vector<Component> parts;    // its sub-libraries, the one that gives its version first
   std::vector<Component> helpers;  // NVRTC and cuBLASLt
   std::optional<DriverState> driver;
+
+  /// The file that `version` is of. That is libcudnn.so, unless its first part comes from another folder.
+  [[nodiscard]] const std::string& pathOfVersion() const {
+    const auto folderOf = [](const std::string& file) {
+      return std::filesystem::path(file).parent_path().lexically_normal();
+    };
+    return parts.empty() || !parts.front().isUsable() || folderOf(parts.front().path) == folderOf(path)
+               ? path
+               : parts.front().path;
+  }
 };
 
 }  // namespace cudnncheck

@@ -60,7 +60,7 @@ std::string_view ElfFile::section(std::string_view name) const {
   return {};
 }
 
-std::map<std::string, std::string_view> ElfFile::exports(std::string_view prefix) const {
+std::map<std::string, std::string_view> ElfFile::exports(std::string_view prefix, int type) const {
   const auto header = read<Elf64_Ehdr>(0);
   std::map<std::string, std::string_view> functions;
   for (size_t index = 0; problem_.empty() && index < header.e_shnum; ++index) {
@@ -69,7 +69,7 @@ std::map<std::string, std::string_view> ElfFile::exports(std::string_view prefix
     const uint64_t names = sectionHeader(table.sh_link).sh_offset, size = slice(table.sh_offset, table.sh_size).size();
     for (uint64_t at = 0; at < size; at += sizeof(Elf64_Sym)) {
       const auto symbol = read<Elf64_Sym>(table.sh_offset + at);
-      if (symbol.st_shndx == SHN_UNDEF || ELF64_ST_TYPE(symbol.st_info) != STT_FUNC) continue;
+      if (symbol.st_shndx == SHN_UNDEF || ELF64_ST_TYPE(symbol.st_info) != type) continue;
       const std::string_view name = slice(names + symbol.st_name, 256);
       if (!name.starts_with(prefix)) continue;
       const Elf64_Shdr home = sectionHeader(symbol.st_shndx);
@@ -79,6 +79,20 @@ std::map<std::string, std::string_view> ElfFile::exports(std::string_view prefix
   }
   return functions;
 }
+
+std::string_view ElfFile::dynamicText(int64_t tag) const {
+  const std::string_view texts = section(".dynstr");
+  for (std::string_view rest = section(".dynamic"); rest.size() >= sizeof(Elf64_Dyn);
+       rest.remove_prefix(sizeof(Elf64_Dyn))) {
+    Elf64_Dyn entry;
+    std::memcpy(&entry, rest.data(), sizeof entry);
+    if (const size_t start = entry.d_un.d_val; entry.d_tag == tag && start < texts.size())
+      return texts.substr(start, texts.find('\0', start) - start);
+  }
+  return {};
+}
+
+bool ElfFile::isForX86() const { return read<Elf64_Ehdr>(0).e_machine == EM_X86_64; }
 
 std::string ElfFile::functionAt(uint64_t address) const {
   for (const auto& [table, strings] : {std::pair{".symtab", ".strtab"}, {".dynsym", ".dynstr"}}) {

@@ -21,8 +21,11 @@ class ElfFile {
   [[nodiscard]] std::string_view bytes() const { return bytes_; }
   /// Empty if it has none of that name.
   [[nodiscard]] std::string_view section(std::string_view name) const;
-  /// The code of each function that it exports under a name that starts so.
-  [[nodiscard]] std::map<std::string, std::string_view> exports(std::string_view prefix) const;
+  /// The bytes of each function, or each object, that it exports under a name that starts so.
+  [[nodiscard]] std::map<std::string, std::string_view> exports(std::string_view prefix, int type = STT_FUNC) const;
+  /// Such as DT_RUNPATH. Empty if it has none.
+  [[nodiscard]] std::string_view dynamicText(int64_t tag) const;
+  [[nodiscard]] bool isForX86() const;
   /// The symbol of the function at that address, as the file counts them. Empty if it names none.
   [[nodiscard]] std::string functionAt(uint64_t address) const;
 

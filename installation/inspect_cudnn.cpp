@@ -37,7 +37,17 @@ int64_t versionInName(const fs::path& path) {
   return versionIn(std::string_view(name).substr(std::min(name.find(".so."), name.size())));
 }
 
-/// Each cudnn...VersionCheck starts by storing its own version: `movq $version, offset(%rbp)`.
+/// Most parts export it as a constant, such as cudnn_graph_version.
+int64_t versionInData(const ElfFile& file) {
+  for (const auto& [name, bytes] : file.exports("cudnn_", STT_OBJECT))
+    if (int32_t version = 0; name.ends_with("_version") && bytes.size() == sizeof version) {
+      std::memcpy(&version, bytes.data(), sizeof version);
+      if (version / 10000 == 9) return version;
+    }
+  return 0;
+}
+
+/// On x86-64, each cudnn...VersionCheck starts by storing its own version: `movq $version, offset(%rbp)`.
 int64_t versionInCode(const ElfFile& file) {
   constexpr std::string_view store = "\x48\xc7\x85";
   for (const auto& [name, code] : file.exports("cudnn"))
@@ -61,17 +71,25 @@ int64_t versionInText(const ElfFile& file) {
 int64_t versionOfFile(const fs::path& path, bool readsText) {
   if (const int64_t version = versionInName(path)) return version;
   const ElfFile file(path);
-  const int64_t version = versionInCode(file);
+  if (const int64_t version = versionInData(file)) return version;
+  const int64_t version = file.isForX86() ? versionInCode(file) : 0;
   return version == 0 && readsText ? versionInText(file) : version;
 }
 
-std::vector<std::string> partNames(bool isCudnn8) {
+/// Some came later, and are expected only where they are known to belong.
+std::vector<std::string> partNames(bool isCudnn8, int64_t version, const fs::path& home) {
   if (isCudnn8) return {"ops_infer", "ops_train", "cnn_infer", "cnn_train", "adv_infer", "adv_train"};
-  return {"graph", "ops", "cnn", "adv", "heuristic", "engines_precompiled", "engines_runtime_compiled"};
+  std::vector<std::string> names{
+      "graph", "ops", "cnn", "adv", "heuristic", "engines_precompiled", "engines_runtime_compiled"};
+  for (const char* later : {"engines_tensor_ir", "ext"})
+    if (version == newestKnownCudnn || !realPath(home / fmt::format("libcudnn_{}.so.9", later)).empty())
+      names.emplace_back(later);
+  return names;
 }
 
 /// cuDNN tries ever shorter names until one can be opened. A file that is cut short crashes the loader instead.
 void findPart(const LoaderPath& loader, const std::string& fullName, Component& part) {
+  if (part.path = loadedAs(part.name); !part.path.empty()) return;
   const auto shorter = [](const std::string& name) { return name.substr(0, name.rfind('.')); };
   for (const std::string& name : {fullName, shorter(fullName), part.name, shorter(part.name)}) {
     const std::string path = loader.find(name);
@@ -100,15 +118,18 @@ Installation inspectCudnn(const std::string& path, bool thoroughly) {
   int64_t own = versionInName(path);
   if (own == 0) own = versionOfFile(home / "libcudnn_graph.so.9", false);
 
-  for (const std::string& stem : partNames(isCudnn8)) {
+  for (const std::string& stem : partNames(isCudnn8, own, home)) {
     Component part{fmt::format("libcudnn_{}.so.{}", stem, isCudnn8 ? 8 : 9)};
-    findPart(loader, fmt::format("libcudnn_{}.so.{}", stem, versionName(own)), part);
+    // It is the graph library that opens these, and its way of searching may be another.
+    const bool isOpenedByGraph = stem == "heuristic" || stem.starts_with("engines");
+    findPart(isOpenedByGraph ? loader.through(installation.parts.front().path) : loader,
+             fmt::format("libcudnn_{}.so.{}", stem, versionName(own)), part);
     part.isMissingAtHome = realPath(home / part.name).empty();
     if (!part.path.empty()) {
       const bool hasFunctions = installation.parts.size() < partsWithFunctions;
       part.version =
           hasFunctions || thoroughly ? versionOfFile(part.path, stem.starts_with("engines")) : versionInName(part.path);
-      if (part.version == 0 && !hasFunctions)
+      if (part.version == 0 && part.isUsable())
         part.version = versionOfFile(realPath(part.path).parent_path() / "libcudnn_graph.so.9", false);
     }
     installation.parts.push_back(std::move(part));
@@ -119,7 +140,7 @@ Installation inspectCudnn(const std::string& path, bool thoroughly) {
 
 void findHelpers(Installation& installation) {
   if (installation.cudaVersion <= 0 || installation.parts.empty() || installation.version < cudnn9) return;
-  const LoaderPath loader(installation.parts.front().path);
+  const LoaderPath loader = LoaderPath(installation.path).through(installation.parts.front().path);
   for (const char* stem : {"libnvrtc", "libcublasLt"}) {
     Component helper{fmt::format("{}.so.{}", stem, installation.cudaVersion / 1000)};
     helper.path = loader.find(helper.name);

@@ -9,7 +9,9 @@
 #include <filesystem>
 #include <fstream>
 #include <memory>
+#include <sstream>
 
+#include "installation/elf_file.h"
 #include "installation/module_list_lock.h"
 
 namespace cudnncheck {
@@ -31,6 +33,26 @@ std::string tidied(const std::filesystem::path& path) {
   return std::filesystem::equivalent(path, path.lexically_normal(), absent) ? path.lexically_normal() : path;
 }
 
+/// The loader does not see a later change of it.
+std::string startingLibraryPath() {
+  constexpr std::string_view name = "LD_LIBRARY_PATH=";
+  std::ifstream variables("/proc/self/environ", std::ios::binary);
+  for (std::string text; std::getline(variables, text, '\0');)
+    if (text.starts_with(name)) return text.substr(name.size());
+  return {};
+}
+
+std::vector<std::string> foldersIn(std::string_view list, const std::string& origin) {
+  std::vector<std::string> folders;
+  std::istringstream entries{std::string(list)};
+  for (std::string folder; std::getline(entries, folder, ':');) {
+    for (const std::string_view token : {"$ORIGIN", "${ORIGIN}"})
+      if (folder.starts_with(token)) folder.replace(0, token.size(), origin);
+    folders.push_back(folder.empty() ? "." : folder);
+  }
+  return folders;
+}
+
 }  // namespace
 
 LoaderPath::LoaderPath(const std::string& from) {
@@ -50,16 +72,32 @@ LoaderPath::LoaderPath(const std::string& from) {
            (folder.ends_with("/lib") || folder.ends_with("/lib64") || folder.ends_with("-linux-gnu"));
   };
   const std::vector<std::string> cached = cachedFolders();
-  folders_.insert(std::find_if_not(folders_.rbegin(), folders_.rend(), isOfSystem).base(), cached.begin(),
-                  cached.end());
-  for (auto folder = folders_.begin(); folder != folders_.end(); ++folder)
-    folders_.erase(std::remove(folder + 1, folders_.end(), *folder), folders_.end());
+  const auto system = std::find_if_not(folders_.rbegin(), folders_.rend(), isOfSystem).base();
+  ownFolders_ = static_cast<size_t>(system - folders_.begin());
+  folders_.insert(system, cached.begin(), cached.end());
+}
+
+/// An RPATH comes before LD_LIBRARY_PATH, and is inherited. A RUNPATH comes after it, and hides every RPATH.
+LoaderPath LoaderPath::through(const std::string& library) const {
+  const ElfFile file(library);
+  const std::string origin = std::filesystem::path(library).parent_path();
+  const std::string_view runPath = file.dynamicText(DT_RUNPATH);
+  std::vector<std::string> first =
+      foldersIn(runPath.empty() ? std::string(file.dynamicText(DT_RPATH)) : startingLibraryPath(), origin);
+  std::ranges::copy(foldersIn(runPath, origin), std::back_inserter(first));
+  LoaderPath inner = *this;
+  const auto replaced = static_cast<ptrdiff_t>(runPath.empty() ? 0 : ownFolders_);
+  inner.folders_.insert(inner.folders_.erase(inner.folders_.begin(), inner.folders_.begin() + replaced), first.begin(),
+                        first.end());
+  inner.ownFolders_ += first.size() - static_cast<size_t>(replaced);
+  return inner;
 }
 
 std::vector<std::string> LoaderPath::findAll(const std::string& name) const {
   std::vector<std::string> found;
   for (const std::filesystem::path folder : folders_)
-    if (access((folder / name).c_str(), F_OK) == 0) found.push_back(tidied(folder / name));
+    if (access((folder / name).c_str(), F_OK) == 0 && std::ranges::count(found, tidied(folder / name)) == 0)
+      found.push_back(tidied(folder / name));
   return found;
 }
 

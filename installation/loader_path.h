@@ -10,6 +10,8 @@ class LoaderPath {
  public:
   /// For a dlopen from that loaded library, or with an empty path from the executable.
   explicit LoaderPath(const std::string& from);
+  /// For one from a library that this one opens, which need not be loaded yet.
+  [[nodiscard]] LoaderPath through(const std::string& library) const;
 
   /// Every file of that name, in the loader's order.
   [[nodiscard]] std::vector<std::string> findAll(const std::string& name) const;
@@ -18,6 +20,7 @@ class LoaderPath {
 
  private:
   std::vector<std::string> folders_;
+  size_t ownFolders_ = 0;  // those before the cache's and the system's
 };
 
 /// The path of the loaded library that goes by that name, or nothing.

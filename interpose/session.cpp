@@ -47,8 +47,13 @@ Session::Session(const Options& options, const ResultsFolder& resultsFolder, con
       symbolizer_, [this](const Observation& seen, const WrongCall* wrongCall) { observe(seen, wrongCall); });
 }
 
-void Session::announce(Binding& library) {
+void Session::followInstallation(Binding& library) {
+  library.refreshParts();
   if (library.parts() && library.parts()->areSuspect()) installationIsSuspect_ = true;
+}
+
+void Session::announce(Binding& library) {
+  followInstallation(library);
   const Library described = library.describeLibrary();
   library.announcedTo = this;
   if (!pipeline_.ledger().addLibrary(described)) return;
@@ -88,7 +93,10 @@ void Session::after(CheckedCall& checked, Binding& library) {
   gatherResults(checked, library);
   if (call.function->createsHandle && !call.failed()) describeEnvironment(), fixes_.noteGpu(call.device);
   if (watcher_ && call.function->launchesWork()) watcher_->lookAfter(checked);
+  if (call.failed() || !checked.progress.verdict->hasReturned) followInstallation(library);
   if (call.failed()) investigate(checked, library);
+  if (const std::string caveat = call.function->isBackend() ? caveatOnUnknown(call) : ""; !caveat.empty())
+    addCaveat(caveat);
 
   auto lock = recorder_.lock();
   const Pipeline::Errors errors = pipeline_.leave(checked, [&, earlier = checked.findings.size()] {
@@ -143,7 +151,8 @@ void Session::investigate(CheckedCall& checked, Binding& library) {
         call.hold(library.parts()->factsAfterFailure(call, [&] { return library.call("cudnnGetCudartVersion"); }));
   if (!checker.isUnexplained(checked)) return;
   gatherNeededSizes(call, library);
-  if (options_.fixSeconds == 0 || (isProbe(call) && (!options_.notes || call.graph)) || !checker.isUnexplained(checked)) return;
+  if (options_.fixSeconds == 0 || (isProbe(call) && (!options_.notes || call.graph)) || !checker.isUnexplained(checked))
+    return;
   const auto [remedy, caveat] = fixes_.remedyFor(call);
   call.remedy = call.hold(remedy);
   if (!caveat.empty()) addCaveat(caveat);

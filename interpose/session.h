@@ -66,6 +66,7 @@ class Session final : PipelineHost {
   void onNewRemark() override { files_.update(); }
   void onNewNetwork(const WeightMap& weights) override;
 
+  void followInstallation(Binding& library);
   [[gnu::cold]] void announce(Binding& library);
   [[gnu::cold]] void describeEnvironment();
   [[gnu::cold]] void rememberWhereBuilt(Call& call);

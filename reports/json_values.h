@@ -56,8 +56,10 @@ inline void to_json(Json& json, const Remedy& remedy) {
   if (!remedy.limit.empty()) json["limit"] = remedy.limit;
 }
 inline void from_json(const Json& json, Remedy& remedy) {
-  remedy = {json.at("tried"),   json.at("complete"), json.at("library"), json.at("gpu"),
-            json.at("changes"), json.at("edits"),    json.at("needs"), json.value("kinds", std::vector<std::string>()), json.value("limit", "")};
+  remedy = {
+      json.at("tried"),       json.at("complete"), json.at("library"), json.at("gpu"),
+      json.at("changes"),     json.at("edits"),    json.at("needs"),   json.value("kinds", std::vector<std::string>()),
+      json.value("limit", "")};
 }
 
 /// With what only an HTML report shows of it.

@@ -147,6 +147,12 @@ std::string verdictText(const Report& report) {
 std::vector<std::string> remarksOn(const Report& report) {
   std::vector<std::string> remarks;
   for (const Library& library : report.libraries)
+    if (library.name == libraryName(Api::Cudnn) && library.version / 100 > newestKnownCudnn / 100)
+      remarks.push_back(
+          fmt::format("cuDNN {} is newer than {}, the last that cudnncheck knows. Its defects are not known, and what "
+                      "it adds goes unchecked.",
+                      versionName(library.version), versionName(newestKnownCudnn)));
+  for (const Library& library : report.libraries)
     if (!library.unknownFunctions.empty())
       remarks.push_back(fmt::format("cuDNN {} has {} that cudnncheck does not know, and passes on unchecked: {}",
                                     versionName(library.version), amount(library.unknownFunctions.size(), "function"),

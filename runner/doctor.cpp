@@ -58,7 +58,9 @@ class Doctor {
     say(fmt::format("cuDNN {}{}: {} ({})",
                     installation.version != 0 ? versionName(installation.version) : "of unknown version",
                     cuda != 0 ? fmt::format(" for CUDA {}.{}", cuda / 1000, cuda % 1000 / 10) : "", copy.path, users));
-    report_.libraries.insert({installation.version, copy.path});
+    if (installation.pathOfVersion() != installation.path)
+      say("  That is the version of " + installation.pathOfVersion() + ", which it loads.");
+    report_.libraries.insert({installation.version, installation.pathOfVersion()});
     if (!copy.isInUse()) return;
     for (const std::string& line : componentLines(installation)) say("  " + line);
     const std::string runtime = findRuntime(installation);

@@ -96,6 +96,8 @@ for scenario in (
     "clean_part_in_a_binding",
 ):
     programs["pytorch/" + scenario] = [sys.executable, "-m", "gpu.pytorch_scenarios", scenario]
+for failure in ("convolution_in_int32", "bias_in_double", "attention_over_a_huge_batch"):
+    programs["pytorch_failures/" + failure] = [sys.executable, "-m", "gpu.pytorch_failures", failure]
 for scenario in ("overflow_in_the_second_layer", "statistics_of_other_keys", "idle_engine"):
     programs["verify/" + scenario] = [sys.executable, "-m", "computations.scenarios", scenario]
 for scenario in DEEP_SCENARIOS:

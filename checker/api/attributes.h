@@ -43,7 +43,10 @@ enum class BackendKind : int32_t {
   Dequantize = 37,
   DeviceProperties = 38,
   AttentionForward = 41,
+  GroupedMatmul = 42,
   AttentionBackward = 43,
+  BandMask = 44,
+  Softmax = 45,
 };
 
 enum class AttributeType : int32_t {
@@ -129,6 +132,8 @@ enum class Attribute : int32_t {
   NormalizationPhase = 2001,
   NormalizationGradientMode = 2100,
   IsKernelCached = 2401,
+  ForwardScores = 2812,
+  StatisticsInBaseTwo = 3106,
 };
 
 enum class HeuristicsMode : int32_t { Fallback = 2, A = 3 };
@@ -151,15 +156,17 @@ enum class Flow : uint8_t {
 struct AttributeSpec {
   int32_t number;
   std::string_view suffix;  // of its name
-  uint32_t types = 0;       // a bit for each AttributeType that cuDNN takes
+  uint64_t types = 0;       // a bit for each AttributeType that cuDNN takes
   Need need = Need::Optional;
   bool isList = false;
   BackendKind part = BackendKind::None;  // what the descriptors that it holds must be
   Flow flow = Flow::Unknown;
   std::string_view meaning;  // of a tensor, its role; of an Expected attribute, the default
+  /// It came after cuDNN 9.19, and may change what is computed in a way that the reference does not follow.
+  bool isRecent = false;
 
   [[nodiscard]] Attribute id() const { return static_cast<Attribute>(number); }
-  [[nodiscard]] bool takes(int64_t type) const { return type >= 0 && type < 32 && (types >> type & 1) != 0; }
+  [[nodiscard]] bool takes(int64_t type) const { return type >= 0 && type < 64 && (types >> type & 1) != 0; }
 };
 
 enum class DescriptorRole : uint8_t {

@@ -10,8 +10,9 @@ namespace cudnncheck {
 namespace {
 
 constexpr EnumMember allMembers[] = {
-#include "checker/api/other_enum_members.inc"
 #include "enum_members.inc"  // written by cmake/EnumMembers.cmake
+// After those, which may have some of them.
+#include "checker/api/other_enum_members.inc"
 };
 
 struct EnumType {
@@ -22,7 +23,9 @@ struct EnumType {
 const EnumType& enumType(std::string_view name) {
   static const auto* const types = [] {  // leaked: exit handlers still call cuDNN
     auto* all = new std::unordered_map<std::string_view, EnumType>{{"", {}}};
-    for (const EnumMember& member : allMembers) (*all)[member.type].members.push_back(member);
+    for (const EnumMember& member : allMembers)
+      if (auto& members = (*all)[member.type].members; std::ranges::count(members, member.name, &EnumMember::name) == 0)
+        members.push_back(member);
     for (auto& [typeName, type] : *all) {
       if (type.members.empty()) continue;
       std::string_view prefix = type.members.front().name.substr(0, type.members.front().name.rfind('_') + 1);
@@ -65,6 +68,8 @@ int64_t elementBytes(DataType type) {
     case DataType::UInt8:
     case DataType::Fp8E4M3:
     case DataType::Fp8E8M0:
+    case DataType::Fp8E5M3:
+    case DataType::ByteBoolean:
     case DataType::Fp8E5M2: return 1;
     case DataType::Half:
     case DataType::BFloat16: return 2;

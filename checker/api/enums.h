@@ -47,6 +47,8 @@ enum class DataType : int32_t {
   UInt32 = 19,
   ComplexFloat = 20,
   ComplexDouble = 21,
+  ByteBoolean = 22,
+  Fp8E5M3 = 23,
 };
 enum class Format : int32_t { Strided = -1, Nchw = 0, Nhwc = 1, NchwVectC = 2 };
 enum class ActivationMode : int32_t { Sigmoid, Relu, Tanh, ClippedRelu, Elu, Identity, Swish };

@@ -253,7 +253,7 @@ struct alignas(64) Function {
 
   std::string_view name;
   Update update = nullptr;  // applies the call to the value of the object that it creates, sets, amends or builds
-  int64_t since = 0;        // the first cuDNN version that has it
+  int64_t since = 0;        // a cuDNN version that has it: the first, if its headers say which
 
   [[nodiscard]] const Param* find(Name wanted) const {
     return placeOfName[wanted.id()] == 0 ? nullptr : &params[placeOfName[wanted.id()] - 1U];

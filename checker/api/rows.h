@@ -25,6 +25,8 @@ Rows normalization();
 Rows recurrent();
 Rows attention();
 Rows ctc();
+Rows causalConvolution();
+Rows graphNetworks();
 Rows cudnn8();
 Rows cublas();
 

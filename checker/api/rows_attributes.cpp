@@ -1,4 +1,6 @@
-// The attributes of each kind of backend descriptor. The types are those that cuDNN 9.19 accepts.
+// The attributes of each kind of backend descriptor. The types are those that cuDNN accepts.
+#include <algorithm>
+
 #include "checker/api/attributes.h"
 
 namespace cudnncheck {
@@ -8,24 +10,25 @@ using enum DescriptorRole;
 using Kind = BackendKind;
 using Words = std::string_view;
 
-constexpr uint32_t bit(AttributeType type) { return 1U << static_cast<int>(type); }
-constexpr uint32_t handleType = bit(AttributeType::Handle), dataType = bit(AttributeType::DataType),
+constexpr uint64_t bit(AttributeType type) { return 1UL << static_cast<int>(type); }
+constexpr uint64_t handleType = bit(AttributeType::Handle), dataType = bit(AttributeType::DataType),
                    flag = bit(AttributeType::Boolean), int64 = bit(AttributeType::Int64),
                    int32 = bit(AttributeType::Int32), real64 = bit(AttributeType::Double),
-                   real = bit(AttributeType::Float) | real64, address = bit(AttributeType::Pointer),
+                   single = bit(AttributeType::Float), real = single | real64, address = bit(AttributeType::Pointer),
                    descriptor = bit(AttributeType::Descriptor), text = bit(AttributeType::Char),
                    ratio = int64 | bit(AttributeType::Fraction);
-constexpr uint32_t convolutionMode = 1U << 7, heuristicsMode = 1U << 8, knobType = 1U << 9, nanOption = 1U << 10,
-                   numericalNote = 1U << 11, layoutType = 1U << 12, pointwiseMode = 1U << 14, statsMode = 1U << 16,
-                   finalizeMode = 1U << 17, reductionOperator = 1U << 18, behaviorNote = 1U << 19,
-                   reorderingMode = 1U << 20, resampleMode = 1U << 21, paddingMode = 1U << 22, signalMode = 1U << 25,
-                   normMode = 1U << 27, normPhase = 1U << 28, distribution = 1U << 29, expertMode = 1U << 30;
+constexpr uint64_t convolutionMode = 1UL << 7, heuristicsMode = 1UL << 8, knobType = 1UL << 9, nanOption = 1UL << 10,
+                   numericalNote = 1UL << 11, layoutType = 1UL << 12, pointwiseMode = 1UL << 14, statsMode = 1UL << 16,
+                   finalizeMode = 1UL << 17, reductionOperator = 1UL << 18, behaviorNote = 1UL << 19,
+                   reorderingMode = 1UL << 20, resampleMode = 1UL << 21, paddingMode = 1UL << 22,
+                   signalMode = 1UL << 25, normMode = 1UL << 27, normPhase = 1UL << 28, distribution = 1UL << 29,
+                   expertMode = 1UL << 30, reshapeMode = 1UL << 31, graphMode = 1UL << 32, retention = 1UL << 33;
 
 constexpr AttributeSpec required(AttributeSpec spec) { return spec.need = Need::Required, spec; }
 constexpr AttributeSpec optional(AttributeSpec spec) { return spec.need = Need::Optional, spec; }
 constexpr AttributeSpec readOnly(AttributeSpec spec) { return spec.need = Need::ReadOnly, spec; }
 constexpr AttributeSpec list(AttributeSpec spec) { return spec.isList = true, spec; }
-constexpr AttributeSpec expected(int32_t number, Words suffix, uint32_t types, Words otherwise) {
+constexpr AttributeSpec expected(int32_t number, Words suffix, uint64_t types, Words otherwise) {
   return {number, suffix, types, Need::Expected, false, Kind::None, Flow::Unknown, otherwise};
 }
 constexpr AttributeSpec part(int32_t number, Words suffix, Kind kind, Flow flow = Flow::Unknown, Words role = {}) {
@@ -55,7 +58,7 @@ constexpr AttributeSpec deviceProperties(int32_t number) {
 }
 
 // clang-format off
-std::vector<DescriptorSpec> allRows() {
+std::vector<DescriptorSpec> olderRows() {
   return {
     {17, Part, "tensor", "TENSOR", {
       required({900, "BYTE_ALIGNMENT", int64}), expected(901, "DATA_TYPE", dataType, "float"),
@@ -199,11 +202,11 @@ std::vector<DescriptorSpec> allRows() {
     {39, Operation, "band expansion", "EXPAND_BAND_MATRIX", {
       reads(2250, "XDESC", "input"), mayRead(2256, "KV_TOKEN_OFFSET_DESC", "token offsets"),
       mayRead(2257, "SPECULATIVE_MASK_DESC", "mask"), writes(2251, "YDESC", "output"), {2252, "LOWER_BANDWIDTH", int64},
-      {2253, "UPPER_BANDWIDTH", int64}, {2254, "AXIS", int64}, {2255, "PAD_VALUE", bit(AttributeType::Float)}}},
+      {2253, "UPPER_BANDWIDTH", int64}, {2254, "AXIS", int64}, {2255, "PAD_VALUE", single}}},
     {40, Operation, "band contraction", "CONTRACT_BAND", {
       reads(2270, "MATRIX_XDESC", "input"), writes(2271, "MATRIX_YDESC", "output"),
       {2272, "MATRIX_LOWER_BANDWIDTH", int64}, {2273, "MATRIX_UPPER_BANDWIDTH", int64}, {2274, "MATRIX_AXIS", int64},
-      {2275, "MATRIX_PAD_VALUE", bit(AttributeType::Float)}, {2276, "MAX_TOKEN_VALUE", int64}}},
+      {2275, "MATRIX_PAD_VALUE", single}, {2276, "MAX_TOKEN_VALUE", int64}}},
     {33, Operation, "random-number generator", "RNG", {
       {2311, "SEED", descriptor | int64, Need::Optional, false, Kind::Tensor, Flow::Reads, "seed"},
       mayRead(2313, "OFFSET_DESC", "offset"), writes(2310, "YDESC", "output"), part(2312, "DESC", Kind::Rng)}},
@@ -232,6 +235,82 @@ std::vector<DescriptorSpec> allRows() {
   };
 }
 // clang-format on
+
+/// What cuDNN 9.20 to 9.29 have added. A row with no noun adds to an older descriptor.
+// clang-format off
+std::vector<DescriptorSpec> recentRows() {
+  const auto subgraph = [](int32_t number) { return optional(part(number, "SUBGRAPH", Kind::Graph)); };
+  return {
+    {17, Part, "", "", {{910, "CONSTANT_VALUE", address}, {914, "RAGGED_OFFSET_MULTIPLIER", int64}}},
+    {15, Part, "", "", {{805, "IS_OVERRIDE_SHAPE_ENABLED", flag}, {806, "MODE", graphMode}}},
+    {4, Choice, "", "", {{205, "SHARED_MEMORY_LIMIT", int32}}},
+    {2, Choice, "", "", {{1309, "SHARED_MEMORY_LIMIT", int32}}},
+    {5, Choice, "", "", {{408, "CUDA_GRAPH_RETENTION", retention}}},
+    {34, Choice, "", "", {readOnly({2403, "REVISION", int64}), readOnly({2404, "ENTRY_COUNT", int64})}},
+    {22, Operation, "", "", {
+      mayRead(1613, "GROUP_OFFSET_DESC", "group offsets"), list({1640, "DIMS", int64}),
+      list({1641, "IDENTITY_VALUES", address}), subgraph(1642), list({1643, "SUBGRAPH_LHS_UIDS", int64}),
+      list({1644, "SUBGRAPH_RHS_UIDS", int64}), list({1645, "SUBGRAPH_OUTPUT_UIDS", int64}),
+      list({1646, "SUBGRAPH_COMPUTE_TYPES", dataType}), list({1647, "IDENTITY_VALUE_TYPES", dataType})}},
+    {31, Operation, "", "", {{2202, "MODE", reshapeMode}}},
+    {41, Operation, "", "", {
+      subgraph(2811), {2812, "SUBGRAPH_INPUT_UID", int64}, {2813, "SUBGRAPH_OUTPUT_UID", int64},
+      optional(part(2814, "SOFTMAX_DESC", Kind::Softmax)), mayRead(2815, "DROPOUT_SEED_DESC", "dropout seed"),
+      mayRead(2816, "DROPOUT_OFFSET_DESC", "dropout offset"), mayWrite(2817, "DROPOUT_RNG_DUMP_DESC", "dropout mask"),
+      {2818, "DROPOUT_PROBABILITY", single}, {2819, "UNFUSE_FMA", flag},
+      mayRead(2820, "CU_SEQ_LEN_QDESC", "summed lengths of Q"), mayRead(2821, "CU_SEQ_LEN_KVDESC", "summed lengths of K and V"),
+      mayRead(2822, "DESCALE_QDESC", "descale of Q"), mayRead(2823, "DESCALE_KDESC", "descale of K"),
+      mayRead(2824, "DESCALE_VDESC", "descale of V"), mayRead(2825, "DESCALE_SDESC", "descale of the scores"),
+      mayRead(2826, "SCALE_SDESC", "scale of the scores"), mayRead(2827, "SCALE_ODESC", "scale of O"),
+      mayWrite(2828, "AMAX_SDESC", "largest score"), mayWrite(2829, "AMAX_ODESC", "largest output"),
+      {2830, "COMP_TYPE", dataType}}},
+    {43, Operation, "", "", {
+      mayRead(2863, "SINK_DESC", "sink"), mayWrite(2864, "DSINK_DESC", "sink gradient"),
+      {2865, "MAX_TOTAL_SEQ_LEN_Q", int64}, {2866, "MAX_TOTAL_SEQ_LEN_KV", int64}, subgraph(2867),
+      {2868, "SUBGRAPH_INPUT_UID", int64}, {2869, "SUBGRAPH_OUTPUT_UID", int64},
+      mayRead(2870, "CU_SEQ_LEN_QDESC", "summed lengths of Q"), mayRead(2871, "CU_SEQ_LEN_KVDESC", "summed lengths of K and V"),
+      mayRead(2872, "DROPOUT_SEED_DESC", "dropout seed"), mayRead(2873, "DROPOUT_OFFSET_DESC", "dropout offset"),
+      {2874, "DROPOUT_PROBABILITY", single}, mayWrite(2875, "DBIAS_DESC", "bias gradient")}},
+    {44, Operation, "band mask", "DIAGONAL_BAND_MASK", {
+      reads(3000, "XDESC", "input"), reads(3005, "BDESC", "masking value"), mayRead(3001, "SEQ_LEN_KVDESC", "lengths of K and V"),
+      mayRead(3002, "SEQ_LEN_QDESC", "lengths of Q"), mayRead(3003, "LEFT_BOUND_DESC", "left bound"),
+      mayRead(3004, "SHIFT_RIGHT_BOUND_DESC", "right bound"), mayRead(3008, "CU_SEQ_LEN_KVDESC", "summed lengths of K and V"),
+      mayRead(3009, "CU_SEQ_LEN_QDESC", "summed lengths of Q"), writes(3006, "YDESC", "output"),
+      {3007, "COMPARISON_MODE", pointwiseMode}}},
+    {45, Operation, "softmax", "SOFTMAX", {
+      reads(3100, "XDESC", "input"), mayRead(3105, "SINK_DESC", "sink"), writes(3101, "YDESC", "output"),
+      mayWrite(3102, "STATS_DESC", "statistics"), mayWrite(3103, "MAX_DESC", "maxima"),
+      mayWrite(3104, "SUM_EXP_DESC", "sums of exponentials"), {3106, "STATS_LOG2", flag}}},
+    {46, Operation, "transpose", "TRANSPOSE", {
+      reads(3200, "XDESC", "input"), writes(3201, "YDESC", "output"), list({3202, "PERMUTATION", int64})}},
+    {47, Operation, "slice", "SLICE", {
+      reads(3300, "XDESC", "input"), writes(3301, "YDESC", "output"), list({3302, "START_INDICES", int64}),
+      list({3303, "LIMIT_INDICES", int64}), list({3304, "STRIDES", int64})}},
+    {48, Operation, "backward grouped matmul", "MOE_GROUPED_MATMUL_BWD", {
+      gathers(2955, "DOUTPUT_DESC", "output gradient"), gathers(2952, "TOKEN_DESC", "tokens"),
+      reads(2954, "FIRST_TOKEN_OFFSET_DESC", "first token offsets"), writes(2953, "DWEIGHT_DESC", "weight gradient"),
+      {2951, "MATH_PREC", dataType}}},
+    {49, Operation, "rotary embedding", "ROPE_FWD", {
+      reads(3400, "XDESC", "input"), reads(3402, "FREQSDESC", "frequencies"), writes(3401, "YDESC", "output"),
+      {3403, "OUTPUT_SCALE", single}, {3404, "ROPE_DIM", int64}}},
+    {50, Operation, "backward rotary embedding", "ROPE_BWD", {
+      reads(3410, "DYDESC", "dy"), reads(3412, "FREQSDESC", "frequencies"), writes(3411, "DXDESC", "dx"),
+      {3413, "OUTPUT_SCALE", single}, {3414, "ROPE_DIM", int64}}},
+  };
+}
+// clang-format on
+
+std::vector<DescriptorSpec> allRows() {
+  std::vector<DescriptorSpec> rows = olderRows();
+  for (DescriptorSpec& recent : recentRows()) {
+    for (AttributeSpec& attribute : recent.attributes) attribute.isRecent = true;
+    if (const auto older = std::ranges::find(rows, recent.number, &DescriptorSpec::number); older != rows.end())
+      older->attributes.insert(older->attributes.end(), recent.attributes.begin(), recent.attributes.end());
+    else
+      rows.push_back(std::move(recent));
+  }
+  return rows;
+}
 
 }  // namespace
 

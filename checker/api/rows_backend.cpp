@@ -43,6 +43,9 @@ Rows backend() {
       step(Step::Run, "cudnnBackendExecute", {handle(), plan, pack}),
       since(90500, step(Step::Run, "cudnnBackendPopulateCudaGraph", {handle(), plan, pack, opaque("graph")})),
       since(90500, step(Step::Run, "cudnnBackendUpdateCudaGraph", {handle(), plan, pack, opaque("graph")})),
+      since(92300,
+            queries("cudnnGetExecutionPlanWorkspaceSize", {plan.used(ObjectUse::Inspect), pack.used(ObjectUse::Inspect),
+                                                           sizeResult("workspaceSizeInBytes")})),
   };
 }
 

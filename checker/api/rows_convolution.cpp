@@ -32,6 +32,16 @@ int64_t toBiasKernelLoad(const Settings& call, const Param& param) {
   return vectorised ? toFourElements(call, param) : 1;
 }
 
+/// What an algorithm keeps in its workspace: complex numbers, vectors of transformed tiles, or columns of x.
+int64_t toWorkspaceElement(const Settings& call, const Param&) {
+  if (!call.has(arg::algo)) return 1;
+  const std::string algorithm = enumName(call.param(arg::algo).enumType, call.integer(arg::algo));
+  if (algorithm.ends_with("ALGO_FFT") || algorithm.ends_with("ALGO_FFT_TILING")) return 8;
+  if (algorithm.ends_with("ALGO_WINOGRAD_NONFUSED")) return 16;
+  const Tensor* x = call.tensor(arg::xDesc);
+  return x && algorithm.ends_with("ALGO_GEMM") ? elementBytes(x->type) : 1;
+}
+
 Spec algorithmResults(std::string_view algorithmType) {
   return result("perfResults", CType::AlgorithmResult)
       .of("requestedAlgoCount")
@@ -114,7 +124,8 @@ Rows convolution() {
   const Spec srcDesc = tensor("srcDesc").as("xDesc"), filterDesc = filter("filterDesc").as("wDesc");
   const Spec inputGradDesc = tensor("gradDesc").as("xDesc"), filterGradDesc = filter("gradDesc").as("wDesc");
   const Spec x = in("x"), w = in("w"), dy = in("dy");
-  const Spec work = space("workSpace", "workSpaceSizeInBytes").ifNeeded(), workSize = byteCount("workSpaceSizeInBytes");
+  const Spec work = space("workSpace", "workSpaceSizeInBytes").ifNeeded().aligned(toWorkspaceElement);
+  const Spec workSize = byteCount("workSpaceSizeInBytes");
   const Spec requested = positive("requestedAlgoCount"), returned = result("returnedAlgoCount");
   const auto filled = [](RowName name, ObjectKind kind) { return object(name, kind).used(ObjectUse::Fill); };
   const auto transform = [&](RowName name) { return filled(name, ObjectKind::TensorTransform); };

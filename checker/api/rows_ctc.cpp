@@ -35,7 +35,7 @@ Rows ctc() {
   const Spec nanResult = enumResult("gradMode", "cudnnNanPropagation_t");
   const Spec probsDesc = tensor("probsDesc"), gradientsDesc = tensor("gradientsDesc");
   const Spec costs = out("costs").shaped(costPerSample), gradients = out("gradients").optional().inPlace({"probs"});
-  const Spec work = space("workspace", "workSpaceSizeInBytes").as("workSpace");
+  const Spec work = space("workspace", "workSpaceSizeInBytes").as("workSpace").aligned(to<4>);
   const Spec workSize = byteCount("workSpaceSizeInBytes");
   const auto labels = [](RowName name) { return hostInts(name).shaped(allLabels).ifNeeded(); };
   const auto lengths = [](RowName name) { return hostInts(name).shaped(lengthPerSample).within(0); };

@@ -14,6 +14,9 @@ int64_t toFusedKernelLoad(const Settings& call, const Param& param) {
   return hasAddition(call) && x && x->type == DataType::Half ? toFourElements(call, param) : 1;
 }
 
+/// A fused activation keeps its mask in words.
+int64_t toMaskWord(const Settings& call, const Param&) { return hasActivation(call) ? 4 : 1; }
+
 /// The fused kernel reads every tensor that it cannot do without in vectors.
 Function vectorised(Function function) {
   for (Param& param : function.params)
@@ -41,8 +44,9 @@ Rows normalization() {
   const Spec workSize = byteCount("workSpaceSizeInBytes"), reserveSize = byteCount("reserveSpaceSizeInBytes");
   const Spec forwardWork = space("workspace", "workSpaceSizeInBytes").as("workSpace").ifNeeded();
   const Spec backwardWork = space("workSpace", "workSpaceSizeInBytes").ifNeeded();
-  const Spec reserveOut = space("reserveSpace", "reserveSpaceSizeInBytes", Access::Write).ifNeeded();
-  const Spec reserveIn = space("reserveSpace", "reserveSpaceSizeInBytes", Access::Read).ifNeeded();
+  const Spec reserveOut =
+      space("reserveSpace", "reserveSpaceSizeInBytes", Access::Write).ifNeeded().aligned(toMaskWord);
+  const Spec reserveIn = space("reserveSpace", "reserveSpaceSizeInBytes", Access::Read).ifNeeded().aligned(toMaskWord);
 
   const auto parameter = [](RowName name) { return in(name).of("paramDesc"); };
   const auto gradient = [](RowName name) { return blended(name, "betaParamDiff").of("paramDesc"); };

@@ -126,10 +126,11 @@ Rows tensors() {
            enumResult("reduceTensorIndicesType", "cudnnIndicesType_t")}),
       queries("cudnnGetReductionIndicesSize", {reduce, aDesc, cDesc, sizeResult()}),
       queries("cudnnGetReductionWorkspaceSize", {reduce, aDesc, cDesc, sizeResult()}),
-      computes("cudnnReduceTensor",
-               {reduce, space("indices", "indicesSizeInBytes", Access::Write).usedIf(writesIndices).aligned(to<4>),
-                byteCount("indicesSizeInBytes"), space("workspace", "workspaceSizeInBytes").as("workSpace"),
-                byteCount("workspaceSizeInBytes"), alpha(), aDesc, a, beta(), cDesc, blendedC}),
+      computes(
+          "cudnnReduceTensor",
+          {reduce, space("indices", "indicesSizeInBytes", Access::Write).usedIf(writesIndices).aligned(to<4>),
+           byteCount("indicesSizeInBytes"), space("workspace", "workspaceSizeInBytes").as("workSpace").aligned(to<4>),
+           byteCount("workspaceSizeInBytes"), alpha(), aDesc, a, beta(), cDesc, blendedC}),
   };
 }
 

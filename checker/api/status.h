@@ -12,6 +12,8 @@ enum class Api : uint8_t { Cudnn, Cublas };
 enum class Outcome : uint8_t { Success, BadParam, NotSupported, ExecutionFailed, OtherFailure };
 
 inline constexpr int64_t cudnn9 = 90000;
+/// Whose functions and attributes the API table has.
+inline constexpr int64_t newestKnownCudnn = 92900;
 inline constexpr int32_t misalignedPointerStatus = 2003;
 
 constexpr std::string_view libraryName(Api api) { return api == Api::Cudnn ? "cuDNN" : "cuBLAS"; }

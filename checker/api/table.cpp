@@ -92,9 +92,9 @@ struct Table {
   std::unordered_map<std::string_view, const Function*> byName;
 
   Table() {
-    for (const auto family :
-         {rows::core, rows::backend, rows::tensors, rows::convolution, rows::layers, rows::normalization,
-          rows::recurrent, rows::attention, rows::ctc, rows::cudnn8, rows::cublas})
+    for (const auto family : {rows::core, rows::backend, rows::tensors, rows::convolution, rows::layers,
+                              rows::normalization, rows::recurrent, rows::attention, rows::ctc, rows::cudnn8,
+                              rows::cublas, rows::causalConvolution, rows::graphNetworks})
       for (Function& function : family()) functions.push_back(std::move(function));
     for (Function& function : functions) {
       function.id = static_cast<uint16_t>(byName.size());

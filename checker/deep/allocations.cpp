@@ -55,7 +55,7 @@ void Allocations::write(uint64_t start, int64_t bytes) {
   while (start < end && gap != gaps_.end() && gap->first < end) {
     const auto [begin, whole] = *gap;
     gap = gaps_.erase(gap);
-    if (begin < start) gaps_[begin] = {start, whole.junkFrom};
+    if (begin < start) gaps_[begin] = {start, whole.junkFrom, whole.passedBy};
     if (whole.end > end) gaps_[end] = whole;
   }
   if (gaps_.size() > mostGaps) gaps_.clear();
@@ -67,15 +67,24 @@ std::map<uint64_t, Gap> Allocations::gapsIn(uint64_t start, int64_t bytes) const
   auto gap = gaps_.upper_bound(start);
   if (gap != gaps_.begin() && std::prev(gap)->second.end > start) --gap;
   for (; start < end && gap != gaps_.end() && gap->first < end; ++gap)
-    found[std::max(gap->first, start)] = {std::min(gap->second.end, end), gap->second.junkFrom};
+    found[std::max(gap->first, start)] = {std::min(gap->second.end, end), gap->second.junkFrom, gap->second.passedBy};
   return found;
+}
+
+void Allocations::writeAround(uint64_t start, int64_t bytes, std::span<const std::pair<uint64_t, int64_t>> parts,
+                              Site call) {
+  std::map<uint64_t, Gap> left;
+  for (const auto& [first, length] : parts) left.merge(gapsIn(first, length));
+  write(start, bytes);
+  for (const auto& [first, gap] : left) gaps_[first] = {gap.end, 0, call};
 }
 
 void Allocations::copy(uint64_t target, uint64_t source, int64_t bytes) {
   const auto carried = source == 0 ? std::map<uint64_t, Gap>() : gapsIn(source, bytes);
   write(target, bytes);
   if (const Allocation* into = find(target); into && !into->freedAt && find(endOf(target, bytes) - 1) == into)
-    for (const auto& [start, gap] : carried) gaps_[start - source + target] = {gap.end - source + target, gap.junkFrom};
+    for (const auto& [start, gap] : carried)
+      gaps_[start - source + target] = {gap.end - source + target, gap.junkFrom, gap.passedBy};
 }
 
 void Allocations::fillWithJunk(uint64_t start, int64_t bytes, Site search) {

@@ -11,6 +11,7 @@ namespace cudnncheck {
 struct Gap {
   uint64_t end = 0;
   Site junkFrom = 0;  // the search for an algorithm that left them so, if one did
+  Site passedBy = 0;  // the CTC loss that wrote around them, if one did
 };
 
 struct Allocation {
@@ -32,6 +33,8 @@ class Allocations {
   [[nodiscard]] std::vector<Allocation> living() const;
 
   void write(uint64_t start, int64_t bytes);
+  /// Of an output in which `call` leaves these parts alone, each a start and a length.
+  void writeAround(uint64_t start, int64_t bytes, std::span<const std::pair<uint64_t, int64_t>> parts, Site call);
   void copy(uint64_t target, uint64_t source, int64_t bytes);
   void fillWithJunk(uint64_t start, int64_t bytes, Site search);
   void writeAnywhere() { gaps_.clear(); }

@@ -149,6 +149,8 @@ void DeviceState::complete(const Call& call, std::span<const BufferUse> uses) {
     const int64_t room = use.argument->memory.room, bytes = room < 0 ? use.bytes() : std::min(room, use.bytes());
     if (use.isWritten && searches && !use.isScratch && use.isDense() && !call.failed())
       allocations.fillWithJunk(use.address(), bytes, call.site);
+    else if (const auto parts = partsLeftAlone(call, use); !parts.empty() && !call.failed())
+      allocations.writeAround(use.address(), bytes, parts, call.site);
     else if (use.isWritten || use.isRead)
       allocations.write(use.address(), use.isWritten || use.isDense() ? bytes : 0);
     if (use.saved == SavedForBackward::None || !use.isWritten) continue;

@@ -95,9 +95,28 @@ std::vector<BufferUse> usesOf(const Call& call) {
   return uses;
 }
 
+/// A CTC loss gives no gradient to the steps past a sequence's length. RNNs and attention do fill their padding.
+std::vector<std::pair<uint64_t, int64_t>> partsLeftAlone(const Call& call, const BufferUse& use) {
+  constexpr size_t mostParts = 16384;
+  std::vector<std::pair<uint64_t, int64_t>> parts;
+  if (!call.has(arg::gradients) || use.argument != &call[arg::gradients] || !use.layout || use.layout->strides[2] != 1)
+    return parts;
+  const Tensor& layout = *use.layout;
+  const Values lengths = call[arg::inputLengths].values;
+  const int64_t element = elementBytes(layout.type);
+  for (size_t sequence = 0; sequence < lengths.size(); ++sequence)
+    for (int64_t step = std::max<int64_t>(lengths[sequence], 0); step < layout.dims[0] && parts.size() < mostParts;
+         ++step)
+      parts.emplace_back(
+          use.address() + static_cast<uint64_t>(element * (step * layout.strides[0] +
+                                                           static_cast<int64_t>(sequence) * layout.strides[1])),
+          element * layout.dims[2]);
+  return parts;
+}
+
 uint64_t streamOf(const Call& call) {
-  const Handle* handle = call.function->handle ? call.get<Handle>(*call.function->handle) : nullptr;
-  return handle ? streamOf(handle->stream, call.thread) : 0;
+  const std::optional<uint64_t> stream = call.stream();
+  return stream ? streamOf(*stream, call.thread) : 0;
 }
 
 }  // namespace cudnncheck

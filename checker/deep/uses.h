@@ -32,6 +32,8 @@ struct BufferUse {
 
 /// Those that are used and live, if the call launches work.
 std::vector<BufferUse> usesOf(const Call& call);
+/// The parts of an output that cuDNN does not write, each an address and a length.
+std::vector<std::pair<uint64_t, int64_t>> partsLeftAlone(const Call& call, const BufferUse& use);
 /// The stream on which it does, as events name it; 0 if its handle is unknown.
 uint64_t streamOf(const Call& call);
 

@@ -68,6 +68,9 @@ struct Scans {
 /// The numbers that `Argument::values` holds for each entry of a perfResults array.
 enum AlgorithmField : uint8_t { AlgorithmId, AlgorithmStatus, AlgorithmWorkspace, AlgorithmMathType, AlgorithmFields };
 
+/// The numbers that `Argument::values` holds for a plan that has been finalized. Older traces have only the first.
+enum PlanFact : uint8_t { PlanWorkspace, PlanUsesTf32, PlanCapability };
+
 using Values = std::span<const int64_t>;
 
 struct Argument {
@@ -75,8 +78,7 @@ struct Argument {
   /// Of a pointer, of an object that the model lacks, of a descriptor's dropout states, or a stream's device.
   Memory memory;
   /// A host array. After the call: a result, a descriptor that cuDNN filled (see `fillValue`), or for a byte count
-  /// in a refused call, what its query says is needed, or for a plan that was finalized, the size of its workspace,
-  /// and then 1 if it uses TF32.
+  /// in a refused call, what its query says is needed, or for a plan that was finalized, its `PlanFact`s.
   Values values;
   /// Those that start at this address. The pointer was taken from one of them.
   std::span<const FrameworkTensor> tensors;
@@ -170,6 +172,13 @@ struct Call {
     return found ? get<T>(*found) : nullptr;
   }
   [[nodiscard]] const Tensor* tensor(Name name) const { return get<Tensor>(name); }
+
+  /// On which it launches its work: its handle's, or the one that it is given. Nothing if that is not known.
+  [[nodiscard]] std::optional<uint64_t> stream() const {
+    if (!function->handle) return has(arg::stream) ? std::optional((*this)[arg::stream].bits) : std::nullopt;
+    const Handle* handle = get<Handle>(*function->handle);
+    return handle ? std::optional(handle->stream) : std::nullopt;
+  }
 
   [[nodiscard]] int32_t status() const { return function->result == CType::Int32 ? static_cast<int32_t>(result) : 0; }
   [[nodiscard]] Outcome outcome() const { return outcomeOf(function->api, version, status()); }

@@ -8,7 +8,20 @@ namespace cudnncheck {
 /// What a person would think of as one change, such as a layout for all tensors.
 struct Change {
   /// In the order in which they are tried. From `Size` on, the call computes something else.
-  enum Kind : uint8_t { Alignment, Flag, Algorithm, Math, Mode, Precision, Layout, Type, Padding, Size, Operation, Fusion };
+  enum Kind : uint8_t {
+    Alignment,
+    Flag,
+    Algorithm,
+    Math,
+    Mode,
+    Precision,
+    Layout,
+    Type,
+    Padding,
+    Size,
+    Operation,
+    Fusion
+  };
 
   Kind kind;
   std::string text;

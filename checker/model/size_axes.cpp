@@ -13,13 +13,14 @@ struct NamedTensor {
   std::string argument;
   const Tensor* layout;
   bool isFilter = false;
-  Dims steps;  // of a window's output: the stride in each spatial dimension
+  Dims steps;                      // of a window's output: the stride in each spatial dimension
   const Tensor* source = nullptr;  // and the window's input
 };
 
 class Collector {
  public:
-  void add(Kind kind, std::string_view name, int64_t size, const NamedTensor& tensor, size_t dimension, int64_t step = 1) {
+  void add(Kind kind, std::string_view name, int64_t size, const NamedTensor& tensor, size_t dimension,
+           int64_t step = 1) {
     if (size <= 1) return;
     auto axis = std::ranges::find_if(axes, [&](const SizeAxis& any) { return any.name == name && any.size == size; });
     if (axis == axes.end()) axis = axes.insert(axes.end(), {kind, std::string(name), size});
@@ -39,7 +40,8 @@ class Collector {
       } else if (!tensor.isFilter && fromEnd < 3) {
         const bool follows = tensor.source && dims[dimension] > 1;
         add(Kind::Spatial, std::array{"the width", "the height", "the depth"}.at(fromEnd),
-            follows ? tensor.source->dims[dimension] : dims[dimension], tensor, dimension, follows ? tensor.steps[dimension - 2] : 1);
+            follows ? tensor.source->dims[dimension] : dims[dimension], tensor, dimension,
+            follows ? tensor.steps[dimension - 2] : 1);
       }
     }
   }
@@ -52,7 +54,8 @@ class Collector {
       if (dimension + 2 < dims.size() && dimension == 0)
         add(Kind::Batch, "the batch", size, tensor, dimension);
       else if (dimension + 2 < dims.size())
-        add(attention ? Kind::Heads : Kind::Other, attention ? "the number of heads" : fmt::format("dimension {}", dimension), size, tensor, dimension);
+        add(attention ? Kind::Heads : Kind::Other,
+            attention ? "the number of heads" : fmt::format("dimension {}", dimension), size, tensor, dimension);
       else if (!attention)
         add(Kind::OfMatrix, "the matrices' dimension", size, tensor, dimension);
       else if (size == attention->keySize || size == attention->valueSize)
@@ -68,12 +71,14 @@ class Collector {
 /// The others hold sizes of their own.
 bool isFreeOfSizes(ObjectKind kind) {
   using enum ObjectKind;
-  constexpr std::array kinds{Handle, Tensor, Filter, Convolution, Pooling, Activation, Lrn, OpTensor, ReduceTensor, Dropout, CtcLoss};
+  constexpr std::array kinds{Handle, Tensor,   Filter,       Convolution, Pooling, Activation,
+                             Lrn,    OpTensor, ReduceTensor, Dropout,     CtcLoss};
   return std::ranges::find(kinds, kind) != kinds.end();
 }
 
 bool hasSpatialSizeOf(const Tensor& tensor, const Tensor& other) {
-  return tensor.rank() == other.rank() && tensor.rank() > 2 && std::equal(tensor.dims.begin() + 2, tensor.dims.end(), other.dims.begin() + 2);
+  return tensor.rank() == other.rank() && tensor.rank() > 2 &&
+         std::equal(tensor.dims.begin() + 2, tensor.dims.end(), other.dims.begin() + 2);
 }
 
 }  // namespace
@@ -81,7 +86,8 @@ bool hasSpatialSizeOf(const Tensor& tensor, const Tensor& other) {
 std::vector<Edit> SizeAxis::editsFor(int64_t newSize) const {
   std::vector<Edit> edits;
   for (const Member& member : members)
-    edits.push_back({member.argument, fmt::format("dim{}", member.dimension), member.size - (size - newSize) / member.step});
+    edits.push_back(
+        {member.argument, fmt::format("dim{}", member.dimension), member.size - (size - newSize) / member.step});
   return edits;
 }
 
@@ -101,14 +107,16 @@ std::vector<SizeAxis> sizeAxesOf(const Call& call) {
       collector.addImage(tensor, x && w && x->dims[1] != w->dims[1]);
     else
       for (size_t dimension = 0; const char* name : {"the number of steps", "the batch", "the number of classes"})
-        collector.add(dimension == 1 ? Kind::Batch : Kind::Other, name, layout->dims[dimension], tensor, dimension), ++dimension;
+        collector.add(dimension == 1 ? Kind::Batch : Kind::Other, name, layout->dims[dimension], tensor, dimension),
+            ++dimension;
   }
   return collector.axes;
 }
 
 std::vector<SizeAxis> sizeAxesOf(const Graph& graph) {
   const auto& all = graph.operations;
-  const bool multiplies = graph.attention || std::ranges::count(all, BackendKind::MatmulOperation, &Operation::kind) != 0;
+  const bool multiplies =
+      graph.attention || std::ranges::count(all, BackendKind::MatmulOperation, &Operation::kind) != 0;
   const auto convolving = std::ranges::find_if(all, &Operation::convolves);
   const GraphTensor *x = nullptr, *w = nullptr, *y = nullptr;
   if (const auto ports = convolving == all.end() ? std::nullopt : convolutionPorts(*convolving))
@@ -132,7 +140,8 @@ std::optional<int64_t> Bisection::next() const {
   if (isUnrelated_ || accepted_ + 1 >= refused_) return std::nullopt;
   // The first try keeps what the size is a multiple of, so that only its being large is in question.
   if (accepted_ == 0) return granule + given_ % granule;
-  // Limits are mostly a power of two or one less, and round sizes are the least likely to be refused for another reason.
+  // Limits are mostly a power of two or one less, and round sizes are the least likely to be refused for another
+  // reason.
   constexpr int64_t leastOddLimit = int64_t{1} << 15;
   if (refused_ >= leastOddLimit && std::has_single_bit(static_cast<uint64_t>(refused_))) return refused_ - 1;
   const auto step = static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(accepted_ ^ (refused_ - 1))));

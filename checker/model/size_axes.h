@@ -1,8 +1,8 @@
 // The sizes of a call or a graph that can be changed, each in all the tensors that share it.
 #pragma once
 
-#include "checker/model/graph/graph.h"
 #include "checker/model/call.h"
+#include "checker/model/graph/graph.h"
 
 namespace cudnncheck {
 

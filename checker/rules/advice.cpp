@@ -35,6 +35,26 @@ constexpr Rule factorLikeMomentum{
     "of TensorFlow, Keras and Caffe weighs the old value, so their 0.9 is 0.1 here.",
     "cuDNN API reference: cudnnBatchNormalizationForwardTraining"};
 
+constexpr Rule outputLeftUnwritten{
+    "output-left-unwritten", Severity::Note, "cuDNN leaves a part of an output as it was",
+    "A CTC loss writes no gradient for the steps past a sequence's length. Whatever the buffer held there goes on into "
+    "the backward pass. With the option deep, never-written reports a call that reads it, if nothing wrote it before.",
+    "tests/gpu/test_silent_effects.py"};
+
+void noteUnwrittenSteps(const Call& call, Findings& out) {
+  const Tensor* probabilities = call.tensor(arg::probsDesc);
+  const Values lengths = call[arg::inputLengths].values;
+  const auto shortest = std::ranges::min_element(lengths);
+  if (!probabilities || call[arg::gradients].bits == 0 || lengths.empty() || *shortest >= probabilities->dims[0] ||
+      !out.isNews(outputLeftUnwritten))
+    return;
+  out.add(outputLeftUnwritten,
+          "Sequence {} has {} of the {} steps, and cuDNN does not write the gradients of the rest.",
+          shortest - lengths.begin(), *shortest, probabilities->dims[0])
+      .blame(arg::gradients)
+      .fix("zero the gradients before each call, unless that is done already.");
+}
+
 void noteAtomicAlgorithm(const Settings& call, Findings& out) {
   const int64_t algorithm = call.integer(arg::algo);
   const bool isCtc = call.has(arg::probsDesc);
@@ -78,10 +98,13 @@ void noteTf32(const Settings& call, Findings& out) {
 
 void noteTf32InPlan(const Call& call, Findings& out) {
   if (const Backend* plan = planOf(call); !plan || !plan->usesTf32 || !out.isNews(tf32)) return;
-  const bool isOfPyTorch = std::ranges::any_of(call.operands, [](const Operand& any) { return any.memory.isPyTorchs(); });
+  const bool isOfPyTorch =
+      std::ranges::any_of(call.operands, [](const Operand& any) { return any.memory.isPyTorchs(); });
   out.add(tf32, "This plan's engine uses tensor cores, and so computes this float data in TF32.")
       .blame(arg::executionPlan)
-      .fix("for full float precision, {}.", isOfPyTorch ? "set torch.backends.cudnn.allow_tf32 = False" : "leave out the engines that have CUDNN_NUMERICAL_NOTE_TENSOR_CORE");
+      .fix("for full float precision, {}.", isOfPyTorch
+                                                ? "set torch.backends.cudnn.allow_tf32 = False"
+                                                : "leave out the engines that have CUDNN_NUMERICAL_NOTE_TENSOR_CORE");
 }
 
 void noteLrnAlpha(const Settings& call, Findings& out) {
@@ -90,10 +113,12 @@ void noteLrnAlpha(const Settings& call, Findings& out) {
   if (!lrn || !x || lrn->window == 1 || lrn->alpha == 0 || !out.isNews(lrnAlphaDivided)) return;
   const bool isSpatial = call.function->family == Family::DivisiveNormalization;
   const int64_t elements = Dims::filled(isSpatial ? x->rank() - 2 : 1, lrn->window).product();
-  out.add(lrnAlphaDivided, "cuDNN divides lrnAlpha by the {} elements of the window, so the sum of squares is scaled by {:g}, not {:g}.",
+  out.add(lrnAlphaDivided,
+          "cuDNN divides lrnAlpha by the {} elements of the window, so the sum of squares is scaled by {:g}, not {:g}.",
           elements, lrn->alpha / static_cast<double>(elements), lrn->alpha)
       .blame(arg::normDesc)
-      .fix("if this alpha comes from TensorFlow or the paper on AlexNet, pass {:g}.", lrn->alpha * static_cast<double>(elements));
+      .fix("if this alpha comes from TensorFlow or the paper on AlexNet, pass {:g}.",
+           lrn->alpha * static_cast<double>(elements));
 }
 
 void noteChannelPadding(const Settings& call, Findings& out) {
@@ -135,7 +160,7 @@ void noteFactor(const Settings& call, Findings& out) {
 }  // namespace
 
 RuleSet adviceRules() {
-  return {{&nonDeterministic, &tf32, &lrnAlphaDivided, &fastPathMissed, &factorLikeMomentum},
+  return {{&nonDeterministic, &tf32, &lrnAlphaDivided, &fastPathMissed, &factorLikeMomentum, &outputLeftUnwritten},
           {{Stage::Accepted, noteAtomicAlgorithm,
             [](const Function& f) { return (convolves(f) && f.isBackward()) || f.has(arg::costs); }},
            {Stage::Accepted, noteAtomicPooling, isPassOf<Family::Pooling, Pass::Backward>},
@@ -144,8 +169,10 @@ RuleSet adviceRules() {
             [](const Function& f) {
               return (convolves(f) || (f.has(arg::rnnDesc) && f.purpose == Purpose::Compute)) && !f.isBackward();
             }},
+           {Stage::Accepted, noteUnwrittenSteps, [](const Function& f) { return f.has(arg::costs); }},
            {Stage::Accepted, noteTf32InPlan, isStep<Step::Run>},
-           {Stage::Accepted, noteLrnAlpha, [](const Function& f) { return f.has(arg::normDesc) && f.purpose == Purpose::Compute && !f.isBackward(); }},
+           {Stage::Accepted, noteLrnAlpha,
+            [](const Function& f) { return f.has(arg::normDesc) && f.purpose == Purpose::Compute && !f.isBackward(); }},
            {Stage::Accepted, noteChannelPadding, [](const Function& f) { return convolves(f) && !f.isBackward(); }},
            {Stage::Accepted, notePersistentKernel, isPassOf<Family::BatchNormalization, Pass::Forward>},
            {Stage::Accepted, noteFactor, [](const Function& f) { return f.has(arg::exponentialAverageFactor); }}}};

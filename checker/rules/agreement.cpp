@@ -87,10 +87,14 @@ bool Agreement::rankOutside(Name name, size_t least, size_t most) {
       .show(name);
   Dims padded = given->dims;
   while (padded.size() < least) padded.append(1);
-  const auto hasThatRank = [&](const Param& other) { return other.name != call_.param(name).name && tensor(other.name) && tensor(other.name)->rank() == given->rank(); };
+  const auto hasThatRank = [&](const Param& other) {
+    return other.name != call_.param(name).name && tensor(other.name) && tensor(other.name)->rank() == given->rank();
+  };
   if (given->rank() < least)
     out_.fix("describe it as {}{}.", listed(padded),
-             std::any_of(call_.params().begin(), call_.params().end(), hasThatRank) ? ", and add dimensions of size 1 to the other tensors likewise" : "");
+             std::any_of(call_.params().begin(), call_.params().end(), hasThatRank)
+                 ? ", and add dimensions of size 1 to the other tensors likewise"
+                 : "");
   else
     out_.fix("merge neighbouring dimensions until {} are left.", most);
   return true;
@@ -134,7 +138,8 @@ bool Agreement::dimsAreNot(Name subject, const Dims& wanted, std::string_view re
 bool Agreement::cannotBroadcast(Name subject, Name model) {
   const Tensor *a = tensor(subject), *b = tensor(model);
   if (ranksDiffer(subject, model)) {
-    if (const auto wanted = broadcastable(a->dims, b->dims)) out_.fix("describe {} as {}.", call_.param(subject), listed(*wanted));
+    if (const auto wanted = broadcastable(a->dims, b->dims))
+      out_.fix("describe {} as {}.", call_.param(subject), listed(*wanted));
     return true;
   }
   for (size_t axis = 0; a && b && axis < a->rank(); ++axis) {

@@ -8,7 +8,8 @@ constexpr Rule misalignedPointer{"misaligned-pointer",
                                  Severity::Error,
                                  "A device pointer is not aligned as the call needs",
                                  "Every tensor must be aligned to its element, and some kernels need four elements or "
-                                 "16 bytes. In the graph API it must be aligned as its descriptor declares, and "
+                                 "16 bytes. A workspace must be aligned to what the algorithm keeps in it. In the "
+                                 "graph API it must be aligned as its descriptor declares, and "
                                  "attention needs 16 bytes. cuDNN refuses some misaligned "
                                  "pointers; with others it returns SUCCESS and the kernel faults.",
                                  "cuDNN API reference: cudnnMultiHeadAttnForward; tests/gpu/test_every_function.py",
@@ -47,7 +48,8 @@ void checkRefusedAlignment(const Call& call, Findings& out) {
 void checkConfirmedAlignment(const Call& call, Findings& out) {
   if (!call.remedy || call.remedy->changes.size() != 1) return;
   for (const Edit& edit : call.remedy->edits)
-    if (const Param* param = call.function->find(Name::of(edit.argument)); param && edit.setting == "alignment" && out.all().empty())
+    if (const Param* param = call.function->find(Name::of(edit.argument));
+        param && edit.setting == "alignment" && out.all().empty())
       reportMisaligned(pointerOf(*param, out), static_cast<uint64_t>(edit.value), out);
 }
 

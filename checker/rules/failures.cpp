@@ -48,12 +48,14 @@ void showSettings(const Call& call, Findings& out) {
 void addFruitlessSearch(Finding& finding, const Remedy& remedy, bool isGuess) {
   if (remedy.tried == 0 && !remedy.complete) finding.details.emplace_back("The search for a fix ran out of time.");
   if (remedy.tried == 0) return;
-  finding.details.push_back(fmt::format("cuDNN accepted none of {} {}{}.", counted(remedy.tried, "configuration"),
-                                        remedy.kinds.empty() ? "near this one" : "that differ in " + joinedWithAnd(remedy.kinds),
-                                        remedy.complete ? "" : ", and then time ran out"));
+  finding.details.push_back(
+      fmt::format("cuDNN accepted none of {} {}{}.", counted(remedy.tried, "configuration"),
+                  remedy.kinds.empty() ? "near this one" : "that differ in " + joinedWithAnd(remedy.kinds),
+                  remedy.complete ? "" : ", and then time ran out"));
   if (!remedy.complete) return;
-  finding.fix = isGuess ? "none was found. Compare these values with cuDNN's reference, or try another version of cuDNN."
-                        : finding.fix + " That may not be all, since cuDNN accepted no small change to the call.";
+  finding.fix = isGuess
+                    ? "none was found. Compare these values with cuDNN's reference, or try another version of cuDNN."
+                    : finding.fix + " That may not be all, since cuDNN accepted no small change to the call.";
 }
 
 }  // namespace
@@ -110,8 +112,9 @@ bool fitsRemedy(const Finding& finding, const Remedy* remedy) {
 void blameEdited(const Graph& graph, const Remedy& remedy, Findings& out) {
   constexpr size_t mostBlamed = 3;
   for (const GraphTensor& tensor : graph.tensors)
-    if (const std::string name = uidName(tensor.uid); !tensor.isVirtual && out.all().back().arguments.size() < mostBlamed &&
-        !out.hasBlamed(name) && std::ranges::count(remedy.edits, name, &Edit::argument) != 0)
+    if (const std::string name = uidName(tensor.uid);
+        !tensor.isVirtual && out.all().back().arguments.size() < mostBlamed && !out.hasBlamed(name) &&
+        std::ranges::count(remedy.edits, name, &Edit::argument) != 0)
       out.blameNamed(name);
 }
 
@@ -119,7 +122,8 @@ void addRemedy(Finding& finding, const Remedy& remedy, bool isGuess) {
   if (!remedy.limit.empty()) finding.details.insert(finding.details.begin(), remedy.limit);
   if (!remedy.isFound()) return addFruitlessSearch(finding, remedy, isGuess);
   finding.fix = remedy.changes.size() == 1 ? remedy.changes.front()
-                                           : fmt::format("{}: {} are needed", fmt::join(remedy.changes, ", and "), remedy.changes.size() == 2 ? "both" : "all");
+                                           : fmt::format("{}: {} are needed", fmt::join(remedy.changes, ", and "),
+                                                         remedy.changes.size() == 2 ? "both" : "all");
   if (!remedy.needs.empty()) finding.fix += ", with " + joinedWithAnd(remedy.needs);
   finding.fix += fmt::format(". Confirmed by {} on {}.", remedy.library, remedy.gpu);
   finding.confirmed = remedy;

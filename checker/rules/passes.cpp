@@ -45,8 +45,9 @@ constexpr Rule backwardTwice{
     Severity::Warning,
     "A second backward pass is given a reserve space that the first has used up",
     "An RNN's BackwardData overwrites what the forward pass left in the reserve space, so a second one computes other, "
-    "wrong gradients. A program may have put a saved copy back in between, which only the option deep can see.",
-    "cuDNN API reference: cudnnRNNBackwardData_v8; tests/gpu/scenarios.py",
+    "wrong gradients, unless the cell is a ReLU. A program may have put a saved copy back in between, which only the "
+    "option deep can see.",
+    "cuDNN API reference: cudnnRNNBackwardData_v8; tests/gpu/test_silent_effects.py",
     Reaction::CannotSee};
 
 Findings& pointAt(const Function& forward, Site site, Findings& out) {
@@ -141,10 +142,12 @@ bool differsIn(const Call& call, const Call& forward, std::initializer_list<Name
 
 void checkFirstUse(const Call& call, const Trail& trail, Findings& out) {
   const Scan now = call[arg::reserveSpace].before(), saved = (*trail.forward)[arg::reserveSpace].after();
-  if (call.function->pass != Pass::Backward || !trail.backwardData || trail.backwardData->failed() ||
-      (now.isKnown && saved.isKnown && now.checksum == saved.checksum))
+  const auto* rnn = call.get<Rnn>(arg::rnnDesc);
+  if (!rnn || rnn->cell == RnnCell::Relu || call.function->pass != Pass::Backward || !trail.backwardData ||
+      trail.backwardData->failed() || (now.isKnown && saved.isKnown && now.checksum == saved.checksum))
     return;
-  out.add(backwardTwice, "{} at {} has already used reserveSpace, and has overwritten what the forward pass left there.",
+  out.add(backwardTwice,
+          "{} at {} has already used reserveSpace, and has overwritten what the forward pass left there.",
           trail.backwardData->function->name, out.siteName(trail.backwardData->site))
       .blame(arg::reserveSpace)
       .fix("run the forward pass again, or give the first backward pass a copy of reserveSpace.");

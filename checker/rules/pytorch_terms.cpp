@@ -35,24 +35,29 @@ std::string describeForPython(const Tensor& tensor) {
 
 std::string_view wayAroundCudnn(const Graph* graph) {
   return graph && graph->attention ? "call torch.backends.cuda.enable_cudnn_sdp(False)"
-                                             : "set torch.backends.cudnn.enabled = False";
+                                   : "set torch.backends.cudnn.enabled = False";
 }
 
 std::string remedyInPyTorch(const Graph& graph, const Remedy* remedy) {
   const std::vector<Edit> none;
   std::vector<std::string> steps;
   const auto once = [&](std::string_view start, std::string_view rest) {
-    if (std::ranges::none_of(steps, [&](const std::string& step) { return step.starts_with(start); })) steps.push_back(fmt::format("{}{}", start, rest));
+    if (std::ranges::none_of(steps, [&](const std::string& step) { return step.starts_with(start); }))
+      steps.push_back(fmt::format("{}{}", start, rest));
   };
   for (const Edit& edit : remedy ? remedy->edits : none) {
-    if (edit.setting == "dataType") once(".to(torch.", fmt::format("{})", dtypeName(static_cast<DataType>(edit.value))));
+    if (edit.setting == "dataType")
+      once(".to(torch.", fmt::format("{})", dtypeName(static_cast<DataType>(edit.value))));
     if (edit.setting == "innermost" || edit.setting == "format")
       once(".contiguous(", edit.name.ends_with("NHWC") ? "memory_format=torch.channels_last)" : ")");
     if (edit.setting == "alignment") once(".clone(", ")");
-    if (edit.setting.starts_with("dim")) once(remedy->limit.empty() ? "F.pad" : ".split(", remedy->limit.empty() ? "" : fmt::format("{}, dim={})", edit.value, edit.setting.back()));
+    if (edit.setting.starts_with("dim"))
+      once(remedy->limit.empty() ? "F.pad" : ".split(",
+           remedy->limit.empty() ? "" : fmt::format("{}, dim={})", edit.value, edit.setting.back()));
   }
   if (steps.empty()) return fmt::format("{} to do without cuDNN.", wayAroundCudnn(&graph));
-  return fmt::format("use {} on the tensors{}.", joinedWithAnd(steps), graph.attention ? fmt::format(", or {}", wayAroundCudnn(&graph)) : "");
+  return fmt::format("use {} on the tensors{}.", joinedWithAnd(steps),
+                     graph.attention ? fmt::format(", or {}", wayAroundCudnn(&graph)) : "");
 }
 
 }  // namespace cudnncheck

@@ -11,7 +11,7 @@ constexpr Rule varianceOfOneValue{
     "The running variance is the unbiased one, which divides by the number of values less one. With one value for each "
     "channel it becomes NaN, and inference then gives NaN too. With no running variance this is a note: the output is "
     "then only the bias, whatever the input. A last batch of one sample is the usual cause.",
-    "cuDNN API reference: cudnnBatchNormalizationForwardTraining; tests/gpu/scenarios.py",
+    "cuDNN API reference: cudnnBatchNormalizationForwardTraining; tests/gpu/test_silent_effects.py",
     Reaction::MayAccept};
 
 /// Returns whether it has reported.
@@ -33,7 +33,8 @@ void checkNormalization(const Settings& call, Findings& out) {
 void checkGraph(const Settings& call, Findings& out) {
   if (!call.graph || call.isWarmUp()) return;
   for (const Operation& operation : call.graph->operations) {
-    const GraphTensor *x = call.graph->tensor(operation, "XDESC"), *variance = call.graph->tensor(operation, "OUTPUT_RUNNING_VAR_DESC");
+    const GraphTensor *x = call.graph->tensor(operation, "XDESC"),
+                      *variance = call.graph->tensor(operation, "OUTPUT_RUNNING_VAR_DESC");
     if (x && variance && !operation.port("PEER_STAT_DESCS") && reportIfSingle(x->layout, variance->layout, true, out))
       out.blameNamed(uidName(x->uid)).line(tensorLine(*x));
   }

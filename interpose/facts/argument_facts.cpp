@@ -62,7 +62,7 @@ bool gatherMemoryFacts(OwnedCall& call) {
       call.arguments[1].memory.device = driver->deviceOf(call.arguments[1].bits);
 
   const Driver* driver =
-      function.handle && (function.launchesWork() || !function.deviceData.empty()) ? Driver::get() : nullptr;
+      function.launchesWork() || (function.handle && !function.deviceData.empty()) ? Driver::get() : nullptr;
   if (driver) locateDeviceArguments(call, *driver);
   for (const size_t index : function.scalars.places())
     if (Argument& scalar = call.arguments[index]; scalar.bits != 0)

@@ -69,6 +69,10 @@ bool Driver::load() {
     int pageable = 0;
     deviceAttribute(&pageable, CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS, device);
     pageableAccess_.push_back(pageable != 0);
+    int major = 0, minor = 0;
+    deviceAttribute(&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device);
+    deviceAttribute(&minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device);
+    capabilities_.push_back(10 * major + minor);
   }
   return true;
 }
@@ -108,6 +112,10 @@ int Driver::contextStatus() const {
 int64_t Driver::freeBytes() const {
   size_t free = 0, total = 0;
   return memoryInfo_(&free, &total) == CUDA_SUCCESS ? static_cast<int64_t>(free) : -1;
+}
+
+int64_t Driver::capabilityOf(int32_t device) const {
+  return device >= 0 && device < std::ssize(capabilities_) ? capabilities_[static_cast<size_t>(device)] : 0;
 }
 
 std::optional<CUuuid> Driver::uuidOf(int32_t device) const {

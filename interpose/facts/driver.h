@@ -27,6 +27,8 @@ class Driver {
   [[nodiscard]] int contextStatus() const;
   /// Of the GPU of this thread's context; -1 if it has none.
   [[nodiscard]] int64_t freeBytes() const;
+  /// 90 for 9.0; 0 if it is not known.
+  [[nodiscard]] int64_t capabilityOf(int32_t device) const;
   /// The same in every process, whichever GPUs are visible to it.
   [[nodiscard]] std::optional<CUuuid> uuidOf(int32_t device) const;
   /// Place::Unknown if it is no allocation of the driver's, and nothing if the driver cannot answer.
@@ -42,6 +44,7 @@ class Driver {
   [[nodiscard]] int64_t mappedRoom(uint64_t address, int64_t wanted, Attributes attributes) const;
 
   bool hasOneDevice_ = false;
+  std::vector<int64_t> capabilities_;
   decltype(&cuPointerGetAttributes) pointerAttributes_ = nullptr;
   decltype(&cuPointerGetAttribute) pointerAttribute_ = nullptr;
   decltype(&cuCtxGetDevice) contextDevice_ = nullptr;

@@ -43,8 +43,9 @@ void FixSearch::dismissSearcher() {
 }
 
 Remedy FixSearch::search(const Call& call, const std::string& gpu, int64_t freeBytes) {
-  const auto deadline =
-      Clock::now() + std::min<Clock::duration>(protocol::longestExchange, left_ + (call.graph ? protocol::longestGraphSearch : protocol::longestSearch));
+  const auto deadline = Clock::now() + std::min<Clock::duration>(protocol::longestExchange,
+                                                                 left_ + (call.graph ? protocol::longestGraphSearch
+                                                                                     : protocol::longestSearch));
   const bool isWaiting =
       searcher_ && searcher_->isReachable() && Clock::now() - lastAnswer_ < protocol::longestIdleness * 0.8;
   if (!isWaiting || searchersGpuAndVersion_ != std::pair(gpu, call.version)) {
@@ -84,7 +85,8 @@ FixSearch::Outcome FixSearch::remedyFor(const Call& call) {
 FixSearch::Outcome FixSearch::remedyFor(const Graph& graph, int64_t version, bool hadPlan) {
   if (version < cudnn9 || !canBeBuiltAgain(graph)) return {};
   OwnedCall request(*findFunction("cudnnBackendFinalize"));
-  request.arguments.front().object = request.hold(objectWith({ObjectKind::Backend, ObjectState::Set, descriptorOf(graph)}));
+  request.arguments.front().object =
+      request.hold(objectWith({ObjectKind::Backend, ObjectState::Set, descriptorOf(graph)}));
   request.graph = &graph;
   request.version = version;
   request.thread = 1;

@@ -56,7 +56,9 @@ void locateOperands(OwnedCall& call, const Driver& driver) {
 
 /// Tensor cores have no other way to multiply floats.
 bool usesTf32(const Call& finalization, Binding& library) {
-  const auto isFloatFactor = [](const GraphTensor& tensor) { return tensor.isGathered && tensor.layout.type == DataType::Float && !tensor.isVirtual; };
+  const auto isFloatFactor = [](const GraphTensor& tensor) {
+    return tensor.isGathered && tensor.layout.type == DataType::Float && !tensor.isVirtual;
+  };
   if (!finalization.graph || std::ranges::none_of(finalization.graph->tensors, isFloatFactor)) return false;
   const reference::EngineNotes notes = readEngineNotes(finalization[arg::descriptor].bits, library);
   return notes.index >= 0 && notes.usesTensorCores && !notes.convertsInputs;
@@ -98,9 +100,12 @@ void gatherGraphResults(OwnedCall& call, Binding& library) {
   if (call.function->step != Step::Finalize || !target || target->kind != BackendKind::Plan) return;
   int64_t count = 0, bytes = 0;
   const HeldLastError held(library);
+  const Driver* driver = Driver::get();
   Argument& plan = call[call.param(arg::descriptor)];
-  if (library.call("cudnnBackendGetAttribute", plan.bits, Attribute::PlanWorkspaceSize, AttributeType::Int64, 1, &count, &bytes) == 0)
-    plan.values = usesTf32(call, library) ? call.copy({bytes, 1}) : call.copy({bytes});
+  if (library.call("cudnnBackendGetAttribute", plan.bits, Attribute::PlanWorkspaceSize, AttributeType::Int64, 1, &count,
+                   &bytes) == 0)
+    plan.values = call.copy(
+        {bytes, usesTf32(call, library) ? 1 : 0, driver && call.graph ? driver->capabilityOf(call.graph->device) : 0});
 }
 
 }  // namespace cudnncheck

@@ -27,6 +27,14 @@ InstalledParts::InstalledParts(const std::string& path) : found_(inspectCudnn(pa
     functions_.push_back(functionsOf(found_.parts[index]));
 }
 
+bool InstalledParts::areOutdated() const {
+  return std::ranges::any_of(found_.parts, [](const Component& part) {
+    std::error_code absent;
+    const std::string loaded = loadedAs(part.name);
+    return !loaded.empty() && loaded != part.path && !std::filesystem::equivalent(loaded, part.path, absent);
+  });
+}
+
 std::shared_ptr<const Installation> InstalledParts::factsBefore(const Function& function) const {
   if (!areSuspect_) return nullptr;
   const auto hasIt = [&](const std::set<std::string>& names) { return names.contains(std::string(function.name)); };

@@ -10,7 +10,7 @@
 
 namespace cudnncheck {
 
-/// One cuDNN's parts, as they were found before its first call.
+/// One cuDNN's parts, as they are loaded, or else as the loader would find them.
 class InstalledParts {
  public:
   explicit InstalledParts(const std::string& path);
@@ -19,6 +19,9 @@ class InstalledParts {
   [[nodiscard]] bool areSuspect() const { return areSuspect_; }
   /// Whether cudnnGetVersion can be called without aborting the program.
   [[nodiscard]] bool canBeAsked() const { return found_.parts.empty() || found_.parts.front().isUsable(); }
+  /// Whether the process has since loaded another copy of one than was expected.
+  [[nodiscard]] bool areOutdated() const;
+  [[nodiscard]] const Installation& found() const { return found_; }
   /// Null if they are sound.
   [[nodiscard]] std::shared_ptr<const Installation> factsBefore(const Function& function) const;
   /// Null if the status does not point to the installation.

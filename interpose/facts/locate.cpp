@@ -25,9 +25,9 @@ Place deadPlace(uint64_t address) {
   if (readableBytes(address, 1) != 0)
     return {bytes != 0 && !call.deviceReadsHostMemory && isDriverMapping(address) ? Place::Freed : Place::Host};
   const Place place = deadPlace(address);
-  const Handle* handle = call.get<Handle>(arg::handle);
+  const std::optional<uint64_t> stream = call.stream();
   // Memory that is allocated inside a capture does not exist until the graph runs.
-  if (place == Place::Freed && (!handle || driver_.mayBeCapturing(handle->stream))) return {};
+  if (place == Place::Freed && (!stream || driver_.mayBeCapturing(*stream))) return {};
   return {place};
 }
 
@@ -45,8 +45,8 @@ void DeviceLocator::locateBuffer(Argument& buffer, int64_t bytes, OwnedCall& cal
 
 /// CUDA graphs share memory that the allocator takes for free, in a capture and as the outputs of a replay.
 [[gnu::cold]] bool DeviceLocator::isSurelyFreed(const Call& call) const {
-  const Handle* handle = call.get<Handle>(arg::handle);
-  return callerAt(call.site) != Caller::Framework && handle && !driver_.mayBeCapturing(handle->stream);
+  const std::optional<uint64_t> stream = call.stream();
+  return callerAt(call.site) != Caller::Framework && stream && !driver_.mayBeCapturing(*stream);
 }
 
 [[gnu::hot]] std::optional<Memory> DeviceLocator::findAllocated(uint64_t address, int64_t bytes) {

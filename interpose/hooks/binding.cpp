@@ -131,6 +131,13 @@ const InstalledParts* Binding::parts() {
   return parts_.compare_exchange_strong(known, found.get()) ? found.release() : known;
 }
 
+void Binding::refreshParts() {
+  const InstalledParts* known = parts();
+  const uint64_t revision = known ? moduleListRevision() : 0;
+  if (modulesSeen_.exchange(revision) != revision && known->areOutdated())
+    parts_ = new InstalledParts(known->found().path);  // the old ones stay, for another thread that may be reading them
+}
+
 int64_t Binding::askVersion() {
   if (api_ == Api::Cudnn) return parts()->canBeAsked() ? call("cudnnGetVersion") : major_ == 8 ? 8000 : cudnn9;
   int64_t version = 0;
@@ -150,7 +157,7 @@ Library Binding::describeLibrary() {
   Library library{.version = version(), .name = std::string(libraryName(api_))};
   const auto module = moduleAt(real(*findFunction(api_ == Api::Cudnn ? "cudnnGetVersion" : "cublasGetProperty")));
   if (!module) return library;
-  library.path = module->path;
+  library.path = parts() ? parts()->found().pathOfVersion() : module->path;
   if (module->path.find("libcudnn_") != std::string::npos) return library;  // sub-libraries export internals too
   for (const std::string_view name : module->exportedFunctions())
     if (name.starts_with("cudnn") && !findFunction(name)) library.unknownFunctions.emplace(name);

@@ -48,6 +48,8 @@ class Binding final : public Callee {
   Library describeLibrary();
   /// Null for cuBLAS.
   const InstalledParts* parts();
+  /// If libraries have been loaded since it was last called, the parts follow what is mapped now.
+  void refreshParts();
   [[nodiscard]] bool hasErrorText() const { return api_ == Api::Cudnn && major_ >= 9; }
 
   /// The last session that was told of this library.
@@ -68,6 +70,7 @@ class Binding final : public Callee {
   std::vector<std::atomic<void*>> real_;
   std::vector<LastTarget> targets_;
   std::atomic<const InstalledParts*> parts_{nullptr};
+  std::atomic<uint64_t> modulesSeen_{0};
   Binding* next_ = nullptr;
 };
 

@@ -2,8 +2,8 @@
 
 #include "checker/model/graph/building.h"
 #include "checker/model/scalar.h"
-#include "interpose/frameworks/pytorch_tensors.h"
 #include "interpose/facts/engine_notes.h"
+#include "interpose/frameworks/pytorch_tensors.h"
 #include "interpose/verify/lt_matmul.h"
 
 namespace cudnncheck::verify {
@@ -108,14 +108,14 @@ std::shared_ptr<const BoundCall> Configurations::bind(const CheckedCall& checked
   const Function& function = *call.function;
   if (function.isLtMatmul()) return std::make_shared<BoundCall>(bindLtMatmul(call, target));
   if (!function.launchesWork() || function.purpose == Purpose::Search || call.has(arg::graph)) return nullptr;
-  const Handle* handle = function.handle ? call.get<Handle>(*function.handle) : nullptr;
+  const std::optional<uint64_t> stream = call.stream();
   auto bound = std::make_shared<BoundCall>();
   if (checked.progress.drewError)
     bound->whySkipped = "its arguments drew an error";
-  else if (!handle || (function.step == Step::Run && !call.graph))
+  else if (!stream || (function.step == Step::Run && !call.graph))
     bound->whySkipped = "its handle or its plan is not known";
   else
-    *bound = withBuffers(call, configurationOf(checked), handle->stream);
+    *bound = withBuffers(call, configurationOf(checked), *stream);
   bound->drewFinding = std::any_of(checked.findings.begin(), checked.findings.end(), std::mem_fn(&Finding::isSerious));
   return bound;
 }

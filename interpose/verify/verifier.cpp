@@ -101,7 +101,8 @@ uint64_t Verifier::countRun(Site path) {
   return ++(runs ? *runs : runs_.add(path)).count;
 }
 
-[[gnu::hot]] Verifier::Entry* Verifier::enqueue(const std::shared_ptr<const BoundCall>& bound, Workplace& workplace, Site path) {
+[[gnu::hot]] Verifier::Entry* Verifier::enqueue(const std::shared_ptr<const BoundCall>& bound, Workplace& workplace,
+                                                Site path) {
   Configuration& configuration = *bound->configuration;
   const std::lock_guard lock(mutex_);
   runs_.prefetch(path);

@@ -12,6 +12,16 @@ enum class NormMode : int64_t { Layer, Instance, Batch, Group, RootMeanSquare };
   throw Unsupported("its operation " + operation.name() + " is not covered");
 }
 
+bool isFollowed(const Operation& operation) {
+  const auto isOlder = [](const AttributeSpec* spec) { return spec && !spec->isRecent; };
+  return std::ranges::all_of(operation.ports, isOlder, &Port::attribute) &&
+         std::ranges::all_of(operation.settings.settings, [&](const Setting& setting) {
+           // The first value of each of the recent enums and flags is what was done before they came.
+           return isOlder(findAttributeSpec(setting.attribute)) ||
+                  (findAttributeSpec(setting.attribute) && setting.values == std::vector<int64_t>{0});
+         });
+}
+
 /// A resampling's lists may be fractions, of which only whole numbers are covered.
 Dims wholeNumbers(const Operation& operation, Attribute attribute) {
   const Setting* setting = operation.settings.find(attribute);
@@ -270,10 +280,9 @@ Field GraphFields::resultIn(size_t tensor) {
   for (const AttributeSpec& attribute : findDescriptorSpec(operation.kind)->attributes)
     if (attribute.part == BackendKind::Tensor && attribute.need == Need::Required && !operation.port(attribute.suffix))
       refuse(operation);
-  for (const Port& any : operation.ports)
-    if (!any.attribute) refuse(operation);
-  for (const Setting& setting : operation.settings.settings)
-    if (!findAttributeSpec(setting.attribute)) refuse(operation);
+  if (!isFollowed(operation) || std::ranges::any_of(graph_.operations, &Operation::isNested))
+    throw Unsupported("its " + (graph_.attention ? "attention" : operation.name()) +
+                      " has settings or parts that are newer than cuDNN 9.19");
   const Tensor& result = graph_.tensors[port->tensor].layout;
   if (operation.convolves()) return convolutionResult(operation, tensor);
   switch (operation.kind) {

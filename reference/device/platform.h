@@ -39,7 +39,8 @@ PORTABLE void raiseTo(Bits& top, Bits given) {
 }
 /// For a whole team at once. Its threads would otherwise take turns at the one word.
 PORTABLE void raiseTogetherTo(Bits& top, Bits given) {
-  for (int distance = warpSize / 2; distance != 0; distance /= 2) given = max(given, __shfl_xor_sync(~0U, given, distance));
+  for (int distance = warpSize / 2; distance != 0; distance /= 2)
+    given = max(given, __shfl_xor_sync(~0U, given, distance));
   if (threadIdx.x % warpSize == 0) raiseTo(top, given);
 }
 /// Without waiting to see whether it is needed.

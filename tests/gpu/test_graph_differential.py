@@ -26,7 +26,9 @@ def explanation(findings):
         return "a confirmed fix"
     if any(finding["rule"] not in ("no-plan-found", "call-failed") for finding in findings):
         return "a rule"
-    return "a likely reason" if any("Likely reason" in "".join(finding["details"]) for finding in findings) else "nothing"
+    return (
+        "a likely reason" if any("Likely reason" in "".join(finding["details"]) for finding in findings) else "nothing"
+    )
 
 
 @needs_gpu
@@ -72,7 +74,9 @@ class GraphDifferential(Case):
         explained = collections.Counter(explanation(found) for _, outcome, found, _ in results if outcome == "no plan")
         print(f"\n{collections.Counter(result[1] for result in results)}; of those with no plan, {explained}")
         with self.subTest("false alarms"):
-            self.assertEqual([(seed, found) for seed, outcome, found, _ in results if outcome == "planned" and found], [])
+            self.assertEqual(
+                [(seed, found) for seed, outcome, found, _ in results if outcome == "planned" and found], []
+            )
         with self.subTest("fixes"):
             self.assertEqual([(seed, fixed) for seed, *_, fixed in results if fixed not in (None, "runs")], [])
         self.assertGreater(explained.total(), DRAWS / 5)

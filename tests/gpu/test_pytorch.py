@@ -18,6 +18,29 @@ class PyTorch(Case):
         self.assertNotIn("Traceback", done.stderr, name)
         return serious(self.read_report(f"{name}.json"))
 
+    def test_a_graph_that_cannot_run_gets_a_fix_that_works(self):
+        expected = {
+            "convolution_in_int32": ("no-plan-found", ".to(torch.float32)"),
+            "convolution_in_int8": ("no-plan-found", ".to(torch.float32)"),
+            "bias_in_double": ("no-plan-found", ".to(torch.float32)"),
+            "attention_over_a_huge_batch": ("unsupported-configuration", ".split(65535, dim=0)"),
+        }
+
+        def run(name, *form):
+            report = "-".join([name, *form])
+            done = self.preloaded(
+                sys.executable, TESTS / "gpu/pytorch_failures.py", name, *form, options=f"json={report}"
+            )
+            return done, serious(self.read_report(report))
+
+        with ThreadPoolExecutor(WORKERS) as pool:
+            faulty, mended = pool.map(run, expected), pool.map(lambda name: run(name, "mended"), expected)
+        for (name, (rule, fix)), (failed, findings), (done, left) in zip(expected.items(), faulty, mended, strict=True):
+            with self.subTest(name):
+                self.assertEqual([(f["severity"], f["rule"]) for f in findings], [("error", rule)], failed.stderr)
+                self.assertIn(fix, findings[0]["fix"])
+                self.assertEqual((failed.returncode, done.returncode, left), (1, 0, []), done.stderr)
+
     def assert_each_draws_its_rule(self, names, **variables):
         with ThreadPoolExecutor(WORKERS) as pool:
             found = dict(zip(names, pool.map(lambda name: self.findings_of(name, **variables), names), strict=True))

@@ -14,11 +14,11 @@ os.environ["CUDNN_LIBRARY"] = {str(built("libfussy_cudnn.so"))!r}
 cudnn = Cudnn()
 handle, one = cudnn.create("Create"), c.byref(c.c_float(1))
 
-def tensor(batch):
-    return cudnn.descriptor("Tensor", "SetTensor4dDescriptor", "TENSOR_NCHW", "DATA_FLOAT", batch, 4, 5, 6)
+def tensor(batch, layout="TENSOR_NCHW"):
+    return cudnn.descriptor("Tensor", "SetTensor4dDescriptor", layout, "DATA_FLOAT", batch, 4, 5, 6)
 
-def refused(batch=2):
-    shape = tensor(batch)
+def refused(batch=2, *layout):
+    shape = tensor(batch, *layout)
     print(cudnn.status("AddTensor", handle, one, shape, 1 << 44, one, shape, (1 << 44) + 65536), flush=True)
 """
 FIX = "make aDesc and cDesc packed NHWC. Confirmed by cuDNN .* on a fake GPU"
@@ -56,6 +56,11 @@ reduction = cudnn.descriptor("ReduceTensor", "SetReduceTensorDescriptor", 0, "DA
 cudnn.status("GetReductionIndicesSize", handle, reduction, tensor(2), tensor(1), c.byref(c.c_size_t()))
 """
         self.assertRegex(self.preloaded(*program(source), options="notes=1").stderr, FIX)
+
+    def test_a_limit_on_a_size_is_named(self):
+        done = self.preloaded(*program("refused(2500, 'TENSOR_NHWC')"))
+        self.assertIn("the batch is 2500, and this cuDNN's limit here is 1000.", done.stderr)
+        self.assertIn("split the batch into 3 calls, with at most 1000 in each", done.stderr)
 
     def test_a_crash_in_the_search_spares_the_program(self):
         self.assert_given_up(*self.checked(*program(), FUSSY_CUDNN="crash"), "cuDNN crashed")

@@ -1,5 +1,5 @@
 // In front of the real cuDNN, a handle that needs no GPU and two functions that refuse NCHW. For the plumbing only.
-// With any other layout they succeed, or do what FUSSY_CUDNN says: "crash" or "hang".
+// With any other layout they succeed for a batch of up to 1000, or do what FUSSY_CUDNN says: "crash" or "hang".
 #include <cudnn.h>
 #include <unistd.h>
 
@@ -14,7 +14,7 @@ cudnnStatus_t answerFor(cudnnTensorDescriptor_t cDesc) {
   cudnnDataType_t type{};
   int rank = 0, dims[4], strides[4];
   cudnnGetTensorNdDescriptor(cDesc, 4, &type, &rank, dims, strides);
-  if (strides[1] != 1) return CUDNN_STATUS_NOT_SUPPORTED;
+  if (strides[1] != 1 || dims[0] > 1000) return CUDNN_STATUS_NOT_SUPPORTED;
   std::puts("a line that the program must not print");
   std::fflush(stdout);
   const char* given = std::getenv("FUSSY_CUDNN");

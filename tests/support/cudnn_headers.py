@@ -7,6 +7,7 @@ from typing import NamedTuple
 PARTS = ("graph", "ops", "cnn", "adv")
 PARTS += tuple(f"{part}_{use}" for part in PARTS[1:] for use in ("infer", "train"))  # cuDNN 8
 PARTS += ("backend",)  # likewise
+PARTS += ("subquadratic_ops", "gnn_ops")
 
 
 class Parameter(NamedTuple):

@@ -168,4 +168,17 @@ TEST_CASE("advice on convolutions is given once for each site") {
   QUIET("tf32-allowed", s.run(forward, floats));
 }
 
+TEST_CASE("a workspace is aligned as its algorithm needs") {
+  Scene s;
+  const auto run = [&](int algorithm, int64_t bytes) {
+    return s.run(forward, layer(s) | Named{{"algo", algorithm},
+                                           {"workSpace", offset(device(), bytes)},
+                                           {"workSpaceSizeInBytes", 1 << 20}});
+  };
+  FIRES("misaligned-pointer", "workSpace", run(fft, 4));
+  QUIET("misaligned-pointer", run(fft, 8));
+  FIRES("misaligned-pointer", "workSpace", run(winograd, 8));
+  QUIET("misaligned-pointer", run(0, 1));
+}
+
 }  // namespace cudnncheck::test

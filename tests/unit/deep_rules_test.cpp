@@ -298,4 +298,23 @@ TEST_CASE("without the option deep, a broken context is named as such") {
   FIRES("context-broken", "", s.run("cudnnScaleTensor", arguments, 5000));
 }
 
+TEST_CASE("a CTC loss writes no gradients past a sequence's length") {
+  DeepScene s;
+  const auto readAfterLoss = [&](const Argument& gradients, int64_t length) {
+    const auto steps = s.strided({4, 2, 2}, {4, 2, 1});
+    s.run("cudnnCTCLoss", {{"probsDesc", steps},
+                           {"probs", s.written()},
+                           {"gradientsDesc", steps},
+                           {"gradients", gradients},
+                           {"ctcLossDesc", s.descriptor("CTCLoss", "cudnnSetCTCLossDescriptor", {0})},
+                           {"labels", ints({1, 1})},
+                           {"labelLengths", ints({1, 1})},
+                           {"inputLengths", ints({4, length})}});
+    return s.copy(gradients);
+  };
+  SAYS("did not write 16 of its 64 bytes", readAfterLoss(s.fresh(), 2));
+  QUIET("never-written", readAfterLoss(s.fresh(), 4));
+  QUIET("never-written", readAfterLoss(s.written(), 2));
+}
+
 }  // namespace cudnncheck::test

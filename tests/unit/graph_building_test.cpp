@@ -127,6 +127,20 @@ TEST_CASE("a program that only looks at engines wants no plan") {
   QUIET("no-plan-found", s.end());
 }
 
+TEST_CASE("a program that only counts the proposals learns that there are none") {
+  GraphScene s;
+  const auto count = [&](int64_t proposals) {
+    const int64_t heuristics =
+        s.make(CUDNN_BACKEND_ENGINEHEUR_DESCRIPTOR,
+               {{CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH, {s.convolutionGraph()}}, {CUDNN_ATTR_ENGINEHEUR_MODE, {0}}});
+    s.call("cudnnBackendGetAttribute",
+           {heuristics, CUDNN_ATTR_ENGINEHEUR_RESULTS, CUDNN_TYPE_BACKEND_DESCRIPTOR, 0, result({proposals}), nullptr});
+    return s.end(1);
+  };
+  SECTION("none") { SAYS("error: no-plan-found", count(0)); }
+  SECTION("some") { QUIET("no-plan-found", count(3)); }
+}
+
 TEST_CASE("a graph without a plan is as grave as what follows") {
   GraphScene s;
   const auto graph = [&] { return s.attentionGraph({.keySize = 60}, false); };
@@ -194,6 +208,18 @@ TEST_CASE("a known defect needs its version and its trigger") {
   SAYS("no multiple of 64", planAttention(8907, {.keys = 100}));
   SAYS("statistics are not packed",
        planAttention(91900, {.statistics = {{CUDNN_ATTR_TENSOR_STRIDES, {512, 1, 4, 1}}}}, true));
+}
+
+TEST_CASE("a defect of some GPUs is quiet on the others") {
+  const auto planOn = [](int64_t capability) {
+    GraphScene s;
+    const int64_t plan = s.openPlan(s.attentionGraph({.keys = 192, .bias = Settings{}}, true));
+    return s.call("cudnnBackendFinalize",
+                  {Argument{.bits = static_cast<uint64_t>(plan), .values = held({0, 0, capability})}});
+  };
+  SAYS("pytorch/pytorch#196678", planOn(90));
+  SAYS("pytorch/pytorch#196678", planOn(0));
+  QUIET("known-defect", planOn(80));
 }
 
 TEST_CASE("the defects of 3-D convolution are noted in both APIs") {

@@ -208,4 +208,27 @@ TEST_CASE("bounds are exact unless the allocation may be a pool's") {
   CHECK(!somewhere(Place::Device).memory.boundsExactly(64));
 }
 
+TEST_CASE("a failed run is an error if no other plan makes up for it") {
+  GraphScene s;
+  s.fromLibrary = true;
+  const int64_t graph = s.convolutionGraph();
+  s.execute(s.plan(graph), withInput(device()), {}, notSupported);
+  SECTION("none does") { SAYS("error: call-failed", s.end()); }
+  SECTION("the next one runs") {
+    s.execute(s.plan(graph), withInput(device()));
+    QUIET("call-failed", s.end());
+  }
+}
+
+TEST_CASE("a plan tells whether it computes in TF32") {
+  GraphScene s;
+  const auto run = [&](int64_t usesTf32) {
+    const int64_t plan = s.openPlan(s.convolutionGraph());
+    s.call("cudnnBackendFinalize", {Argument{.bits = static_cast<uint64_t>(plan), .values = held({0, usesTf32})}});
+    return s.execute(plan, withInput(device()));
+  };
+  QUIET("tf32-allowed", run(0));
+  FIRES("tf32-allowed", "executionPlan", run(1));
+}
+
 }  // namespace cudnncheck::test

@@ -116,6 +116,9 @@ TEST_CASE("the types and targets of a CTC loss") {
                    {"labels", ints({1, 2, 9})},
                    {"labelLengths", ints({2, 1})},
                    {"inputLengths", ints({20, 15})}};
+  QUIET("output-left-unwritten", s.run("cudnnCTCLoss", loss | Named{{"inputLengths", ints({20, 20})}}));
+  QUIET("output-left-unwritten", s.run("cudnnCTCLoss", loss | Named{{"gradients", nullptr}}));
+  FIRES("output-left-unwritten", "gradients", s.run("cudnnCTCLoss", loss));
   QUIET("ctc-targets", s.run("cudnnCTCLoss", loss));
   FIRES("ctc-targets", "hostLabels", s.run("cudnnCTCLoss", loss | Named{{"labels", ints({1, 2, 10})}}));
   FIRES("ctc-targets", "hostInputLengths", s.run("cudnnCTCLoss", loss | Named{{"inputLengths", ints({21, 15})}}));
@@ -133,6 +136,19 @@ TEST_CASE("objects that are never destroyed are counted by where they were made"
   for (int leak = 0; leak < 3; ++leak) s.create("cudnnCreateTensorDescriptor");
   FIRES("never-destroyed", "tensorDesc", s.end());
   SAYS("3 tensor descriptors from here", s.end());
+}
+
+TEST_CASE("the alpha of an LRN is divided by its window") {
+  Scene s;
+  const auto normalize = [&](int window) {
+    return s.run("cudnnLRNCrossChannelForward",
+                 alike(s.tensor({2, 8, 4, 4})) |
+                     Named{{"normDesc", s.descriptor("LRN", "cudnnSetLRNDescriptor", {window, 1e-4, 0.75, 2.0})}});
+  };
+  QUIET("lrn-alpha-divided", normalize(1));
+  const Found found = normalize(5);
+  FIRES("lrn-alpha-divided", "normDesc", found);
+  SAYS("pass 0.0005", found);
 }
 
 }  // namespace cudnncheck::test

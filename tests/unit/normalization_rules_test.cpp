@@ -109,4 +109,21 @@ TEST_CASE("advice on batch norm") {
   QUIET("fast-path-missed", s.run(training, normalizationLayer(s)));
 }
 
+TEST_CASE("a variance needs two values") {
+  Scene s;
+  const auto train = [&](const std::vector<int64_t>& dims, const Argument& runningVariance) {
+    const auto data = s.tensor(dims);
+    return s.run("cudnnBatchNormalizationForwardTraining",
+                 normalizationLayer(s, Format::Nchw, BatchNormMode::Spatial) |
+                     Named{{"xDesc", data},
+                           {"yDesc", data},
+                           {"resultRunningMean", runningVariance.bits ? device() : Argument{}},
+                           {"resultRunningVariance", runningVariance}});
+  };
+  SAYS("note: variance-of-one-value", train({1, 8, 1, 1}, {}));
+  FIRES("variance-of-one-value", "xDesc", train({1, 8, 1, 1}, device()));
+  QUIET("variance-of-one-value", train({2, 8, 1, 1}, device()));
+  QUIET("variance-of-one-value", train({1, 8, 2, 1}, device()));
+}
+
 }  // namespace cudnncheck::test

@@ -146,4 +146,18 @@ TEST_CASE("attention's sequences against its descriptor") {
   FIRES("backward-out-of-order", "reserveSpace", s.run("cudnnMultiHeadAttnBackwardWeights", good));
 }
 
+TEST_CASE("a reserve space serves one backward pass") {
+  Scene s;
+  const auto secondPass = [&](RnnCell cell, bool isForwardRepeated) {
+    const Named layer = network(s) | Named{{"rnnDesc", s.rnn(cell, 8, 16)}};
+    s.run(rnnForward, layer);
+    s.run(backwardData, layer);
+    if (isForwardRepeated) s.run(rnnForward, layer);
+    return s.run(backwardData, layer);
+  };
+  FIRES("backward-twice", "reserveSpace", secondPass(RnnCell::Lstm, false));
+  QUIET("backward-twice", secondPass(RnnCell::Lstm, true));
+  QUIET("backward-twice", secondPass(RnnCell::Relu, false));
+}
+
 }  // namespace cudnncheck::test

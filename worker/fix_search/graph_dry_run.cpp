@@ -7,7 +7,9 @@ namespace {
 
 constexpr int64_t bufferAlignment = 256, bytesIfUnknown = int64_t{1} << 20;
 
-int64_t roomFor(int64_t bytes) { return times((bytes < 0 ? bytesIfUnknown : bytes) / bufferAlignment + 1, bufferAlignment); }
+int64_t roomFor(int64_t bytes) {
+  return times((bytes < 0 ? bytesIfUnknown : bytes) / bufferAlignment + 1, bufferAlignment);
+}
 
 /// One for each UID that a variant pack must have.
 std::map<int64_t, const GraphTensor*> tensorsInMemory(const Graph& graph) {
@@ -37,7 +39,8 @@ bool runs(const Graph& graph, BackendDescriptor& plan, Callee& library, const Di
       next += static_cast<Word>(roomFor(tensor->bytes()));
     }
     BackendDescriptor pack(library, BackendKind::Pack);
-    return pack.fillPack(uids, pointers, base) && library.call("cudnnBackendExecute", capture.handle(), plan.address(), pack.address()) == 0;
+    return pack.fillPack(uids, pointers, base) &&
+           library.call("cudnnBackendExecute", capture.handle(), plan.address(), pack.address()) == 0;
   });
 }
 
@@ -46,7 +49,9 @@ bool runs(const Graph& graph, BackendDescriptor& plan, Callee& library, const Di
 GraphTrial dryRun(const Graph& graph, Callee& library, const DiscardedCapture& capture) {
   Backend model = descriptorOf(graph);
   GraphBuilder builder(library, capture.handle());
-  GraphTrial trial{std::ranges::all_of(model.settings.front().parts, [&](const ObjectRef& operation) { return builder.build(backendOf(operation)) != nullptr; })};
+  GraphTrial trial{std::ranges::all_of(model.settings.front().parts, [&](const ObjectRef& operation) {
+    return builder.build(backendOf(operation)) != nullptr;
+  })};
   model.set({Attribute::GraphHandle, {}, {}, AttributeType::Handle});
   if (const BackendDescriptor* built = builder.build(&model))
     builder.anyPlan(*built, -1, [&](const ProposedPlan& proposed) {

@@ -8,7 +8,7 @@ namespace cudnncheck {
 
 struct GraphTrial {
   bool hasValidParts = false;
-  bool hadFailedRun = false;  // by the plan of an engine that was proposed before the one that works
+  bool hadFailedRun = false;      // by the plan of an engine that was proposed before the one that works
   std::optional<int64_t> engine;  // the first whose plan runs
   HeuristicsMode mode{};
 };

@@ -10,9 +10,9 @@
 #include "reports/trace_reader.h"
 #include "worker/fix_search/dry_run.h"
 #include "worker/fix_search/graph_dry_run.h"
-#include "worker/fix_search/search.h"
 #include "worker/fix_search/loaded_cudnn.h"
 #include "worker/fix_search/protocol.h"
+#include "worker/fix_search/search.h"
 #include "worker/leave_program.h"
 
 namespace cudnncheck {
@@ -32,13 +32,16 @@ void endAfter(std::chrono::seconds limit) { alarm(static_cast<unsigned>(limit.co
 
 /// What is accepted unchanged was refused for a reason that a dry run lacks, so no change would be its cure.
 Remedy searchNearCall(const Call& call, Remedy remedy, Callee& library, const DiscardedCapture& capture) {
-  const auto isAccepted = [&](const Candidate& changes, Remedy& found) { return dryRun(call, changes, library, capture, found); };
+  const auto isAccepted = [&](const Candidate& changes, Remedy& found) {
+    return dryRun(call, changes, library, capture, found);
+  };
   if (isAccepted({}, remedy)) return {};
   findRemedy({possibleChanges(call), 2, sizeAxesOf(call), Clock::now() + protocol::longestSearch, isAccepted}, remedy);
   return remedy;
 }
 
-Remedy searchNearGraph(const Graph& graph, bool hadPlan, Remedy remedy, Callee& library, const DiscardedCapture& capture) {
+Remedy searchNearGraph(const Graph& graph, bool hadPlan, Remedy remedy, Callee& library,
+                       const DiscardedCapture& capture) {
   const Clock::time_point deadline = Clock::now() + protocol::longestGraphSearch;
   const GraphTrial unchanged = dryRun(graph, library, capture);
   if (!unchanged.hasValidParts || (unchanged.engine && hadPlan && !unchanged.hadFailedRun)) return {};
@@ -61,8 +64,10 @@ Remedy searchNearGraph(const Graph& graph, bool hadPlan, Remedy remedy, Callee& 
 Remedy searchNear(const Call& call, Callee& library, const DiscardedCapture& capture) {
   if (library.call("cudnnGetVersion") != call.version)
     throw std::runtime_error("a second process gets another version of cuDNN");
-  const Remedy none{.library = fmt::format("{} {}", call.library(), versionName(call.version)), .gpu = capture.gpuName()};
-  return call.graph ? searchNearGraph(*call.graph, !call.failed(), none, library, capture) : searchNearCall(call, none, library, capture);
+  const Remedy none{.library = fmt::format("{} {}", call.library(), versionName(call.version)),
+                    .gpu = capture.gpuName()};
+  return call.graph ? searchNearGraph(*call.graph, !call.failed(), none, library, capture)
+                    : searchNearCall(call, none, library, capture);
 }
 
 OwnedCall lastCallIn(const std::string& request) {

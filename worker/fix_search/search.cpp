@@ -24,15 +24,19 @@ std::string howToKeepWithin(const SizeAxis& axis, int64_t limit) {
   using enum SizeAxis::Kind;
   const int64_t parts = (axis.size + limit - 1) / limit;
   if (axis.kind == Batch || axis.kind == Heads)
-    return fmt::format("split {} into {} calls, with at most {} in each", axis.kind == Batch ? "the batch" : "the heads", parts, limit);
+    return fmt::format("split {} into {} calls, with at most {} in each",
+                       axis.kind == Batch ? "the batch" : "the heads", parts, limit);
   if (axis.kind == Spatial) return fmt::format("split {} into {} or more tiles of at most {}", axis.name, parts, limit);
-  return fmt::format("make {} at most {}{}", axis.name, limit, axis.kind == HeadSize ? "" : ", or split the work along it and combine the results");
+  return fmt::format("make {} at most {}{}", axis.name, limit,
+                     axis.kind == HeadSize ? "" : ", or split the work along it and combine the results");
 }
 
 /// Nothing if a smaller size along this axis does not help.
 std::optional<Remedy> findLimit(const Search& search, const SizeAxis& axis, Remedy& remedy) {
   Remedy largest = remedy;
-  const auto isAccepted = [&](int64_t size) { return ++remedy.tried, search.dryRun({{Change::Size, {}, axis.editsFor(size)}}, largest); };
+  const auto isAccepted = [&](int64_t size) {
+    return ++remedy.tried, search.dryRun({{Change::Size, {}, axis.editsFor(size)}}, largest);
+  };
   Bisection sizes(axis.size);
   for (auto size = sizes.next(); size && hasTime(search, remedy); size = sizes.next()) {
     const bool isFirst = sizes.largestAccepted() == 0;
@@ -42,8 +46,10 @@ std::optional<Remedy> findLimit(const Search& search, const SizeAxis& axis, Reme
   }
   const int64_t limit = sizes.largestAccepted();
   if (limit == 0) return std::nullopt;
-  largest.limit = sizes.next() ? fmt::format("It is a matter of size: {} is {}. cuDNN accepts {}, and refuses {}.", axis.name, axis.size, limit, sizes.smallestRefused())
-                               : fmt::format("It is a matter of size: {} is {}, and this cuDNN's limit here is {}.", axis.name, axis.size, limit);
+  largest.limit = sizes.next() ? fmt::format("It is a matter of size: {} is {}. cuDNN accepts {}, and refuses {}.",
+                                             axis.name, axis.size, limit, sizes.smallestRefused())
+                               : fmt::format("It is a matter of size: {} is {}, and this cuDNN's limit here is {}.",
+                                             axis.name, axis.size, limit);
   largest.changes = {howToKeepWithin(axis, limit)};
   return largest;
 }

@@ -171,7 +171,7 @@ std::optional<AttentionGraph> fromOneOperation(const Graph& graph, const Operati
   const GraphTensor *q = graph.tensor(operation, "QDESC"), *v = graph.tensor(operation, "VDESC");
   if (!q || !v) return std::nullopt;
   return AttentionGraph{.isBackward = operation.kind == BackendKind::AttentionBackward,
-                        .masksPadding = operation.port("SEQ_LEN_KVDESC") != nullptr,
+                        .masksPadding = operation.port("SEQ_LEN_KVDESC") || operation.port("CU_SEQ_LEN_KVDESC"),
                         .queries = q->layout.dims[2],
                         .keys = v->layout.dims[2],
                         .keySize = q->layout.dims[3],
@@ -184,7 +184,22 @@ std::optional<AttentionGraph> fromOneOperation(const Graph& graph, const Operati
                         .statistics = at(operation, "STATSDESC"),
                         .dQ = at(operation, "DQDESC"),
                         .dK = at(operation, "DKDESC"),
-                        .dV = at(operation, "DVDESC")};
+                        .dV = at(operation, "DVDESC"),
+                        .dBias = at(operation, "DBIAS_DESC")};
+}
+
+/// From cuDNN 9.21, masks, the bias and the statistics come in operations that are parts of the attention's.
+void readNested(Graph& graph, AttentionGraph& found) {
+  for (const Operation& operation : graph.operations) {
+    if (!operation.isNested) continue;
+    if (operation.kind == BackendKind::BandMask)
+      (operation.port("LEFT_BOUND_DESC") ? found.hasLeftBound : found.hasRightBound) = true;
+    if (const Index statistics = at(operation, "STATS_DESC"))
+      graph.tensors[*(found.statistics = statistics)].role = "the attention's statistics";
+    if (const Index added = operation.is(PointwiseMode::Add) ? at(operation, "BDESC") : std::nullopt;
+        added && !graph.tensors[*added].isVirtual && graph.tensors[*added].layout.dims[3] == found.keys)
+      graph.tensors[*(found.bias = added)].role = "the attention's bias";
+  }
 }
 
 }  // namespace
@@ -192,8 +207,11 @@ std::optional<AttentionGraph> fromOneOperation(const Graph& graph, const Operati
 std::optional<AttentionGraph> recogniseAttention(Graph& graph) {
   if (graph.operations.size() > largestAttention) return std::nullopt;
   for (const Operation& operation : graph.operations) {
-    if (operation.kind == BackendKind::AttentionForward || operation.kind == BackendKind::AttentionBackward)
-      return fromOneOperation(graph, operation);
+    if (operation.kind == BackendKind::AttentionForward || operation.kind == BackendKind::AttentionBackward) {
+      std::optional<AttentionGraph> found = fromOneOperation(graph, operation);
+      if (found) readNested(graph, *found);
+      return found;
+    }
     if (const auto found = isMatmul(operation) ? Recogniser(graph, operation).run() : std::nullopt) return found;
   }
   return std::nullopt;

@@ -48,9 +48,9 @@ std::shared_ptr<const Graph> assembleGraph(const Call& call) {
 void finalizePlan(const Call& call, Backend& plan) {
   plan.device = deviceOf(plan).value_or(plan.graph ? plan.graph->device : -1);
   plan.isOnTrial = call.fromLibrary;
-  const Values asked = call[arg::descriptor].values;
-  if (!asked.empty()) plan.workspaceBytes = asked.front();
-  plan.usesTf32 = asked.size() > 1 && asked[1] == 1;
+  const Dims facts(call[arg::descriptor].values);
+  if (facts.size() != 0) plan.workspaceBytes = facts[PlanWorkspace];
+  plan.usesTf32 = facts[PlanUsesTf32] != 0;
 }
 
 }  // namespace
@@ -63,7 +63,9 @@ void Backend::set(Setting setting) {
   settings.push_back(std::move(setting));
 }
 
-const std::vector<Setting>& Backend::givenSettings() const { return recipe && settings.empty() ? recipe->settings : settings; }
+const std::vector<Setting>& Backend::givenSettings() const {
+  return recipe && settings.empty() ? recipe->settings : settings;
+}
 
 const Backend* backendOf(const Object* object) { return object ? object->get<Backend>() : nullptr; }
 
@@ -91,6 +93,18 @@ bool followsEarlierMistake(const Call& call) {
   const bool isSet = call.function->step == Step::Set;  // each attribute is a mistake of its own
   return isSet ? std::any_of(call.operands.begin(), call.operands.end(), isTainted)
                : std::any_of(call.arguments.begin(), call.arguments.end(), isTainted);
+}
+
+std::string caveatOnUnknown(const Call& call) {
+  if (call.failed()) return {};
+  if (call.function->step == Step::Set && !findAttributeSpec(attributeOf(call)))
+    return "The attribute " + attributeName(attributeOf(call)) +
+           " of the graph API is unknown, so the tensors that it describes or names are not checked.";
+  if (const auto kind =
+          call.function->step == Step::Create ? call.choice<BackendKind>(arg::descriptorType) : BackendKind::Tensor;
+      kind > BackendKind::Softmax && !findDescriptorSpec(kind))
+    return "The " + nounOf(kind) + " of the graph API is unknown, so its shapes and its results are not checked.";
+  return {};
 }
 
 void bindDescriptor(OwnedCall& call) {
@@ -156,10 +170,12 @@ void setAttribute(const Call& call, Value& value) {
   const Values given = call[arg::arrayOfElements].values;
   Setting setting{attributeOf(call), {given.begin(), given.end()}, {}, attributeTypeOf(call)};
   if (setsPackAddresses(call)) std::fill(setting.values.begin(), setting.values.end(), 0);
+  const DescriptorSpec* spec = findDescriptorSpec(descriptor.kind);
+  const bool isOperation = !spec || spec->role == DescriptorRole::Operation;  // whose graph is only a part of it
   for (const Operand& operand : call.operands) {
     setting.parts.push_back(keep(operand.object));
     const Backend* part = backendOf(operand.object);
-    if (part && part->graph && part->kind != BackendKind::KernelCache) descriptor.graph = part->graph;
+    if (part && part->graph && part->kind != BackendKind::KernelCache && !isOperation) descriptor.graph = part->graph;
     descriptor.followsFailure |= part && (part->phase == Phase::Refused || part->followsFailure);
     descriptor.followsError |= part && part->followsError;
   }

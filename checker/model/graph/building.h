@@ -19,6 +19,9 @@ bool isSearchStep(const Settings& call);
 /// Whether its failure may only follow from that of an earlier call.
 bool followsEarlierMistake(const Call& call);
 
+/// What goes unchecked because cuDNN has accepted a descriptor or an attribute that the table lacks. Empty if nothing.
+std::string caveatOnUnknown(const Call& call);
+
 /// Sets the call's graph, and makes an operand of each object in its array. Facts that they have are kept.
 void bindDescriptor(OwnedCall& call);
 

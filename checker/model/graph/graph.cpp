@@ -100,7 +100,8 @@ GraphTensor tensorOf(const Backend& descriptor, Site setAt) {
   tensor.isUnderstood =
       descriptor.phase != Phase::Filled && descriptor.list(Attribute::Dimensions).size() <= Dims::capacity;
   for (const Setting& setting : descriptor.settings) {
-    tensor.isUnderstood &= findAttributeSpec(setting.attribute) != nullptr;
+    const AttributeSpec* spec = findAttributeSpec(setting.attribute);
+    tensor.isUnderstood &= spec && !spec->isRecent;
     if (setting.attribute != Attribute::RaggedOffsets || setting.parts.empty()) continue;
     const Backend* offsets = backendOf(setting.parts.front());
     tensor.raggedOffsets = offsets ? offsets->number(Attribute::Uid, -1) : -1;
@@ -130,6 +131,7 @@ size_t Graph::add(const GraphTensor& tensor) {
 
 void Graph::add(const Backend& descriptor) {
   Operation operation{descriptor.kind};
+  std::vector<const Backend*> nested;
   isUnderstood &= isKnownOperation(descriptor.kind) && descriptor.phase != Phase::Filled;
   for (const Setting& setting : descriptor.settings) {
     const AttributeSpec* attribute = findAttributeSpec(setting.attribute);
@@ -139,6 +141,8 @@ void Graph::add(const Backend& descriptor) {
       const Backend* part = backendOf(object);
       if (part && part->kind == BackendKind::Tensor)
         operation.ports.push_back({attribute, addTensor(*this, *object)});
+      else if (part && attribute && attribute->part == part->kind && attribute->isRecent)
+        nested.push_back(part);
       else if (part && attribute && attribute->part == part->kind)
         for (const Setting& inner : part->settings) operation.settings.set(inner);
       else
@@ -146,6 +150,26 @@ void Graph::add(const Backend& descriptor) {
     }
   }
   operations.push_back(std::move(operation));
+  if (descriptor.kind == BackendKind::ReductionOperation) return;  // the tensors of its subgraph are in no memory
+  for (const Backend* part : nested) {
+    if (part->graph) addNested(*part->graph);
+    if (part->kind != BackendKind::Softmax) continue;
+    add(*part);
+    operations.back().isNested = true;
+  }
+}
+
+void Graph::addNested(const Graph& subgraph) {
+  isUnderstood &= subgraph.isUnderstood && tensors.size() + subgraph.tensors.size() <= mostGraphParts;
+  for (Operation operation : isUnderstood ? subgraph.operations : std::vector<Operation>()) {
+    for (Port& port : operation.ports) {
+      GraphTensor tensor = subgraph.tensors[port.tensor];
+      tensor.role.clear();
+      port.tensor = add(tensor);
+    }
+    operation.isNested = true;
+    operations.push_back(std::move(operation));
+  }
 }
 
 void Graph::complete() {
@@ -157,6 +181,10 @@ void Graph::complete() {
       for (GraphTensor& tensor : tensors)
         if (tensor.uid == tensors[port.tensor].uid) markUse(tensor, operation, port);
   }
+  // The attention itself writes what its subgraph and its softmax start from.
+  for (const Operation& operation : operations)
+    for (const Port& port : operation.ports)
+      tensors[port.tensor].isWritten |= operation.isNested && tensors[port.tensor].isVirtual;
   attention = recogniseAttention(*this);
   if (attention) markMatrices(*this, *attention);
   for (GraphTensor& offsets : tensors)

@@ -28,7 +28,7 @@ struct GraphTensor {
   int64_t alignment = 1;
   bool isVirtual = false;
   bool isByValue = false;
-  bool isUnderstood = true;              // false if an attribute is newer than the table, or its extent is not its own
+  bool isUnderstood = true;              // false if an attribute is newer than cuDNN 9.19, or its extent is not its own
   std::optional<int64_t> raggedOffsets;  // their UID
   Site setAt = 0;
   bool isReordered = false;
@@ -65,6 +65,7 @@ struct Operation {
   BackendKind kind = BackendKind::None;
   std::vector<Port> ports;  // in the table's order, which starts with the main input
   Backend settings;         // its own, and those of the descriptor of settings that it names
+  bool isNested = false;    // it is a part of the attention before it: its softmax, or in its subgraph
 
   [[nodiscard]] bool is(PointwiseMode mode) const {
     return kind == BackendKind::PointwiseOperation &&
@@ -113,6 +114,8 @@ struct Graph : std::enable_shared_from_this<Graph> {
   size_t add(const GraphTensor& tensor);
   /// Adds an operation with its tensors.
   void add(const Backend& descriptor);
+  /// Adds the operations that change the scores of the latest attention.
+  void addNested(const Graph& subgraph);
   void complete();
 
   /// The largest of that UID.

@@ -52,7 +52,9 @@ class PossibleChanges {
       changes_.push_back({kind, std::move(text), std::move(edits)});
   }
 
-  [[nodiscard]] bool gathers() const { return std::ranges::any_of(graph_.tensors, [](const GraphTensor& any) { return any.isGathered && !any.isVirtual; }); }
+  [[nodiscard]] bool gathers() const {
+    return std::ranges::any_of(graph_.tensors, [](const GraphTensor& any) { return any.isGathered && !any.isVirtual; });
+  }
 
   /// The real tensors among those that are edited, by their roles.
   [[nodiscard]] std::string named(const std::vector<Edit>& edits, std::string_view many) const {
@@ -72,7 +74,8 @@ class PossibleChanges {
     for (const Operation& operation : graph_.operations)
       for (const Port& port : operation.ports)
         for (const std::string_view word : {"MEAN", "VAR", "INVSTD", "INV_STD", "SUM", "EPSILON", "FACTOR"})
-          if (graph_.tensors[port.tensor].uid == tensor.uid && port.attribute->suffix.find(word) != std::string_view::npos)
+          if (graph_.tensors[port.tensor].uid == tensor.uid &&
+              port.attribute->suffix.find(word) != std::string_view::npos)
             return true;
     return false;
   }
@@ -83,14 +86,16 @@ class PossibleChanges {
       const auto is = [&](std::optional<size_t> index) { return index && graph_.tensors[*index].uid == tensor.uid; };
       return tensor.isAttentionMatrix || is(attention->bias) || is(attention->dBias);
     }
-    const bool mayBeIndex = type == DataType::Int64 || type == DataType::Boolean || (type == DataType::Int32 && !gathers());
+    const bool mayBeIndex =
+        type == DataType::Int64 || type == DataType::Boolean || (type == DataType::Int32 && !gathers());
     return !tensor.isByValue && !holdsStatistics(tensor) && (tensor.isGathered || !mayBeIndex);
   }
 
   void align() {
     std::vector<Edit> edits;
     for (const GraphTensor& tensor : graph_.tensors)
-      if (tensor.alignment < vectorBytes && !tensor.isByValue) edits.push_back({uidName(tensor.uid), "alignment", vectorBytes});
+      if (tensor.alignment < vectorBytes && !tensor.isByValue)
+        edits.push_back({uidName(tensor.uid), "alignment", vectorBytes});
     add(Change::Alignment, fmt::format("align {} to 16 bytes, and declare that", named(edits, "every tensor")), edits);
   }
 
@@ -101,10 +106,13 @@ class PossibleChanges {
       const Operation& operation = graph_.operations[place];
       const bool multiplies = operation.convolves() || operation.kind == BackendKind::MatmulOperation;
       const DataType wanted = type == DataType::Int32 && !multiplies ? DataType::Float : type;
-      for (const Attribute attribute : {Attribute::ConvolutionComputeType, Attribute::MatmulComputeType, Attribute::PointwisePrecision, Attribute::ReductionComputeType, Attribute::ResampleComputeType}) {
+      for (const Attribute attribute :
+           {Attribute::ConvolutionComputeType, Attribute::MatmulComputeType, Attribute::PointwisePrecision,
+            Attribute::ReductionComputeType, Attribute::ResampleComputeType}) {
         const auto current = static_cast<DataType>(operation.settings.number(attribute, static_cast<int64_t>(wanted)));
         const bool isOwn = !multiplies && (current == DataType::Boolean || (graph_.attention && isInteger(current)));
-        if (current != wanted && !isOwn) edits.push_back(typeEdit(operationName(place), attributeName(attribute), wanted));
+        if (current != wanted && !isOwn)
+          edits.push_back(typeEdit(operationName(place), attributeName(attribute), wanted));
       }
     }
     return edits;
@@ -120,10 +128,13 @@ class PossibleChanges {
       const Tensor& layout = tensor.layout;
       if (layout.rank() < 4 && format == Format::Nhwc) return;
       if (layout.strides != Tensor::packed(DataType::Untyped, format, layout.dims).strides && !tensor.raggedOffsets)
-        edits.push_back({uidName(tensor.uid), "format", static_cast<int64_t>(format), enumName("cudnnTensorFormat_t", static_cast<int64_t>(format))});
+        edits.push_back({uidName(tensor.uid), "format", static_cast<int64_t>(format),
+                         enumName("cudnnTensorFormat_t", static_cast<int64_t>(format))});
     }
     add(Change::Layout,
-        fmt::format("make {} {}", named(edits, "every tensor"), format == Format::Nhwc ? "packed NHWC" : "fully packed, with the last dimension innermost"), edits);
+        fmt::format("make {} {}", named(edits, "every tensor"),
+                    format == Format::Nhwc ? "packed NHWC" : "fully packed, with the last dimension innermost"),
+        edits);
   }
 
   /// `axisOf` gives the dimension that is to be innermost, or nothing for a tensor that stays as it is.
@@ -144,7 +155,9 @@ class PossibleChanges {
 
   /// cudnn-frontend describes K and V the way round that their matmul takes them.
   static size_t headAxisOf(const GraphTensor& tensor, const AttentionGraph& attention) {
-    const auto isHeadSize = [&](size_t axis) { return tensor.layout.dims[axis] == attention.keySize || tensor.layout.dims[axis] == attention.valueSize; };
+    const auto isHeadSize = [&](size_t axis) {
+      return tensor.layout.dims[axis] == attention.keySize || tensor.layout.dims[axis] == attention.valueSize;
+    };
     return isHeadSize(2) && (!isHeadSize(3) || (tensor.layout.strides[2] == 1 && tensor.isGathered)) ? 2 : 3;
   }
 
@@ -152,15 +165,23 @@ class PossibleChanges {
     using Axis = std::optional<size_t>;
     if (const auto& attention = graph_.attention) {
       const auto edits = innermostEdits([&](const GraphTensor& tensor) {
-        return tensor.isAttentionMatrix ? Axis(headAxisOf(tensor, *attention)) : (!tensor.isVirtual && (holdsData(tensor) || holdsStatistics(tensor)) ? Axis(3) : Axis());
+        return tensor.isAttentionMatrix
+                   ? Axis(headAxisOf(tensor, *attention))
+                   : (!tensor.isVirtual && (holdsData(tensor) || holdsStatistics(tensor)) ? Axis(3) : Axis());
       });
-      return add(Change::Layout, fmt::format("make {} fully packed, with each head's elements side by side", named(edits, "the attention's tensors")), edits);
+      return add(Change::Layout,
+                 fmt::format("make {} fully packed, with each head's elements side by side",
+                             named(edits, "the attention's tensors")),
+                 edits);
     }
     for (const Format format : {Format::Nhwc, Format::Nchw}) changeFormat(format);
     const GraphTensor* second = graph_.tensor(graph_.operations[main_], "BDESC");
     if (!second || graph_.operations[main_].kind != BackendKind::MatmulOperation || second->layout.rank() < 2) return;
-    add(Change::Layout, fmt::format("make {} column-major and the rest row-major, all fully packed", subjectOf(*second)),
-        innermostEdits([&](const GraphTensor& tensor) { return Axis(tensor.layout.rank() - (tensor.uid == second->uid ? 2 : 1)); }));
+    add(Change::Layout,
+        fmt::format("make {} column-major and the rest row-major, all fully packed", subjectOf(*second)),
+        innermostEdits([&](const GraphTensor& tensor) {
+          return Axis(tensor.layout.rank() - (tensor.uid == second->uid ? 2 : 1));
+        }));
   }
 
   void changeType(DataType type) {
@@ -168,9 +189,13 @@ class PossibleChanges {
     std::vector<Edit> data, wide;
     for (const GraphTensor& tensor : graph_.tensors) {
       const DataType current = tensor.layout.type;
-      const bool feedsProduct = tensor.isVirtual && (graph_.attention ? current == dataType_ && (tensor.isGathered || elementBits(current) <= 16) : tensor.isGathered);
+      const bool feedsProduct =
+          tensor.isVirtual &&
+          (graph_.attention ? current == dataType_ && (tensor.isGathered || elementBits(current) <= 16)
+                            : tensor.isGathered);
       const bool isData = feedsProduct || (!tensor.isVirtual && holdsData(tensor));
-      const bool isWide = !isData && (holdsStatistics(tensor) || (tensor.isVirtual && !graph_.attention && holdsData(tensor) && !isInteger(type)));
+      const bool isWide = !isData && (holdsStatistics(tensor) ||
+                                      (tensor.isVirtual && !graph_.attention && holdsData(tensor) && !isInteger(type)));
       if (isData && current != type) data.push_back(typeEdit(uidName(tensor.uid), "dataType", type));
       if (isWide && current != widened(type)) wide.push_back(typeEdit(uidName(tensor.uid), "dataType", widened(type)));
     }
@@ -207,7 +232,8 @@ class PossibleChanges {
   [[nodiscard]] bool isUsedBy(const std::set<size_t>& operations, size_t tensor, bool asOutput) const {
     return std::ranges::any_of(operations, [&](size_t place) {
       return std::ranges::any_of(graph_.operations[place].ports, [&](const Port& port) {
-        return graph_.tensors[port.tensor].uid == graph_.tensors[tensor].uid && (port.flow() == Flow::Writes) == asOutput;
+        return graph_.tensors[port.tensor].uid == graph_.tensors[tensor].uid &&
+               (port.flow() == Flow::Writes) == asOutput;
       });
     });
   }
@@ -232,8 +258,9 @@ class PossibleChanges {
       cut.push_back(uidName(tensor.uid));
     }
     add(Change::Fusion,
-        fmt::format("do {} outside this graph{}", joinedWithAnd(names),
-                    cut.empty() ? "" : fmt::format(", with {} in memory as {}", joinedWithAnd(cut), typeName(dataType_))),
+        fmt::format(
+            "do {} outside this graph{}", joinedWithAnd(names),
+            cut.empty() ? "" : fmt::format(", with {} in memory as {}", joinedWithAnd(cut), typeName(dataType_))),
         edits);
   }
 
@@ -246,10 +273,11 @@ class PossibleChanges {
     for (const bool fromEnd : {true, false}) {
       const auto isOutermost = [&](size_t place) {
         return place != main_ && std::ranges::none_of(graph_.operations[place].ports, [&](const Port& port) {
-          return (port.flow() == Flow::Writes) == fromEnd && isUsedBy(kept, port.tensor, !fromEnd);
-        });
+                 return (port.flow() == Flow::Writes) == fromEnd && isUsedBy(kept, port.tensor, !fromEnd);
+               });
       };
-      for (auto next = std::ranges::find_if(kept, isOutermost); next != kept.end(); next = std::ranges::find_if(kept, isOutermost)) {
+      for (auto next = std::ranges::find_if(kept, isOutermost); next != kept.end();
+           next = std::ranges::find_if(kept, isOutermost)) {
         kept.erase(next);
         keepOnly(kept);
       }

@@ -77,7 +77,8 @@ class Descriptors {
 std::vector<size_t> axisOrder(const Tensor& tensor) {
   std::vector<size_t> order(tensor.rank());
   std::iota(order.rbegin(), order.rend(), 0);
-  std::ranges::stable_sort(order, {}, [&](size_t axis) { return std::pair(tensor.strides[axis], tensor.dims[axis] != 1); });
+  std::ranges::stable_sort(order, {},
+                           [&](size_t axis) { return std::pair(tensor.strides[axis], tensor.dims[axis] != 1); });
   return order;
 }
 
@@ -116,7 +117,7 @@ bool canBeBuiltAgain(const Graph& graph) {
   const auto isPlain = [](const GraphTensor& tensor) { return tensor.isUnderstood && !tensor.isReordered; };
   return graph.isUnderstood && graph.builtAt != 0 && std::ranges::all_of(graph.tensors, isPlain) &&
          std::ranges::all_of(graph.operations, [](const Operation& operation) {
-           return std::ranges::all_of(operation.ports, std::mem_fn(&Port::attribute));
+           return !operation.isNested && std::ranges::all_of(operation.ports, std::mem_fn(&Port::attribute));
          });
 }
 

@@ -41,7 +41,8 @@ void PlanSearches::addReasons(const Call& call, Progress& progress) {
 }
 
 std::vector<PlanSearches::Progress>::iterator PlanSearches::progressOf(const Call& call) {
-  const auto known = std::ranges::find(open_, call.graph->fingerprint, [](const Progress& own) { return own.search.graph->fingerprint; });
+  const auto known = std::ranges::find(open_, call.graph->fingerprint,
+                                       [](const Progress& own) { return own.search.graph->fingerprint; });
   if (known != open_.end()) return known;
   if (open_.size() == mostOpenSearches) open_.erase(open_.begin());
   return open_.insert(open_.end(), {{call.graph->shared_from_this(), {}, call.version}});
@@ -87,7 +88,8 @@ void PlanSearches::recordTrial(const Call& call) {
     progress->furthestRefused = stageOfRun;
     return void(++revision_);
   }
-  revision_ += std::erase_if(open_, [&](const Progress& own) { return own.search.graph->fingerprint == call.graph->fingerprint; });
+  revision_ += std::erase_if(
+      open_, [&](const Progress& own) { return own.search.graph->fingerprint == call.graph->fingerprint; });
   if (ran_.size() == mostPlannedGraphs) ran_.clear();
   ran_.insert(call.graph->fingerprint);
 }

@@ -8,7 +8,7 @@ namespace {
 
 using Json = nlohmann::json;
 
-constexpr int knownSchema = 4;
+constexpr int oldestSchema = 4, newestSchema = 6;
 constexpr int deepestSerialisedNesting = 12;
 
 /// Throws on anything but shallow JSON.
@@ -26,7 +26,7 @@ int64_t enumValue(std::string_view type, std::string_view name) {
 
 /// "seqLenQ" in the text is "SEQ_LEN_QDESC" in the table.
 std::string lettersOf(std::string_view name) {
-  if (name.ends_with("DESC")) name.remove_suffix(std::string_view("DESC").size());
+  if (name.ends_with("DESC") || name.ends_with("Desc")) name.remove_suffix(std::string_view("DESC").size());
   std::string letters;
   for (const unsigned char letter : name)
     if (letter != '_') letters += static_cast<char>(std::toupper(letter));
@@ -69,7 +69,8 @@ Operation readOperation(const Json& json, const std::map<std::string, size_t>& t
   Operation operation{static_cast<BackendKind>(enumValue("cudnnBackendDescriptorType_t", name))};
   for (const auto& [key, value] : json.items())
     for (const Json& entry : value)  // one value is a list of one
-      if (const auto tensor = entry.is_string() ? tensors.find(entry) : tensors.end(); tensor != tensors.end())
+      if (const auto tensor = entry.is_string() && !value.is_object() ? tensors.find(entry) : tensors.end();
+          tensor != tensors.end())
         operation.ports.push_back({portNamed(operation.kind, key), tensor->second});
   const auto readEnum = [&](const char* key, Attribute attribute, std::string_view type) {
     if (json.contains(key)) operation.settings.set({attribute, {enumValue(type, json.at(key).get<std::string>())}});
@@ -83,6 +84,9 @@ Operation readOperation(const Json& json, const std::map<std::string, size_t>& t
     if (const double scale = json.value(key, 1.0); scale != 1)
       operation.settings.set({attribute, {std::bit_cast<int64_t>(scale)}, {}, AttributeType::Double});
   if (operation.is(PointwiseMode::Index)) operation.settings.set({Attribute::PointwiseAxis, {json.value("axis", -1)}});
+  if (json.contains("subgraph"))
+    operation.settings.set({Attribute::ForwardScores, {json.value("subgraphInputUid", -1)}});
+  if (json.value("statsLog2", false)) operation.settings.set({Attribute::StatisticsInBaseTwo, {1}});
   if (operation.kind == BackendKind::Concat) operation.settings.set({Attribute::ConcatInPlace, {}});
   if (operation.convolves())
     for (const auto& [attribute, key] :
@@ -91,22 +95,34 @@ Operation readOperation(const Json& json, const std::map<std::string, size_t>& t
   return operation;
 }
 
+Graph readGraph(const Json& json) {
+  if (std::max(json.at("tensors").size(), json.at("nodes").size()) > mostGraphParts)
+    throw std::length_error("too large");
+  Graph graph;
+  std::map<std::string, size_t> tensors;
+  for (const Json& tensor : json.at("tensors")) tensors.emplace(tensor.at("name"), readTensor(tensor, graph));
+  for (const Json& operation : json.at("nodes")) {
+    graph.operations.push_back(readOperation(operation, tensors));
+    if (operation.contains("subgraph") && graph.operations.back().kind != BackendKind::ReductionOperation)
+      graph.addNested(readGraph(operation.at("subgraph")));
+    if (operation.contains("softmax"))
+      graph.operations.emplace_back(readOperation(operation.at("softmax"), tensors)).isNested = true;
+  }
+  return graph;
+}
+
 }  // namespace
 
 std::string graphTextOf(std::string_view serialisedPlan) try {
   const Json plan = parseShallow(serialisedPlan.substr(0, serialisedPlan.find('\0')));
-  return plan.at("schemaVersion") == knownSchema ? plan.at("operationGraph").dump() : "";
+  const int schema = plan.at("schemaVersion");
+  return schema >= oldestSchema && schema <= newestSchema ? plan.at("operationGraph").dump() : "";
 } catch (const std::exception&) {
   return "";
 }
 
 std::optional<Graph> parseGraph(std::string_view graphText) try {
-  const Json json = parseShallow(graphText);
-  if (std::max(json.at("tensors").size(), json.at("nodes").size()) > mostGraphParts) return std::nullopt;
-  Graph graph;
-  std::map<std::string, size_t> tensors;
-  for (const Json& tensor : json.at("tensors")) tensors.emplace(tensor.at("name"), readTensor(tensor, graph));
-  for (const Json& operation : json.at("nodes")) graph.operations.push_back(readOperation(operation, tensors));
+  Graph graph = readGraph(parseShallow(graphText));
   graph.complete();
   return graph;
 } catch (const std::exception&) {

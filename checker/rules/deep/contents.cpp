@@ -11,8 +11,9 @@ constexpr Rule neverWritten{
     Severity::Error,
     "A call reads device memory that nothing has written",
     "New memory often holds zeros, so this works until it is reused. An output is read too if its beta is not 0, and a "
-    "search for algorithms leaves junk in its output. A kernel of the program may write anywhere, so nothing is "
-    "reported "
+    "search for algorithms leaves junk in its output. A CTC loss does not write the gradients past a sequence's "
+    "length. "
+    "A kernel of the program may write anywhere, so nothing is reported "
     "for memory that was allocated before one ran, or for an input that alpha2 scales by 0. Needs the option deep.",
     "cuDNN developer guide: Scaling Parameters; the API reference: cudnnFindConvolutionForwardAlgorithmEx",
     Reaction::CannotSee};
@@ -79,6 +80,13 @@ void checkInputsWereWritten(const Call& call, std::span<const BufferUse> uses, c
               out.siteName(first.junkFrom))
           .relate("the search", first.junkFrom)
           .fix("give the search a buffer of its own, or fill {} again after it.", use.name);
+    else if (first.passedBy != 0)
+      out.add(neverWritten,
+              "{} is read, but the CTC loss at {} did not write {} of its {}: it leaves the gradients of the steps "
+              "past each sequence's length as they were.",
+              use.name, out.siteName(first.passedBy), missing, counted(use.bytes(), "byte"))
+          .relate("the CTC loss", first.passedBy)
+          .fix("zero the gradients before the CTC loss, with cudaMemset.");
     else if (missing == use.bytes())
       out.add(neverWritten, "{} is read, but nothing has written it.", use.name)
           .fix("fill {} first, if only with cudaMemset.", use.name);

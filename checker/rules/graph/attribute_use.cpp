@@ -28,7 +28,7 @@ std::string attributeTypeName(int64_t type) { return enumName("cudnnBackendAttri
 
 std::string acceptedTypes(const AttributeSpec& spec) {
   std::vector<std::string> names;
-  for (int64_t type = 0; type < std::numeric_limits<uint32_t>::digits; ++type)
+  for (int64_t type = 0; type < std::numeric_limits<uint64_t>::digits; ++type)
     if (spec.takes(type)) names.push_back(attributeTypeName(type));
   return fmt::to_string(fmt::join(names, " or "));
 }
@@ -119,7 +119,7 @@ bool isNeededByMode(const Backend& operation, const AttributeSpec& spec) {
       if (const Backend* part = backendOf(object); part && part->kind == BackendKind::Pointwise)
         mode = part->number(Attribute::PointwiseMode, 0);
   const bool isBackward = mode / 100 == 2, selects = mode == static_cast<int64_t>(PointwiseMode::Select);
-  constexpr std::array binary{0, 1, 2, 3, 5, 6, 7, 8, 9, 23, 300, 301, 302, 303, 304, 305, 400, 401};
+  constexpr std::array binary{0, 1, 2, 3, 5, 6, 7, 8, 9, 23, 24, 300, 301, 302, 303, 304, 305, 400, 401};
   if (spec.suffix == "BDESC") return selects || std::count(binary.begin(), binary.end(), mode) != 0;
   if (spec.suffix == "DXDESC" || spec.suffix == "DYDESC") return isBackward;
   return spec.suffix == "TDESC" ? selects : spec.suffix == "YDESC" && !isBackward;

@@ -12,7 +12,8 @@ namespace cudnncheck {
 extern const Rule noPlanFound;
 
 /// One finding for each graph. Until the process has ended, they are all notes.
-std::vector<Finding> reportFailedSearches(const std::vector<PlanSearch>& searches, std::optional<int> exitStatus, const SiteNamer& moduleOf);
+std::vector<Finding> reportFailedSearches(const std::vector<PlanSearch>& searches, std::optional<int> exitStatus,
+                                          const SiteNamer& moduleOf);
 Severity severityOf(const PlanSearch& search, std::optional<int> exitStatus);
 
 /// A limit of cuDNN's engines that the graph breaks.

@@ -165,7 +165,8 @@ bool explainConvolution(Shapes& shapes, Findings& out) {
           axis, x[axis], before, after, window.dilatedSize(), window.stride, wanted[axis]));
   }
   if (!shapes.isNot(ports->y, wanted, "the convolution gives " + listed(wanted)))
-    return shapes.isWrong(ports->w, shapes.hasGaps(ports->w), "a filter must have no gaps between its elements", "copy it into a fully packed tensor");
+    return shapes.isWrong(ports->w, shapes.hasGaps(ports->w), "a filter must have no gaps between its elements",
+                          "copy it into a fully packed tensor");
   for (std::string& sum : sums) out.line(std::move(sum));
   if (sums.empty() || settings.find(Attribute::PrePaddings) == nullptr || settings.find(Attribute::PostPaddings))
     return true;

@@ -27,14 +27,15 @@ void showReasons(const PlanSearch& search, Findings& out) {
 }
 
 void reportNoPlan(const PlanSearch& search, Findings& out) {
-  out.add(noPlanFound, "cuDNN {} found no plan for this graph of {}.", versionName(search.version), describe(*search.graph))
+  out.add(noPlanFound, "cuDNN {} found no plan for this graph of {}.", versionName(search.version),
+          describe(*search.graph))
       .fix("try the heuristics mode FALLBACK too, another layout or data type, or fewer operations in one graph.");
 }
 
 void reportFailedRun(const PlanSearch& search, Findings& out) {
   out.add(search.remedy && search.remedy->isFound() ? unsupportedConfiguration : callFailed,
-          "cuDNN {} returned {} when it ran this {}, and no other plan has made up for it.", versionName(search.version),
-          search.lastAttempt->statusName(), describe(*search.graph))
+          "cuDNN {} returned {} when it ran this {}, and no other plan has made up for it.",
+          versionName(search.version), search.lastAttempt->statusName(), describe(*search.graph))
       .fix("try another engine or a newer cuDNN.");
 }
 
@@ -57,7 +58,8 @@ Severity severityOf(const PlanSearch& search, std::optional<int> exitStatus) {
   return search.graph->builtByLibrary ? Severity::Note : Severity::Warning;
 }
 
-std::vector<Finding> reportFailedSearches(const std::vector<PlanSearch>& searches, std::optional<int> exitStatus, const SiteNamer& moduleOf) {
+std::vector<Finding> reportFailedSearches(const std::vector<PlanSearch>& searches, std::optional<int> exitStatus,
+                                          const SiteNamer& moduleOf) {
   std::vector<Finding> findings;
   for (const PlanSearch& search : searches) {
     const Severity severity = severityOf(search, exitStatus);

@@ -112,7 +112,7 @@ void Watcher::follow(const DriverCall& call) {
 }
 
 bool Watcher::scan(const Call& call, std::span<const Scanner::Request> requests) {
-  const uint64_t stream = call.get<Handle>(*call.function->handle)->stream;
+  const uint64_t stream = call.stream().value_or(0);
   if (const Driver* driver = Driver::get(); !driver || driver->mayBeCapturing(stream)) return false;
   const int status = scanner_.run(stream, requests);
   if (scanner_.lacksKernel())
@@ -126,7 +126,7 @@ bool Watcher::scan(const Call& call, std::span<const Scanner::Request> requests)
 
 void Watcher::readIndices(OwnedCall& call, std::span<const BufferUse> uses) {
   constexpr int64_t longestList = 65536;
-  const uint64_t stream = call.get<Handle>(*call.function->handle)->stream;
+  const uint64_t stream = call.stream().value_or(0);
   const auto read = [&](Argument& argument, CType type, int64_t count) {
     if (count > 0 && count <= longestList && count * sizeOf(type) <= argument.memory.room &&
         !Driver::get()->mayBeCapturing(stream))

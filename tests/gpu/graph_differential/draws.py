@@ -119,8 +119,14 @@ def convolution(graph, directions=("FORWARD", "BACKWARD_DATA", "BACKWARD_FILTER"
     )
     direction = graph.choice(directions)
     names = {"FORWARD": "X W Y", "BACKWARD_DATA": "DX W DY", "BACKWARD_FILTER": "X DW DY"}[direction].split()
-    settings = {"PRE_PADDINGS": [window // 2] * rank, "POST_PADDINGS": [window // 2] * rank, "FILTER_STRIDES": [stride] * rank}
-    graph.operations.append(Operation("CONVOLUTION_" + direction, dict(zip(names, (x, w, y), strict=True)), settings=settings))
+    settings = {
+        "PRE_PADDINGS": [window // 2] * rank,
+        "POST_PADDINGS": [window // 2] * rank,
+        "FILTER_STRIDES": [stride] * rank,
+    }
+    graph.operations.append(
+        Operation("CONVOLUTION_" + direction, dict(zip(names, (x, w, y), strict=True)), settings=settings)
+    )
     return y
 
 
@@ -209,5 +215,16 @@ def further_operation(graph):
     graph.append(graph.choice(("ERF", "SIN", "CEIL", "RELU_FWD")), output)
 
 
-MUTATIONS = (odd_widths, large_batch, one_type, one_type, all_types, precision, one_layout, all_layouts, gaps, alignment)
+MUTATIONS = (
+    odd_widths,
+    large_batch,
+    one_type,
+    one_type,
+    all_types,
+    precision,
+    one_layout,
+    all_layouts,
+    gaps,
+    alignment,
+)
 MUTATIONS += (further_operation,)

@@ -15,7 +15,9 @@ EPSILON = c.c_float(1e-5)
 
 def described(uid, tensor):
     settings = {"STRIDES": tensor.strides, "BYTE_ALIGNMENT": tensor.alignment}
-    return api.tensor(uid, tensor.dims, None, tensor.type, IS_VIRTUAL=tensor.is_virtual, IS_BY_VALUE=tensor.is_by_value, **settings)
+    return api.tensor(
+        uid, tensor.dims, None, tensor.type, IS_VIRTUAL=tensor.is_virtual, IS_BY_VALUE=tensor.is_by_value, **settings
+    )
 
 
 def built(operation, tensors):
@@ -46,7 +48,9 @@ def runs(graph, uids, plan):
     tensors = {uid: graph.tensors[uid] for uid in uids if not graph.tensors[uid].is_virtual}
     sizes = [8 * max(map(int.__mul__, tensor.dims, tensor.strides)) for tensor in tensors.values()]
     *buffers, workspace = memory = [driver.allocate(size + 1) for size in (*sizes, plan.number("WORKSPACE_SIZE"))]
-    pointers = [c.addressof(EPSILON) if own.is_by_value else at for own, at in zip(tensors.values(), buffers, strict=True)]
+    pointers = [
+        c.addressof(EPSILON) if own.is_by_value else at for own, at in zip(tensors.values(), buffers, strict=True)
+    ]
     status = cudnn.status("BackendExecute", handle, plan, api.pack(list(tensors), pointers, workspace))
     driver.synchronize()
     for address in memory:
