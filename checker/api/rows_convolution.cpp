@@ -32,14 +32,10 @@ int64_t toBiasKernelLoad(const Settings& call, const Param& param) {
   return vectorised ? toFourElements(call, param) : 1;
 }
 
-/// What an algorithm keeps in its workspace: complex numbers, vectors of transformed tiles, or columns of x.
 int64_t toWorkspaceElement(const Settings& call, const Param&) {
-  if (!call.has(arg::algo)) return 1;
-  const std::string algorithm = enumName(call.param(arg::algo).enumType, call.integer(arg::algo));
-  if (algorithm.ends_with("ALGO_FFT") || algorithm.ends_with("ALGO_FFT_TILING")) return 8;
-  if (algorithm.ends_with("ALGO_WINOGRAD_NONFUSED")) return 16;
   const Tensor* x = call.tensor(arg::xDesc);
-  return x && algorithm.ends_with("ALGO_GEMM") ? elementBytes(x->type) : 1;
+  if (!x || !call.has(arg::algo)) return 1;
+  return workspaceElementBytes(enumName(call.param(arg::algo).enumType, call.integer(arg::algo)), x->type);
 }
 
 Spec algorithmResults(std::string_view algorithmType) {

@@ -38,6 +38,13 @@ inline std::optional<Dims> convolutionOutput(const Tensor& x, const Tensor& w, c
   return output;
 }
 
+/// What an algorithm keeps in its workspace: complex numbers, vectors of transformed tiles, or columns of the input.
+inline int64_t workspaceElementBytes(std::string_view algorithm, DataType data) {
+  if (algorithm.ends_with("ALGO_FFT") || algorithm.ends_with("ALGO_FFT_TILING")) return 8;
+  if (algorithm.ends_with("ALGO_WINOGRAD_NONFUSED")) return 16;
+  return algorithm.ends_with("ALGO_GEMM") ? elementBytes(data) : 1;
+}
+
 /// The type in which products of such data are usually added up.
 inline DataType precisionFor(DataType data) { return isInteger(data) ? DataType::Int32 : widened(data); }
 

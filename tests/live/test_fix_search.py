@@ -19,7 +19,7 @@ def tensor(batch, layout="TENSOR_NCHW"):
 
 def refused(batch=2, *layout):
     shape = tensor(batch, *layout)
-    print(cudnn.status("AddTensor", handle, one, shape, 1 << 44, one, shape, (1 << 44) + 65536), flush=True)
+    print(cudnn.status("AddTensor", handle, one, shape, 1 << 44, one, shape, (1 << 44) + (1 << 22)), flush=True)
 """
 FIX = "make aDesc and cDesc packed NHWC. Confirmed by cuDNN .* on a fake GPU"
 

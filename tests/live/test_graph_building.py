@@ -59,16 +59,19 @@ MISTAKES = (
     ("pack([1], [16]).set(DATA_POINTERS=[Pointer(32)])", "changed-after-finalize", "DATA_POINTERS"),
     ("graph(conv()).done()", "changed-after-finalize", "descriptor"),
     ("blank().number('UNIQUE_ID')", "used-before-finalize", "descriptor"),
-    ("graph(matmul(blank(), T(2), T(3)))", "used-before-finalize", "MATMUL_ADESC"),
     ("graph(Node('OPERATION_MATMUL'))", "used-before-finalize", "OPERATIONGRAPH_OPS"),
     ("graph(conv((1, 1, 3)))", "uid-shared", "uid 1"),
     ("graph(conv((1, 2, 1)))", "uid-shared", "uid 1"),
-    ("graph(pointwise('ABS', T(1), T(2)), pointwise('ABS', T(2, order=(0, 2, 1)), T(3)))", "uid-shared", "uid 2"),
     ("graph(T(1))", "wrong-object-kind", "OPERATIONGRAPH_OPS"),
     ("conv(CONV_DESC=T(4))", "wrong-object-kind", "CONV_DESC"),
     ("o, t = Node('OPERATION_MATMUL'), T(1); t.destroy(); o.set(ADESC=t)", "used-after-destroy", "MATMUL_ADESC"),
     ("t = T(1); t.destroy(); t.destroy()", "destroyed-twice", "descriptor"),
     ("candidates(graph(conv()), into=[Node('TENSOR')])", "wrong-object-kind", "ENGINEHEUR_RESULTS"),
+)
+# cuDNN 9.19 refuses these, and 9.29 accepts them.
+MISTAKES_IF_REFUSED = (
+    ("graph(matmul(blank(), T(2), T(3)))", "used-before-finalize", "MATMUL_ADESC"),
+    ("graph(pointwise('ABS', T(1), T(2)), pointwise('ABS', T(2, order=(0, 2, 1)), T(3)))", "uid-shared", "uid 2"),
 )
 
 
@@ -96,6 +99,13 @@ class Building(Case):
                 self.assertEqual([f["rule"] for f in serious(report)], [rule], done.stderr)
                 self.assertTrue(any(name.endswith(blamed) for name in serious(report)[0]["arguments"]), done.stderr)
                 self.assertEqual(serious(replayed), serious(report))
+
+    def test_what_only_some_versions_refuse_is_reported_only_with_those(self):
+        results = self.run_all(source for source, _, _ in MISTAKES_IF_REFUSED)
+        for (source, rule, blamed), (done, report, _) in zip(MISTAKES_IF_REFUSED, results, strict=True):
+            with self.subTest(source):
+                found = [(f["rule"], any(name.endswith(blamed) for name in f["arguments"])) for f in serious(report)]
+                self.assertEqual(found, [] if done.stdout == "[]\n" else [(rule, True)], done.stderr)
 
     def test_a_pack_is_followed_on_the_short_path_too(self):
         source = "pack([1], [16]).set(WORKSPACE=Pointer(0)); pack([1, 2], [16])"

@@ -12,7 +12,7 @@ class WithoutGpu(InstallationCase):
         done, found = self.doctor(LD_LIBRARY_PATH=HOME)
         self.assertEqual(done.returncode, 1)
         self.assertRegex(done.stdout, r"cuDNN 9\.\d+\.\d+ for CUDA \d+\.\d+: .*libcudnn.so.9 \(the loader's")
-        self.assertIn("7 of 7 sub-libraries in order", done.stdout)
+        self.assertRegex(done.stdout, r"([79]) of \1 sub-libraries in order")
         report = self.checked(*python("cudnn.status('Create', c.byref(c.c_void_p()))"), flags=["--trace", "t"])[1]
         (finding,) = report["findings"]
         self.assertIn(finding["rule"], ("driver-unusable", "no-gpu"))

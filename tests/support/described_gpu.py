@@ -1,6 +1,9 @@
 """An H100 as cuDNN's device properties, with which it builds plans where there is no GPU."""
 
 import json
+import os
+import re
+from pathlib import Path
 
 H100 = json.dumps(
     {
@@ -31,3 +34,12 @@ H100 = json.dumps(
         "memoryBusWidth": 5120,
     }
 )
+
+
+def driver_source():
+    """C for a driver that only pretends to load kernels. cuDNN wants every other function to be there too."""
+    header = next(Path(f, "cuda.h") for f in os.environ["CUDA_INCLUDE_DIRS"].split(":") if Path(f, "cuda.h").exists())
+    names = set(re.findall(r"\bcu[A-Z]\w+", header.read_text()))
+    bodies = dict.fromkeys(("cuLibraryLoadData", "cuLibraryGetKernel", "cuKernelGetFunction"), "*made = made; return 0;")
+    bodies["cuLibraryUnload"] = "return 0;"
+    return "".join(f"int {name}(void** made) {{ {bodies.get(name, 'return 34;')} }}\n" for name in sorted(names))

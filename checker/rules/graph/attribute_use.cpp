@@ -155,6 +155,12 @@ void checkRequired(const Settings& call, Findings& out) {
     out.fix("set it before cudnnBackendFinalize, as {}.", acceptedTypes(*missing.front()));
 }
 
+/// cuDNN 9.29 crashes on a plan with no configuration, so this cannot wait for a refusal.
+void checkPlanIsConfigured(const Settings& call, Findings& out) {
+  const Backend* target = targetOf(call);
+  if (target && target->kind == BackendKind::Plan && !target->find(Attribute::PlanConfig)) checkRequired(call, out);
+}
+
 void checkExpected(const Settings& call, Findings& out) {
   for (const AttributeSpec* spec : lacking(call, [](const AttributeSpec& own) { return own.need == Need::Expected; }))
     out.add(attributeMissing, "The {} has no {}, so cuDNN takes {}.", nounOf(targetOf(call)->kind),
@@ -170,6 +176,7 @@ RuleSet attributeRules() {
   return {{&attributeMissing, &attributeMistyped},
           {{Stage::Before, checkElements, isStep<Step::Set>},
            {Stage::Before, checkScale, isStep<Step::Set>},
+           {Stage::Before, checkPlanIsConfigured, isStep<Step::Finalize>},
            {Stage::Refused, checkHowItIsGiven, isStep<Step::Set, Step::Get>},
            {Stage::Refused, checkRequired, isStep<Step::Finalize>},
            {Stage::Accepted, checkExpected, isStep<Step::Finalize>}}};

@@ -78,5 +78,5 @@ def outcome_of(seed, edits):
 
 for seed, edits in json.load(sys.stdin):
     # A finding's stack then tells its seed.
-    outcome = eval(compile("outcome_of(seed, edits)", f"seed {seed}", "eval"))
+    outcome = eval(compile(f"outcome_of({seed}, {edits})", f"seed {seed}", "eval"))
     print(json.dumps({"seed": seed, "outcome": outcome}), flush=True)
