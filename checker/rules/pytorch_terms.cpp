@@ -45,6 +45,9 @@ std::string remedyInPyTorch(const Graph& graph, const Remedy* remedy) {
     if (std::ranges::none_of(steps, [&](const std::string& step) { return step.starts_with(start); }))
       steps.push_back(fmt::format("{}{}", start, rest));
   };
+  // PyTorch sets the compute type itself, and has no other way to convolve integers on a GPU.
+  if (std::ranges::any_of(graph.tensors, [](const GraphTensor& any) { return any.isGathered && isInteger(any.layout.type); }))
+    once(".to(torch.", "float32)");
   for (const Edit& edit : remedy ? remedy->edits : none) {
     if (edit.setting == "dataType")
       once(".to(torch.", fmt::format("{})", dtypeName(static_cast<DataType>(edit.value))));

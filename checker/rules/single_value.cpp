@@ -26,8 +26,10 @@ bool reportIfSingle(const Tensor& x, const Tensor& statistics, bool keepsVarianc
 
 void checkNormalization(const Settings& call, Findings& out) {
   const Tensor *x = call.tensor(arg::xDesc), *parameters = call.tensor(arg::paramDesc);
-  if (x && parameters && reportIfSingle(*x, *parameters, call[arg::resultRunningVariance].bits != 0, out))
-    out.blame(arg::xDesc).show(arg::xDesc).show(arg::mode);
+  const bool keepsVariance = call[arg::resultRunningVariance].bits != 0;
+  if (!x || !parameters || !reportIfSingle(*x, *parameters, keepsVariance, out)) return;
+  out.blame(arg::xDesc).show(arg::xDesc).show(arg::mode);
+  if (keepsVariance) out.blame(arg::resultRunningVariance);
 }
 
 void checkGraph(const Settings& call, Findings& out) {
@@ -36,7 +38,7 @@ void checkGraph(const Settings& call, Findings& out) {
     const GraphTensor *x = call.graph->tensor(operation, "XDESC"),
                       *variance = call.graph->tensor(operation, "OUTPUT_RUNNING_VAR_DESC");
     if (x && variance && !operation.port("PEER_STAT_DESCS") && reportIfSingle(x->layout, variance->layout, true, out))
-      out.blameNamed(uidName(x->uid)).line(tensorLine(*x));
+      out.blameNamed(uidName(x->uid)).blameNamed(uidName(variance->uid)).line(tensorLine(*x));
   }
 }
 

@@ -71,7 +71,8 @@ class GraphDifferential(Case):
         if kept := os.environ.get("DIFFERENTIAL_RESULTS"):
             with open(kept, "w") as file:
                 json.dump(results, file)
-        explained = collections.Counter(explanation(found) for _, outcome, found, _ in results if outcome == "no plan")
+        unplanned = [found for _, outcome, found, _ in results if outcome in ("no plan", "invalid")]
+        explained = collections.Counter(map(explanation, unplanned))
         print(f"\n{collections.Counter(result[1] for result in results)}; of those with no plan, {explained}")
         with self.subTest("false alarms"):
             self.assertEqual(

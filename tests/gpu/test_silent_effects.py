@@ -48,8 +48,8 @@ print(b"\\xab" * 4 in read(call, "gradients"))
 """
 
 WORKSPACE = """
-valid = ValidCalls(cudnn, driver, "FLOAT", "NCHW", (4, 16, 16, 16))
-algorithm, offset = {}
+algorithm, type, offset = {}
+valid = ValidCalls(cudnn, driver, type, "NCHW", (4, 16, 16, 16))
 convolution = cudnn.descriptor("Convolution", "SetConvolution2dDescriptor", *[1] * 6, "CROSS_CORRELATION", "DATA_FLOAT")
 data, filter, algorithm = valid.desc, valid.filter([16, 16, 3, 3]), "CONVOLUTION_FWD_ALGO_" + algorithm
 size = cudnn.sizes("GetConvolutionForwardWorkspaceSize", valid.handle, data, filter, convolution, data, algorithm)
@@ -84,8 +84,8 @@ class SilentEffects(Case):
                 self.assert_reported_if_seen(CTC_GRADIENTS.format(length), length < 20, "output-left-unwritten")
 
     def test_a_workspace_is_aligned_to_what_its_algorithm_keeps_there(self):
-        for algorithm, needed in (("FFT", 8), ("FFT_TILING", 8), ("WINOGRAD_NONFUSED", 16), ("GEMM", 4)):
+        for algorithm, needed in (("FFT", 8), ("FFT_TILING", 8), ("WINOGRAD_NONFUSED", 16), ("GEMM", 2)):
             for offset in (needed, needed // 2):
                 with self.subTest(algorithm, offset=offset):
-                    source = WORKSPACE.format((algorithm, offset))
+                    source = WORKSPACE.format((algorithm, "HALF" if algorithm == "GEMM" else "FLOAT", offset))
                     self.assert_reported_if_seen(source, offset < needed, "misaligned-pointer")

@@ -44,6 +44,11 @@ bool runs(const Graph& graph, BackendDescriptor& plan, Callee& library, const Di
   });
 }
 
+/// Some engines take attention in float, and their kernels then fault, which a dry run cannot show.
+bool isKnownToFault(const Graph& graph) {
+  return graph.attention && graph.attention->q && elementBits(graph.tensors[*graph.attention->q].layout.type) > 16;
+}
+
 }  // namespace
 
 GraphTrial dryRun(const Graph& graph, Callee& library, const DiscardedCapture& capture) {
@@ -53,7 +58,7 @@ GraphTrial dryRun(const Graph& graph, Callee& library, const DiscardedCapture& c
     return builder.build(backendOf(operation)) != nullptr;
   })};
   model.set({Attribute::GraphHandle, {}, {}, AttributeType::Handle});
-  if (const BackendDescriptor* built = builder.build(&model))
+  if (const BackendDescriptor* built = isKnownToFault(graph) ? nullptr : builder.build(&model))
     builder.anyPlan(*built, -1, [&](const ProposedPlan& proposed) {
       if (!runs(graph, proposed.plan, library, capture)) return trial.hadFailedRun = true, false;
       trial.engine = proposed.engine;

@@ -42,7 +42,7 @@ class PossibleChanges {
     changeLayouts();
     for (const DataType type : {dataType_, DataType::Float, DataType::Half, DataType::BFloat16}) changeType(type);
     for (const int64_t multiple : {4, 8, 16, 32}) pad(multiple);
-    if (!graph_.attention) dropFusions();
+    if (!graph_.attention || mainIs(BackendKind::AttentionForward, BackendKind::AttentionBackward)) dropFusions();
     return std::move(changes_);
   }
 
@@ -50,6 +50,11 @@ class PossibleChanges {
   void add(Change::Kind kind, std::string text, std::vector<Edit> edits) {
     if (!edits.empty() && std::ranges::find(changes_, text, &Change::text) == changes_.end())
       changes_.push_back({kind, std::move(text), std::move(edits)});
+  }
+
+  [[nodiscard]] bool mainIs(BackendKind forward, BackendKind backward) const {
+    return !graph_.operations.empty() &&
+           (graph_.operations[main_].kind == forward || graph_.operations[main_].kind == backward);
   }
 
   [[nodiscard]] bool gathers() const {
@@ -86,8 +91,9 @@ class PossibleChanges {
       const auto is = [&](std::optional<size_t> index) { return index && graph_.tensors[*index].uid == tensor.uid; };
       return tensor.isAttentionMatrix || is(attention->bias) || is(attention->dBias);
     }
+    const bool hasNoIndices = gathers() || mainIs(BackendKind::NormalizationForward, BackendKind::NormalizationBackward);
     const bool mayBeIndex =
-        type == DataType::Int64 || type == DataType::Boolean || (type == DataType::Int32 && !gathers());
+        type == DataType::Int64 || type == DataType::Boolean || (type == DataType::Int32 && !hasNoIndices);
     return !tensor.isByValue && !holdsStatistics(tensor) && (tensor.isGathered || !mayBeIndex);
   }
 
@@ -238,8 +244,8 @@ class PossibleChanges {
     });
   }
 
-  /// The virtual tensors at the cut get memory.
-  void keepOnly(const std::set<size_t>& kept) {
+  /// The virtual tensors at the cut get memory, as that type.
+  void keepOnly(const std::set<size_t>& kept, DataType type) {
     std::vector<Edit> edits;
     std::vector<std::string> names, cut;
     std::set<size_t> dropped;
@@ -254,13 +260,13 @@ class PossibleChanges {
       const bool crosses = isUsedBy(kept, index, true) ? isUsedBy(dropped, index, false) : isUsedBy(kept, index, false);
       if (!tensor.isVirtual || !crosses) continue;
       edits.push_back({uidName(tensor.uid), "virtual", 0});
-      edits.push_back(typeEdit(uidName(tensor.uid), "dataType", dataType_));
+      edits.push_back(typeEdit(uidName(tensor.uid), "dataType", type));
       cut.push_back(uidName(tensor.uid));
     }
     add(Change::Fusion,
         fmt::format(
             "do {} outside this graph{}", joinedWithAnd(names),
-            cut.empty() ? "" : fmt::format(", with {} in memory as {}", joinedWithAnd(cut), typeName(dataType_))),
+            cut.empty() ? "" : fmt::format(", with {} in memory as {}", joinedWithAnd(cut), typeName(type))),
         edits);
   }
 
@@ -279,7 +285,8 @@ class PossibleChanges {
       for (auto next = std::ranges::find_if(kept, isOutermost); next != kept.end();
            next = std::ranges::find_if(kept, isOutermost)) {
         kept.erase(next);
-        keepOnly(kept);
+        keepOnly(kept, dataType_);
+        if (isInteger(dataType_) || dataType_ == DataType::Double) keepOnly(kept, DataType::Float);
       }
     }
   }

@@ -128,6 +128,8 @@ void checkOutputsAreFinite(const Call& call, std::span<const BufferUse> uses, De
   for (const BufferUse& use : uses) {
     const Scan& scan = use.argument->after();
     if (!use.isWritten || !use.layout || scan.nonFinite == 0) continue;
+    state.hasMadeNonFinite = out.hasBlamed(use.name);  // by a rule that knows the cause
+    if (state.hasMadeNonFinite) return;
     const bool isExpected =
         std::any_of(uses.begin(), uses.end(), [&](const BufferUse& any) { return isGradientInHalf(call, any); });
     out.add(firstNonFinite, "{} of the {} elements of {} are NaN or infinite, though every input is finite.",

@@ -39,10 +39,10 @@ void reportFailedRun(const PlanSearch& search, Findings& out) {
       .fix("try another engine or a newer cuDNN.");
 }
 
-/// A known limit is a likely reason, unless cuDNN has accepted a change that leaves those tensors alone.
+/// A known limit is a likely reason, unless cuDNN has accepted a smaller size or a change that spares those tensors.
 void addLikelyReason(const PlanSearch& search, Findings& out) {
   const auto constraint = brokenConstraint(*search.graph);
-  if (!constraint) return;
+  if (!constraint || (search.remedy && !search.remedy->limit.empty())) return;
   Finding suspicion;
   for (const int64_t uid : constraint->uids) suspicion.arguments.push_back(uidName(uid));
   if (!fitsRemedy(suspicion, search.remedy.get())) return;
