@@ -37,6 +37,7 @@ class Loading(Case):
         done = self.preloaded(*python(source))
         self.assertEqual(done.stdout, self.plain(*python(source)).stdout)
         self.assertRegex(done.stderr, "cuDNN 9.99.0 has 1 function that cudnncheck does not know.*cudnnAddOne")
+        self.assertIn("cuDNN 9.99.0 is newer than", done.stderr)
         self.assertIn("in 2 calls", done.stderr)
 
     def test_beside_another_preload_in_either_order(self):

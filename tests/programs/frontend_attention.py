@@ -1,4 +1,4 @@
-"""Builds attention with cudnn-frontend for a GPU that is only described:  frontend_attention.py VARIANT [save|load]."""
+"""Builds attention with cudnn-frontend for a GPU that is only described:  frontend_attention.py VARIANT. It saves plan.bin."""
 
 import sys
 from pathlib import Path

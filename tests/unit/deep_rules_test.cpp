@@ -213,6 +213,26 @@ TEST_CASE("only the first call that makes a NaN is reported") {
   QUIET("first-non-finite", run({true}));
 }
 
+TEST_CASE("a NaN whose cause has been named is not reported again") {
+  DeepScene s;
+  const auto data = s.tensor({1, 16, 1, 1});
+  const auto finite = [&] { return scanned(s.written(), {true}, {true}); };
+  const Named arguments{{"xDesc", data},
+                        {"yDesc", data},
+                        {"paramDesc", data},
+                        {"mode", BatchNormMode::Spatial},
+                        {"epsilon", 1e-5},
+                        {"x", finite()},
+                        {"y", finite()},
+                        {"scale", finite()},
+                        {"bias", finite()},
+                        {"resultRunningMean", finite()},
+                        {"resultRunningVariance", scanned(s.written(), {true}, {true, 0, 16})}};
+  const Found found = s.run("cudnnBatchNormalizationForwardTraining", arguments);
+  FIRES("variance-of-one-value", "resultRunningVariance", found);
+  CHECK(text(found).find("first-non-finite") == std::string::npos);
+}
+
 TEST_CASE("lengths on the device must fit their tensors") {
   DeepScene s;
   const Settings ints32{{CUDNN_ATTR_TENSOR_DATA_TYPE, {CUDNN_DATA_INT32}}};

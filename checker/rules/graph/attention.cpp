@@ -11,8 +11,7 @@ constexpr Rule misalignedRows{
     "The rows of an attention's tensor do not all start on 16 bytes",
     "The kernels load 16 bytes at a time, so every stride of Q, K, V, O and their gradients, but the innermost, must "
     "be a multiple of that. cuDNN accepts other strides, and reads other elements. Slicing the last dimension of a "
-    "wider "
-    "tensor is the usual cause.",
+    "wider tensor is the usual cause.",
     "docs/graph-api.md; tests/unit/attention_rules_test.cpp",
     Reaction::MayAccept};
 
