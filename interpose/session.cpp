@@ -146,7 +146,7 @@ void Session::rememberWhereBuilt(Call& call) {
 void Session::investigate(CheckedCall& checked, Binding& library) {
   OwnedCall& call = checked.call;
   const Checker& checker = pipeline_.checker();
-  if (!call.skipped && !call.installation && library.parts() && !isProbe(call))
+  if (!call.skipped && !call.installation && library.parts() && (!isProbe(call) || failedToLoadPart(call)))
     call.installation =
         call.hold(library.parts()->factsAfterFailure(call, [&] { return library.call("cudnnGetCudartVersion"); }));
   if (!checker.isUnexplained(checked)) return;

@@ -17,6 +17,8 @@ bool isOutOfLine(const Component& part, int64_t version) {
 
 void noteFork() { isForked = true; }
 
+bool failedToLoadPart(const Call& call) { return call.statusName().ends_with("SUBLIBRARY_LOADING_FAILED"); }
+
 InstalledParts::InstalledParts(const std::string& path) : found_(inspectCudnn(path, false)) {
   if (found_.parts.empty() || !found_.parts.front().name.ends_with(".9")) return;
   for (size_t index = 0; index < found_.parts.size(); ++index) {

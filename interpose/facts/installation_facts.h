@@ -36,5 +36,7 @@ class InstalledParts {
 
 /// For the child of a fork.
 void noteFork();
+/// That is a fault of the installation, also in a call that may fail.
+bool failedToLoadPart(const Call& call);
 
 }  // namespace cudnncheck

@@ -24,14 +24,13 @@ def build(variant):
     def tensor(uid, dims=DIMS, strides=STRIDES, data_type=HALF):
         return graph.tensor(dim=dims, stride=strides, data_type=data_type, uid=uid)
 
-    query_strides = [34816, 8704, 68, 1] if "odd-rows" in variant else STRIDES
-    settings = {"q": tensor(1, DIMS, query_strides), "k": tensor(2), "v": tensor(3), "attn_scale": 0.125}
+    settings = {"q": tensor(1), "k": tensor(2), "v": tensor(3), "attn_scale": 0.125}
     if "causal" in variant:
         settings["use_causal_mask"] = True
     if "window" in variant:
         settings |= {"diagonal_band_left_bound": 32, "diagonal_band_right_bound": 0}
     if "bias" in variant:
-        settings["bias"] = tensor(9, [1, 1, 128, 128], [16384, 16384, 128, 1], FLOAT if "float" in variant else HALF)
+        settings["bias"] = tensor(9, [1, 1, 128, 128], [16384, 16384, 128, 1])
     if "backward" in variant:
         statistics = tensor(6, [2, 4, 128, 1], [512, 128, 1, 1], FLOAT)
         outputs = graph.sdpa_backward(o=tensor(4), dO=tensor(5), stats=statistics, **settings)

@@ -67,6 +67,7 @@ void PlanSearches::record(const Call& call) {
   const auto stateOf = [](const Progress& own) { return own.hasFailed() ? 1 + own.search.reasons.size() : 0; };
   const size_t before = stateOf(*progress);
   if (refused) addReasons(call, *progress);
+  progress->search.isOfSavedPlan = target->isLoaded;
   const bool isPlanned = isPlan && !refused;
   int& furthest = refused ? progress->furthestRefused : progress->furthestAccepted;
   furthest = std::max(furthest, stageOf(target->kind));

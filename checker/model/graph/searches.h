@@ -16,6 +16,7 @@ struct PlanSearch {
   std::map<std::string, int64_t> reasons;  // with how often cuDNN gave each
   int64_t version = 0;
   bool programCarriedOn = false;  // it has launched other work since
+  bool isOfSavedPlan = false;
   PastCall lastAttempt;
   std::shared_ptr<const Remedy> remedy;
 

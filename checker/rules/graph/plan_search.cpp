@@ -27,6 +27,11 @@ void showReasons(const PlanSearch& search, Findings& out) {
 }
 
 void reportNoPlan(const PlanSearch& search, Findings& out) {
+  if (search.isOfSavedPlan) {
+    out.add(noPlanFound, "cuDNN {} refused this saved plan for {}.", versionName(search.version), describe(*search.graph))
+        .fix("build the plan again here. A saved one serves only the version of cuDNN and the kind of GPU that made it.");
+    return;
+  }
   out.add(noPlanFound, "cuDNN {} found no plan for this graph of {}.", versionName(search.version),
           describe(*search.graph))
       .fix("try the heuristics mode FALLBACK too, another layout or data type, or fewer operations in one graph.");
@@ -42,7 +47,7 @@ void reportFailedRun(const PlanSearch& search, Findings& out) {
 /// A known limit is a likely reason, unless cuDNN has accepted a smaller size or a change that spares those tensors.
 void addLikelyReason(const PlanSearch& search, Findings& out) {
   const auto constraint = brokenConstraint(*search.graph);
-  if (!constraint || (search.remedy && !search.remedy->limit.empty())) return;
+  if (!constraint || search.isOfSavedPlan || (search.remedy && !search.remedy->limit.empty())) return;
   Finding suspicion;
   for (const int64_t uid : constraint->uids) suspicion.arguments.push_back(uidName(uid));
   if (!fitsRemedy(suspicion, search.remedy.get())) return;
