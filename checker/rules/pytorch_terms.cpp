@@ -46,7 +46,8 @@ std::string remedyInPyTorch(const Graph& graph, const Remedy* remedy) {
       steps.push_back(fmt::format("{}{}", start, rest));
   };
   // PyTorch sets the compute type itself, and has no other way to convolve integers on a GPU.
-  if (std::ranges::any_of(graph.tensors, [](const GraphTensor& any) { return any.isGathered && isInteger(any.layout.type); }))
+  if (std::ranges::any_of(graph.tensors,
+                          [](const GraphTensor& any) { return any.isGathered && isInteger(any.layout.type); }))
     once(".to(torch.", "float32)");
   for (const Edit& edit : remedy ? remedy->edits : none) {
     if (edit.setting == "dataType")

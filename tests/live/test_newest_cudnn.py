@@ -1,4 +1,4 @@
-"""The same binary against the newest cuDNN and cudnn-frontend, in the folder that NEWEST_CUDNN_SITE names. It needs no GPU."""
+"""The same binary against the newest cuDNN and cudnn-frontend, which are in NEWEST_CUDNN_SITE. It needs no GPU."""
 
 import os
 import re

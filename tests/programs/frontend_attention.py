@@ -1,4 +1,4 @@
-"""Builds attention with cudnn-frontend for a GPU that is only described:  frontend_attention.py VARIANT. It saves plan.bin."""
+"""Saves plan.bin for attention on a GPU that is only described:  frontend_attention.py VARIANT."""
 
 import sys
 from pathlib import Path
@@ -13,8 +13,11 @@ DIMS, STRIDES = [2, 4, 128, 64], [32768, 8192, 64, 1]
 
 def new_graph():
     return cudnn._compiled_module.backend_graph(
-        io_data_type=HALF, intermediate_data_type=FLOAT, compute_data_type=FLOAT,
-        device_property=cudnn.create_device_properties(H100), sm_version=90,
+        io_data_type=HALF,
+        intermediate_data_type=FLOAT,
+        compute_data_type=FLOAT,
+        device_property=cudnn.create_device_properties(H100),
+        sm_version=90,
     )
 
 

@@ -40,6 +40,8 @@ def driver_source():
     """C for a driver that only pretends to load kernels. cuDNN wants every other function to be there too."""
     header = next(Path(f, "cuda.h") for f in os.environ["CUDA_INCLUDE_DIRS"].split(":") if Path(f, "cuda.h").exists())
     names = set(re.findall(r"\bcu[A-Z]\w+", header.read_text()))
-    bodies = dict.fromkeys(("cuLibraryLoadData", "cuLibraryGetKernel", "cuKernelGetFunction"), "*made = made; return 0;")
+    bodies = dict.fromkeys(
+        ("cuLibraryLoadData", "cuLibraryGetKernel", "cuKernelGetFunction"), "*made = made; return 0;"
+    )
     bodies["cuLibraryUnload"] = "return 0;"
     return "".join(f"int {name}(void** made) {{ {bodies.get(name, 'return 34;')} }}\n" for name in sorted(names))

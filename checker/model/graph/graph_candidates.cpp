@@ -91,7 +91,8 @@ class PossibleChanges {
       const auto is = [&](std::optional<size_t> index) { return index && graph_.tensors[*index].uid == tensor.uid; };
       return tensor.isAttentionMatrix || is(attention->bias) || is(attention->dBias);
     }
-    const bool hasNoIndices = gathers() || mainIs(BackendKind::NormalizationForward, BackendKind::NormalizationBackward);
+    const bool hasNoIndices =
+        gathers() || mainIs(BackendKind::NormalizationForward, BackendKind::NormalizationBackward);
     const bool mayBeIndex =
         type == DataType::Int64 || type == DataType::Boolean || (type == DataType::Int32 && !hasNoIndices);
     return !tensor.isByValue && !holdsStatistics(tensor) && (tensor.isGathered || !mayBeIndex);
@@ -264,9 +265,8 @@ class PossibleChanges {
       cut.push_back(uidName(tensor.uid));
     }
     add(Change::Fusion,
-        fmt::format(
-            "do {} outside this graph{}", joinedWithAnd(names),
-            cut.empty() ? "" : fmt::format(", with {} in memory as {}", joinedWithAnd(cut), typeName(type))),
+        fmt::format("do {} outside this graph{}", joinedWithAnd(names),
+                    cut.empty() ? "" : fmt::format(", with {} in memory as {}", joinedWithAnd(cut), typeName(type))),
         edits);
   }
 

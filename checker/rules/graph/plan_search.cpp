@@ -28,8 +28,11 @@ void showReasons(const PlanSearch& search, Findings& out) {
 
 void reportNoPlan(const PlanSearch& search, Findings& out) {
   if (search.isOfSavedPlan) {
-    out.add(noPlanFound, "cuDNN {} refused this saved plan for {}.", versionName(search.version), describe(*search.graph))
-        .fix("build the plan again here. A saved one serves only the version of cuDNN and the kind of GPU that made it.");
+    out.add(noPlanFound, "cuDNN {} refused this saved plan for {}.", versionName(search.version),
+            describe(*search.graph))
+        .fix(
+            "build the plan again here. A saved one serves only the version of cuDNN and the kind of GPU that made "
+            "it.");
     return;
   }
   out.add(noPlanFound, "cuDNN {} found no plan for this graph of {}.", versionName(search.version),
