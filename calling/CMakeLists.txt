@@ -4,5 +4,5 @@ set_target_properties(generate_wrappers PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CM
 add_custom_command(OUTPUT wrappers.cpp forwarders.cpp signature_check.cpp exports.map
                    COMMAND generate_wrappers ${CMAKE_CURRENT_BINARY_DIR} DEPENDS generate_wrappers VERBATIM)
 
-add_library(calling STATIC forwarders.cpp graph_builder.cpp size_query.cpp)
+add_library(calling STATIC engine_notes.cpp forwarders.cpp graph_builder.cpp size_query.cpp)
 target_link_libraries(calling PUBLIC checker)

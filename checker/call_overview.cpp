@@ -17,6 +17,8 @@ bool isWorthListing(const Call& call) {
          call.failed();
 }
 
+}  // namespace
+
 std::vector<std::string> settingsOf(const Call& call) {
   constexpr size_t mostOperations = 12;
   if (call.graph) return listGraph(*call.graph, mostOperations);
@@ -27,8 +29,6 @@ std::vector<std::string> settingsOf(const Call& call) {
       settings.push_back(fmt::format("{}: {}", param.name.text(), text));
   return settings;
 }
-
-}  // namespace
 
 [[gnu::hot]] void CallOverview::add(const Call& call, Verdict& verdict) {
   if (!isWorthListing(call)) return;

@@ -11,6 +11,9 @@
 
 namespace cudnncheck {
 
+/// Each in a line, with no address.
+std::vector<std::string> settingsOf(const Call& call);
+
 /// Bounded and thread-safe.
 class CallOverview {
  public:

@@ -57,6 +57,12 @@ struct CallSummary {
   std::vector<std::string> settings;
 };
 
+/// What advice on speed promises.
+struct Gain {
+  double seconds = 0, secondsAfterwards = 0;  // of the calls that it concerns
+  double share = 0;                           // of the run, that it would save
+};
+
 struct Finding {
   std::string rule;
   Severity severity = Severity::Error;
@@ -71,6 +77,7 @@ struct Finding {
   std::vector<RelatedStack> related;
 
   std::string operation;  // what its graph computes, if it has one
+  std::optional<Gain> gain;
   Figure figure;
   std::vector<CallSummary> callsBefore;  // only for an HTML report
   std::set<int64_t> ranks;               // of a parallel job
@@ -85,7 +92,8 @@ struct Finding {
   uint64_t cause = 0;     // findings of one rule with one cause are one mistake, wherever they show; 0 if there is none
 
   [[nodiscard]] bool isSuppressed() const { return !suppressedBy.empty(); }
-  [[nodiscard]] bool isPrinted(bool withNotes) const { return isSerious() || (withNotes && !isSuppressed()); }
+  /// Advice on speed is printed with the profile instead.
+  [[nodiscard]] bool isPrinted(bool withNotes) const { return isSerious() || (withNotes && !isSuppressed() && !gain); }
   [[nodiscard]] bool isSerious() const { return severity != Severity::Note && !isSuppressed(); }
 };
 

@@ -106,12 +106,22 @@ void Ledger::setStack(size_t finding, const Stack& stack) {
   findings_.at(finding).stack = stack;
 }
 
-void Ledger::setProvisional(std::vector<Finding> findings) {
-  const std::lock_guard lock(mutex_);
-  provisional_ = std::move(findings);
-  for (Finding& finding : provisional_)
+std::vector<Finding> Ledger::withSuppressions(std::vector<Finding> findings) const {
+  for (Finding& finding : findings)
     if (const Suppression* suppression = suppressionFor(finding, suppressions_))
       finding.suppressedBy = suppression->name;
+  return findings;
+}
+
+void Ledger::setProvisional(std::vector<Finding> findings) {
+  const std::lock_guard lock(mutex_);
+  provisional_ = withSuppressions(std::move(findings));
+}
+
+void Ledger::setProfile(std::shared_ptr<const Profile> profile, std::vector<Finding> advice) {
+  const std::lock_guard lock(mutex_);
+  report_.profile = std::move(profile);
+  advice_ = withSuppressions(std::move(advice));
 }
 
 bool Ledger::addLibrary(const Library& library) {
@@ -160,7 +170,8 @@ Report Ledger::reportWith(std::vector<Finding> findings) const {
   report.findings = std::move(findings);
   tally_.copyTo(report);
   report.findings.insert(report.findings.end(), provisional_.begin(), provisional_.end());
-  report.provisionalCount = provisional_.size();
+  report.findings.insert(report.findings.end(), advice_.begin(), advice_.end());
+  report.provisionalCount = provisional_.size() + advice_.size();
   return report;
 }
 

@@ -24,6 +24,8 @@ class Ledger {
   void allow(size_t place, const std::string& name);
   void setProcess(Process process);
   void setCoverage(Coverage coverage);
+  /// With the advice that follows from it, in place of the earlier ones.
+  void setProfile(std::shared_ptr<const Profile> profile, std::vector<Finding> advice);
   void setExitStatus(int64_t status);
   void setStack(size_t finding, const Stack& stack);
   /// Findings that hold only if the process ends now, in place of the earlier ones. A crash leaves no time for them.
@@ -47,6 +49,7 @@ class Ledger {
 
  private:
   [[nodiscard]] Report reportWith(std::vector<Finding> findings) const;
+  [[nodiscard]] std::vector<Finding> withSuppressions(std::vector<Finding> findings) const;
   bool countSame(Finding& finding);
   void sayDropped(const Finding& finding);
 
@@ -54,7 +57,7 @@ class Ledger {
   Tally& tally_;
   const std::vector<Suppression> suppressions_;
   Report report_;  // without findings
-  std::vector<Finding> findings_, provisional_;
+  std::vector<Finding> findings_, provisional_, advice_;
   std::array<size_t, findingKinds> kept_{};
   RepeatIndex index_;
   std::vector<Rnn> networks_;

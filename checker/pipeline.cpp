@@ -1,6 +1,7 @@
 #include "checker/pipeline.h"
 
 #include "checker/frames.h"
+#include "checker/rules/profile/speed_rules.h"
 
 namespace cudnncheck {
 
@@ -62,6 +63,11 @@ Pipeline::Errors Pipeline::observe(const Observation& observation) {
   std::vector<Finding> findings =
       results_.observe(observation, [&](Site path) { return layerOf(host_.framesAt(path)); });
   return keep(findings, nullptr);
+}
+
+void Pipeline::observe(std::shared_ptr<const Profile> profile) {
+  std::vector<Finding> advice = adviceOnPlanning(*profile);
+  ledger_.setProfile(std::move(profile), std::move(advice));
 }
 
 void Pipeline::noteOpenSearches() {

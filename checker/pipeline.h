@@ -74,6 +74,7 @@ class Pipeline {
 
   Errors observe(const Event& event);
   Errors observe(const Observation& observation);
+  void observe(std::shared_ptr<const Profile> profile);
   /// Puts the graphs that have no plan so far into the report, as notes. A crash leaves no time for that.
   void noteOpenSearches();
   /// The process ends in good order.

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "checker/model/describe.h"
+#include "checker/profile/profile.h"
 
 namespace cudnncheck {
 namespace {
@@ -102,6 +103,7 @@ std::vector<std::string> describeOddRanks(const Report& report) {
     if (!seen.contains(rank)) absent.insert(rank);
   if (!absent.empty()) sentences.push_back(fmt::format("No call of {} was seen.", rankNames(absent)));
   for (std::string& sentence : sentences) sentence.front() = static_cast<char>(std::toupper(sentence.front()));
+  if (report.profile) std::ranges::copy(describeSlowRanks(*report.profile), std::back_inserter(sentences));
   return sentences;
 }
 

@@ -6,6 +6,7 @@
 
 #include "checker/call_overview.h"
 #include "checker/frames.h"
+#include "checker/profile/profile.h"
 
 namespace cudnncheck {
 namespace {
@@ -95,6 +96,7 @@ void Report::suppress(std::span<const Suppression> given) {
 void Report::merge(const Report& other) {
   counts += other.counts;
   if (other.verified) (verified ? *verified : verified.emplace()) += *other.verified;
+  if (other.profile) profile = std::make_shared<Profile>(Profile(profile ? *profile : Profile{}) += *other.profile);
   libraries.insert(other.libraries.begin(), other.libraries.end());
   caveats.insert(other.caveats.begin(), other.caveats.end());
   losses.insert(other.losses.begin(), other.losses.end());
@@ -107,8 +109,13 @@ void Report::merge(const Report& other) {
                      [&](const WeightMap& own) { return own.network == map.network; }))
       networks.push_back(map);
   mergeFindings(findings, other.findings);
-  std::stable_partition(findings.begin(), findings.end(),
-                        [](const Finding& f) { return f.severity != Severity::Note; });
+  sortFindings();
+}
+
+void Report::sortFindings() {
+  std::ranges::stable_sort(findings, {}, [](const Finding& finding) {
+    return std::pair(finding.severity == Severity::Note, finding.gain ? -finding.gain->share : 0.0);
+  });
 }
 
 }  // namespace cudnncheck

@@ -58,6 +58,8 @@ struct Configuration {
 /// What precedes `Report::foundInJob` in every format.
 inline constexpr std::string_view foundInJobKey = "found_in_job";
 
+struct Profile;
+
 struct Report {
   Counts counts;
   std::set<Library> libraries;
@@ -72,6 +74,7 @@ struct Report {
   uint64_t unlistedCalls = 0;                 // of further configurations
   std::string foundInJob;                     // marks a file that later processes must not overwrite
   std::optional<Coverage> verified;           // with the option verify
+  std::shared_ptr<const Profile> profile;     // with the option profile
   size_t provisionalCount = 0;                // of the findings, at their end
 
   /// Without those that are suppressed.
@@ -79,8 +82,10 @@ struct Report {
   [[nodiscard]] size_t keptCount() const { return findings.size() - provisionalCount; }
   [[nodiscard]] uint64_t hitsOf(const std::string& suppression) const;
   void suppress(std::span<const Suppression> given);
-  /// Adds another process's report. Findings of one rule, function, arguments and path become one. Notes go last.
+  /// Adds another process's report. Findings of one rule, function, arguments and path become one.
   void merge(const Report& other);
+  /// Notes go last, and among them the largest gains first.
+  void sortFindings();
 };
 
 }  // namespace cudnncheck

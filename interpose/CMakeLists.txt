@@ -19,6 +19,8 @@ function(embed_kernels name source)
 endfunction()
 set(scan ${CMAKE_CURRENT_SOURCE_DIR}/facts/scan)
 embed_kernels(scan_kernel ${scan}/scan_kernel.cu HEADERS ${scan}/scan_kernel.h)
+set(profile ${CMAKE_CURRENT_SOURCE_DIR}/profile)
+embed_kernels(stamp_kernels ${profile}/stamp_kernels.cu HEADERS ${profile}/stamp_kernels.h)
 file(GLOB reference_headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/reference/device/*.h)
 embed_kernels(reference_kernels ${PROJECT_SOURCE_DIR}/reference/device/kernels.cu HEADERS ${reference_headers}
   OPTIONS -arch=compute_75)

@@ -40,6 +40,9 @@ Session::Session(const Options& options, const ResultsFolder& resultsFolder, con
     watcher_ = std::make_unique<Watcher>(pipeline_.checker().deep(), symbolizer_,
                                          Watcher::Listener{[this](const Event& event) { observe(event); },
                                                            [this](const std::string& caveat) { addCaveat(caveat); }});
+  if (const bool timesAll = !options.timeline.empty(); options.profiles())
+    profiler_ =
+        std::make_unique<Profiler>(ProfileBuilder::Options{timesAll, timesAll || !options.trace.empty()}, symbolizer_);
   if (!options.verifies()) return;
   verifier_ = std::make_unique<verify::Verifier>(
       verify::Verifier::Options{options.verifyAll, listsCalls() || !options.trace.empty(),

@@ -5,6 +5,7 @@
 #include "interpose/facts/cupti/watcher.h"
 #include "interpose/facts/fix_search.h"
 #include "interpose/hooks/binding.h"
+#include "interpose/profile/profiler.h"
 #include "interpose/recording/recorder.h"
 #include "interpose/recording/report_files.h"
 #include "interpose/recording/saved_findings.h"
@@ -22,6 +23,8 @@ class Session final : PipelineHost {
   [[nodiscard]] Watcher* watcher() { return watcher_.get(); }
   /// Null without the option verify.
   [[nodiscard]] verify::Verifier* verifier() { return verifier_.get(); }
+  /// Null without the option profile.
+  [[nodiscard]] Profiler* profiler() { return profiler_.get(); }
 
   /// For a thread that is new.
   RepeatCache newRepeatCache(uint32_t thread, size_t capacity) {
@@ -32,6 +35,8 @@ class Session final : PipelineHost {
   [[nodiscard]] bool listsCalls() const { return !options_.html.empty(); }
   /// Now and then, so that a crash loses few of the counts of an HTML report and of the option verify.
   void keepCountsCurrent();
+  /// Puts the profile so far into the report and the trace.
+  void keepProfileCurrent();
 
   /// Sets `skipped` if the call must not be forwarded. The cache is the calling thread's. A call that has a number
   /// is already in the log and the trace.
@@ -86,6 +91,7 @@ class Session final : PipelineHost {
 
   std::unique_ptr<Watcher> watcher_;
   std::unique_ptr<verify::Verifier> verifier_;
+  std::unique_ptr<Profiler> profiler_;
   std::atomic<bool> installationIsSuspect_{false}, knowsEnvironment_{false}, hasFailed_{false};
   Options options_;
   Process process_;

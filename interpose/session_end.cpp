@@ -41,6 +41,7 @@ void Session::searchFixesForGraphs(int programStatus) {
 
 void Session::finishChecks(int programStatus) {
   finishVerifying();
+  keepProfileCurrent();
   searchFixesForGraphs(programStatus);
   // Another thread may be naming the frames of a finding.
   for (int step = 0; step < 10'000 && files_.tally().isDelivering(); ++step)
@@ -77,6 +78,8 @@ int Session::finish(int programStatus) {
 void Session::summarise() {
   attempt([&] { files_.finish(); });
   if (files_.isCollected()) return;
+  if (profiler_)
+    printToStderr(noticeText("To measure what would be faster, start the program with `cudnncheck run --profile`."));
   if (!attempt([&] { printToStderr(summaryText(withLosses(pipeline_.report()), wantsColour(options_.colour))); }))
     printToStderr(noticeText(fmt::format("the results are incomplete, because {}", LockAbandoned().what())));
 }

@@ -5,6 +5,7 @@
 #include "checker/rules/failures.h"
 #include "interpose/facts/identity.h"
 #include "interpose/session.h"
+#include "interpose/system/held_exceptions.h"
 #include "reports/text.h"
 #include "reports/trace_writer.h"
 
@@ -34,6 +35,15 @@ void Session::finishVerifying() {
   covered.magnitudes = verifier_->magnitudes();
   pipeline_.ledger().setCoverage(covered);
   record(trace::coverage(covered));
+}
+
+void Session::keepProfileCurrent() {
+  if (!profiler_) return;
+  const auto profile = profiler_->snapshot(process_);
+  const HeldExceptions held;
+  if (recorder_.isOn()) record(trace::profile(*profile));
+  pipeline_.observe(profile);
+  files_.update();
 }
 
 Report Session::outline() {

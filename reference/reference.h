@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "checker/model/call.h"
+#include "checker/model/graph/engine_notes.h"
 #include "checker/verify/observation.h"
 #include "reference/terms/compile.h"
 
@@ -44,12 +45,6 @@ struct Reference {
   Direction direction = Direction::Forward;
   bool isPadded = false;  // parts of its tensors are undefined
   bool hasDropout = false;
-};
-
-/// What cuDNN says of a plan's engine. Where it says nothing, the worst is assumed.
-struct EngineNotes {
-  bool usesTensorCores = true, convertsInputs = false, roundsPartialSums = true, transforms = true;
-  int64_t index = -1;
 };
 
 /// A matmul of cuBLASLt's, whose descriptors the model does not follow. The matrices are [batch, row, column].

@@ -112,6 +112,9 @@ Json findingJson(const Finding& finding) {
             {"stack", finding.stack},       {"related", finding.related}};
   json["layer"] = layerOf(finding.stack);
   json["operation"] = finding.operation;
+  if (const auto& gain = finding.gain)
+    json["gain"] = {
+        {"seconds", gain->seconds}, {"seconds_afterwards", gain->secondsAfterwards}, {"share", gain->share}};
   if (finding.isSuppressed()) json["suppressed_by"] = finding.suppressedBy;
   return json;
 }
@@ -156,6 +159,10 @@ Json startOfReport(const Report& report) {
   return json;
 }
 
+Json profileOf(const Report& report, Json (*write)(const Profile&)) {
+  return report.profile ? write(*report.profile) : Json();
+}
+
 /// Without its braces.
 std::string membersOf(const Json& object) {
   const std::string text = dump(object);
@@ -181,6 +188,8 @@ Finding parseFinding(const Json& json) {
   json.at("calls_before").get_to(finding.callsBefore);
   json.at("ranks").get_to(finding.ranks);
   finding.operation = json.value("operation", "");
+  if (const Json gain = json.value("gain", Json()); !gain.is_null())
+    finding.gain = {gain.at("seconds"), gain.at("seconds_afterwards"), gain.at("share")};
   finding.suppressedBy = json.value("suppressed_by", "");
   if (!json.at("confirmed").is_null()) finding.confirmed = json.at("confirmed").get<Remedy>();
   return finding;
@@ -191,7 +200,8 @@ std::string reportJson(const Report& report) {
   json.update({{"summary", summaryJson(report)},
                {"findings", findingsJson(report, false)},
                {"suppressed", findingsJson(report, true)},
-               {"rnn_weights", report.networks}});
+               {"rnn_weights", report.networks},
+               {"profile", profileOf(report, profileJson)}});
   return dump(json, 2) + "\n";
 }
 
@@ -200,7 +210,9 @@ std::string GrowingJson::tailOf(const Report& outline) const {
   for (size_t count = listed_; const Finding& provisional : std::span(outline.findings).subspan(outline.keptCount()))
     if (!provisional.isSuppressed()) tail += (count++ == 0 ? "\n" : ",\n") + dump(findingJson(provisional));
   Json rest = startOfReport(outline);
-  rest.update({{"summary", summaryJson(outline)}, {"rnn_weights", outline.networks}});
+  rest.update({{"summary", summaryJson(outline)},
+               {"rnn_weights", outline.networks},
+               {"profile", profileOf(outline, profileJson)}});
   return tail + "],\n\"suppressed\":" + suppressed_ + ",\n" + membersOf(rest) + "}\n";
 }
 
@@ -229,6 +241,7 @@ std::string resultsJson(const Report& report) {
                {"losses", report.losses},
                {"findings", findings},
                {"rnn_weights", report.networks},
+               {"profile", profileOf(report, wholeProfileJson)},
                {"configurations", report.configurations},
                {"unlisted_calls", report.unlistedCalls}});
 }
@@ -258,6 +271,7 @@ Report parseReport(std::string_view text) {
                    summary.value("pointers_with_tensor", uint64_t{0})};
   if (const Json verified = summary.value("verified", Json()); !verified.is_null())
     report.verified = verified.get<Coverage>();
+  if (!json.at("profile").is_null()) report.profile = parseProfile(json.at("profile"));
   summary.at("libraries").get_to(report.libraries);
   json.at("caveats").get_to(report.caveats);
   json.at("losses").get_to(report.losses);

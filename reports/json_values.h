@@ -66,6 +66,14 @@ inline void from_json(const Json& json, Remedy& remedy) {
 Json wholeFindingJson(const Finding& finding);
 Finding parseFinding(const Json& json);
 
+Json profileJson(const Profile& profile);
+/// With what only the advice and the timeline need.
+Json wholeProfileJson(const Profile& profile);
+std::shared_ptr<const Profile> parseProfile(const Json& json);
+struct RerunRequest;
+void to_json(Json& json, const RerunRequest& request);
+void from_json(const Json& json, RerunRequest& request);
+
 void to_json(Json& json, const Observation& seen);
 void from_json(const Json& json, Observation& seen);
 void to_json(Json& json, const Coverage& coverage);

@@ -54,11 +54,11 @@ constexpr OptionSpec pathOption(std::string_view name, std::string_view placehol
 }
 
 template <int64_t Options::*field, int64_t most>
-constexpr OptionSpec numberOption(std::string_view name, std::string_view help) {
+constexpr OptionSpec numberOption(std::string_view name, std::string_view help, bool shapesOutput = false) {
   return {name,
           "N",
           help,
-          false,
+          shapesOutput,
           [](Options& options, std::string_view value) {
             if (!parseNumber(value, 0, most, options.*field))
               throw std::invalid_argument(fmt::format("must be a number from 0 to {}", most));
@@ -83,7 +83,9 @@ constexpr std::array specs{
     pathOption<&Options::json>("json", "FILE", "Write the report as JSON", true),
     pathOption<&Options::html>("html", "FILE", "Write the report as one web page", true),
     pathOption<&Options::sarif>("sarif", "FILE", "Write the report as SARIF, for code scanning", true),
-    pathOption<&Options::suppressions>("suppressions", "FILE", "Only count the findings that this file lists", true),
+    pathOption<&Options::timeline>("timeline", "FILE", "Profile, and write a timeline that Perfetto opens", true),
+    pathOption<&Options::suppressions>("suppressions", "FILE",
+                                       "Hide the findings that this file lists, and let them pass", true),
     pathOption<&Options::genSuppressions>("gen_suppressions", "FILE",
                                           "Add each error and warning to this suppression file", true),
     OptionSpec{
@@ -107,6 +109,9 @@ constexpr std::array specs{
     switchOption<&Options::verifyAll>("verify_all", "The same, recomputing samples of every call", false),
     switchOption<&Options::saveData>(
         "save_data", "Verify, and also save your data for a call whose result is wrong; needs save", false),
+    switchOption<&Options::profile>("profile", "Show where cuDNN's time goes, and measure what would be faster", true),
+    numberOption<&Options::profileSeconds, 86400>("profile_seconds",
+                                                  "Measure alternatives for this long at most; 0 for never", true),
     switchOption<&Options::exactBounds>("exact_bounds",
                                         "Make PyTorch and JAX allocate each tensor by itself, to see overruns", false),
 };
@@ -191,7 +196,7 @@ std::string_view Options::conflict() const {
 }
 
 void Options::resolvePathsFrom(const std::string& folder) {
-  for (std::string* path : {&log, &trace, &save, &json, &html, &sarif, &suppressions, &genSuppressions})
+  for (std::string* path : {&log, &trace, &save, &json, &html, &sarif, &timeline, &suppressions, &genSuppressions})
     if (!path->empty() && !path->starts_with('/')) *path = fmt::format("{}/{}", folder, *path);
 }
 

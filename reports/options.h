@@ -24,6 +24,7 @@ struct Options {
   std::string json;
   std::string html;
   std::string sarif;
+  std::string timeline;
   std::string suppressions;
   std::string genSuppressions;
   OnError onError = OnError::Continue;
@@ -33,15 +34,19 @@ struct Options {
   bool exactBounds = false;
   bool deep = false;
   bool verify = false, verifyAll = false, saveData = false;
+  bool profile = false;
   bool failOnWarnings = false;
   bool allowNoCalls = false;
-  int64_t fixSeconds = 20;
+  int64_t fixSeconds = 20, profileSeconds = 30;
 
   [[nodiscard]] bool verifies() const { return verify || verifyAll || saveData; }
+  [[nodiscard]] bool profiles() const { return profile || !timeline.empty(); }
   /// Why these options do not go together; empty if they do.
   [[nodiscard]] std::string_view conflict() const;
   /// The files that are written from the finished report.
-  [[nodiscard]] std::array<std::string, 4> reportPaths() const { return {json, html, sarif, genSuppressions}; }
+  [[nodiscard]] std::array<std::string, 5> reportPaths() const {
+    return {json, html, sarif, timeline, genSuppressions};
+  }
   /// For the exit status.
   [[nodiscard]] bool failsFor(const Finding& finding) const;
   [[nodiscard]] bool failsFor(const Report& report) const;

@@ -17,4 +17,7 @@ std::string findingMessage(const Finding& finding) {
   return dump(json);
 }
 
+size_t findingCountIn(std::string_view progress) { return Json::parse(progress).at("counts").size(); }
+Finding findingIn(std::string_view message) { return parseFinding(Json::parse(message)); }
+
 }  // namespace cudnncheck

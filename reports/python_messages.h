@@ -10,4 +10,8 @@ std::string progressMessage(const Report& outline);
 /// As in the report, with its text.
 std::string findingMessage(const Finding& finding);
 
+/// For the program rerun, which asks the same questions.
+size_t findingCountIn(std::string_view progress);
+Finding findingIn(std::string_view message);
+
 }  // namespace cudnncheck

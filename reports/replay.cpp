@@ -52,6 +52,8 @@ struct Replay::Reader {
       replay.pipeline_.observe(record.at("observed").get<Observation>());
     } else if (record.contains("verified")) {
       ledger.setCoverage(record.at("verified"));
+    } else if (record.contains("profile")) {
+      replay.pipeline_.observe(parseProfile(record.at("profile")));
     } else if (record.contains("loss")) {
       ledger.addLoss(record.at("loss"));
     } else if (record.contains("environment")) {

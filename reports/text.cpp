@@ -7,6 +7,7 @@
 #include "checker/model/describe.h"
 #include "checker/ranks.h"
 #include "checker/rules/failures.h"
+#include "reports/profile/profile_text.h"
 
 namespace cudnncheck {
 namespace {
@@ -159,6 +160,7 @@ std::vector<std::string> remarksOn(const Report& report) {
                                     fmt::join(library.unknownFunctions, ", ")));
   remarks.insert(remarks.end(), report.caveats.begin(), report.caveats.end());
   if (report.verified) addCoverage(*report.verified, remarks);
+  if (report.profile) std::ranges::copy(remarksOn(*report.profile), std::back_inserter(remarks));
   constexpr uint64_t enoughToTell = 10;
   if (report.counts.exactPointers < report.counts.pointers / enoughToTell)
     remarks.emplace_back(
@@ -196,7 +198,9 @@ std::vector<std::string> factsOf(const Report& report) {
 }
 
 std::string summaryText(const Report& report, bool colour) {
-  std::string text;
+  std::string text = report.profile ? profileText(*report.profile) : "";
+  for (const Finding& finding : report.findings)
+    if (finding.gain && !finding.isSuppressed()) text += findingText(finding, colour);
   for (const auto& sentences : {remarksOn(report), describeOddRanks(report)})
     for (const std::string& sentence : sentences) text += noticeText(sentence);
   const std::vector<std::string> facts = factsOf(report);

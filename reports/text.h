@@ -33,7 +33,7 @@ std::string verdictText(const Report& report);
 std::vector<std::string> factsOf(const Report& report);
 /// Sentences on what went unchecked or was suppressed.
 std::vector<std::string> remarksOn(const Report& report);
-/// The closing lines: the counts, and what went unchecked.
+/// The closing lines: any profile with its advice, the counts, and what went unchecked.
 std::string summaryText(const Report& report, bool colour);
 /// For a program that failed with no error found: the last query or graph that cuDNN refused, which may be why.
 std::string lastRefusalText(const Report& report, bool colour);

@@ -110,6 +110,7 @@ std::string caveat(std::string_view caveat) { return line({{"caveat", caveat}});
 std::string loss(std::string_view loss) { return line({{"loss", loss}}); }
 std::string observation(const Observation& seen) { return line({{"observed", seen}}); }
 std::string coverage(const Coverage& covered) { return line({{"verified", covered}}); }
+std::string profile(const Profile& profile) { return line({{"profile", wholeProfileJson(profile)}}); }
 std::string through(Site path) { return fmt::format("{{\"through\":{}}}\n", path); }
 std::string site(Site site, const Stack& frames) { return line({{"site", site}, {"frames", frames}}); }
 std::string stack(const Call& call, const Stack& frames) { return line({{"stack", call.number}, {"frames", frames}}); }

@@ -28,6 +28,7 @@ std::string site(Site site, const Stack& frames);
 std::string event(const Event& event);
 std::string observation(const Observation& seen);
 std::string coverage(const Coverage& covered);
+std::string profile(const Profile& profile);
 void appendEntry(std::string& text, const Call& call);
 void appendReturn(std::string& text, const Call& call);
 /// The process is ending in good order, with these graphs that have never run.

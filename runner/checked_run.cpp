@@ -72,7 +72,7 @@ CheckedRun::CheckedRun() { writeFile(folder_.path() / allWrittenMarker, ""); }
 
 Variables CheckedRun::variables(Options options) const {
   options.resolvePathsFrom(std::filesystem::current_path());
-  options.json = options.sarif = options.genSuppressions = "";  // `html` stays: it makes a process keep more
+  options.json = options.sarif = options.genSuppressions = "";  // `html` and `timeline` make a process keep more
   const char* others = std::getenv("LD_PRELOAD");               // they stay first: AddressSanitizer insists on that
   return {{"LD_PRELOAD", fmt::format("{}{}{}", others ? others : "", others ? ":" : "", preloadPath(folder_.path()))},
           {optionsVariable, formatOptions(options)},

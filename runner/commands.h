@@ -27,6 +27,13 @@ struct ExtractRequest {
 };
 int extractCommand(const ExtractRequest& request);
 
+struct CompareRequest {
+  Options options;
+  std::vector<std::string> traces, installations;
+  std::string tolerance = "10";
+};
+int compareCommand(const CompareRequest& request);
+
 struct ReproRequest {
   Options options;
   std::vector<std::string> names;

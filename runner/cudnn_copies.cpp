@@ -63,10 +63,18 @@ Installation loadCudnn(const std::string& path) {
 
 }  // namespace
 
+std::vector<std::filesystem::path> foldersOfPackages(const std::filesystem::path& cudnn) {
+  std::vector<std::filesystem::path> folders;
+  for (const char* beside :
+       {".", "../../cu13/lib", "../../cuda_runtime/lib", "../../cuda_nvrtc/lib", "../../cublas/lib"})
+    folders.push_back((cudnn.parent_path() / beside).lexically_normal());
+  return folders;
+}
+
 std::string findAmongPackages(const std::filesystem::path& cudnn, const std::string& name) {
   std::error_code unreadable;
-  for (const char* beside : {".", "../../cu13/lib", "../../cuda_runtime/lib", "../../cuda_nvrtc/lib"})
-    if (const auto path = cudnn.parent_path() / beside / name; exists(path, unreadable)) return path.lexically_normal();
+  for (const std::filesystem::path& folder : foldersOfPackages(cudnn))
+    if (exists(folder / name, unreadable)) return folder / name;
   return {};
 }
 

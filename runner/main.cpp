@@ -92,6 +92,24 @@ CLI::App& addExtract(CLI::App& app, ExtractRequest& request) {
   return command;
 }
 
+CLI::App& addCompare(CLI::App& app, CompareRequest& request) {
+  CLI::App& command =
+      addCommand(app, "compare", "Show what another cuDNN changes for a program, or how two runs differ",
+                 {"compare traces --cudnn /usr/lib/x86_64-linux-gnu --cudnn new/nvidia/cudnn",
+                  "compare traces-of-yesterday traces-of-today"});
+  command
+      .add_option("TRACE", request.traces, "Traces, or folders of them. Without --cudnn, the old run and the new one")
+      ->required();
+  command.add_option("--cudnn", request.installations, "Given twice: the folder of the old cuDNN, and of the new one")
+      ->type_name("DIR")
+      ->allow_extra_args(false);
+  command
+      .add_option("--tolerance", request.tolerance, "A call that gets slower by more is a regression; 10 by default")
+      ->type_name("PERCENT");
+  addOptionFlags(command, {"json", "html"}, request.options);
+  return command;
+}
+
 CLI::App& addRepro(CLI::App& app, ReproRequest& request) {
   CLI::App& command = addCommand(app, "repro", "Run the bundled reproducers, or show their recordings",
                                  {"repro --list", "repro fused_batch_norm lstm_weights", "repro --html tour.html"});
@@ -106,6 +124,7 @@ CLI::App& addRepro(CLI::App& app, ReproRequest& request) {
 int dispatch(std::vector<std::string> words) {
   Options options;
   ExtractRequest extraction;
+  CompareRequest comparison;
   ReproRequest reproduction;
   std::vector<std::string> traces;
   std::string ruleId, seconds, probed;
@@ -114,12 +133,14 @@ int dispatch(std::vector<std::string> words) {
   CLI::App app("Says which argument of which cuDNN call is wrong, and how to fix it.", "cudnncheck");
   app.allow_extras();
   app.set_version_flag("--version", "cudnncheck " CUDNNCHECK_VERSION);
-  CLI::App& run = addCommand(app, "run", "Check a program as it runs; the program comes last",
-                             {"run -- ./app", "run --deep --html report.html -- python train.py"});
+  CLI::App& run = addCommand(
+      app, "run", "Check a program as it runs; the program comes last",
+      {"run -- ./app", "run --verify --html report.html -- python train.py", "run --profile -- python train.py"});
   CLI::App& report = addCommand(app, "report", "Check recorded traces again and merge them; needs no GPU",
                                 {"report traces", "report traces --html report.html --sarif report.sarif"});
   report.add_option("TRACE", traces, "A trace, or a folder of them")->required();
   CLI::App& extract = addExtract(app, extraction);
+  CLI::App& compare = addCompare(app, comparison);
   CLI::App& repro = addRepro(app, reproduction);
   CLI::App& doctor = addCommand(app, "doctor", "Say whether cuDNN works here, and what to do if not",
                                 {"doctor", "doctor --json doctor.json"});
@@ -146,12 +167,13 @@ int dispatch(std::vector<std::string> words) {
   } catch (const CLI::Success& help) {
     return app.exit(help);
   }
-  for (const CLI::App* command : {&app, &run, &report, &extract, &repro, &doctor, &rules, &rnnLayout})
+  for (const CLI::App* command : {&app, &run, &report, &extract, &compare, &repro, &doctor, &rules, &rnnLayout})
     for (const std::string& extra : command->remaining())
       if (extra != "--") refuseUnknown(*command, extra);
 
   if (report) return reportCommand(options, traces);
   if (extract) return extractCommand(extraction);
+  if (compare) return compareCommand(comparison);
   if (repro) return reproCommand(reproduction);
   if (doctor) return *probes ? probeCommand(probed) : doctorCommand(options, seconds);
   if (rules) return rulesCommand(ruleId, options.json, markdown);

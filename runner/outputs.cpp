@@ -6,6 +6,7 @@
 
 #include "reports/html/page.h"
 #include "reports/json.h"
+#include "reports/profile/timeline.h"
 #include "reports/results_folder.h"
 #include "reports/sarif.h"
 #include "reports/suppression_file.h"
@@ -60,7 +61,8 @@ void checkOutputs(const Options& options) {
   if (!options.suppressions.empty() &&
       (options.genSuppressions.empty() || identityOf(options.suppressions) != identityOf(options.genSuppressions)))
     taken.insert(identityOf(options.suppressions));
-  for (const std::string& path : {options.json, options.html, options.sarif, options.genSuppressions, options.log})
+  for (const std::string& path :
+       {options.json, options.html, options.sarif, options.timeline, options.genSuppressions, options.log})
     if (!path.empty() && !path.starts_with("/dev/") && !taken.insert(identityOf(path)).second)
       throw UsageError(fmt::format("{} is named for two purposes", path));
   if (std::filesystem::is_regular_file(options.genSuppressions)) readSuppressions(options.genSuppressions);
@@ -70,7 +72,7 @@ void checkOutputs(const Options& options) {
 
 void emptyEarlierReports(const Options& options) {
   std::error_code saidWhenItIsWritten;
-  for (const std::string& path : {options.json, options.html, options.sarif})
+  for (const std::string& path : {options.json, options.html, options.sarif, options.timeline})
     if (!path.starts_with("/dev/") && !path.starts_with("/proc/"))
       std::filesystem::resize_file(path, 0, saidWhenItIsWritten);
 }
@@ -81,6 +83,7 @@ void writeOutputs(const Options& options, const Report& report) {
   if (!options.json.empty()) writeFile(options.json, reportJson(report));
   if (!options.html.empty()) writeFile(options.html, reportHtml(report, root));
   if (!options.sarif.empty()) writeFile(options.sarif, reportSarif(report, root));
+  if (!options.timeline.empty()) writeFile(options.timeline, timelineJson(report));
   if (const std::string& path = options.genSuppressions; !path.empty()) {
     const std::string added = suppressionsToAdd(report, path);
     if (!(openForWriting(path, std::ios::app) << added << std::flush)) fileError("write", path);

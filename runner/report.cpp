@@ -9,6 +9,7 @@
 #include "reports/text.h"
 #include "reports/trace_writer.h"
 #include "runner/commands.h"
+#include "runner/measured_advice.h"
 #include "runner/outputs.h"
 #include "runner/traces.h"
 
@@ -40,6 +41,9 @@ int reportCommand(const Options& options, const std::vector<std::string>& traces
       if (!saved.program.empty()) writeFile(stem + std::string(trace::programSuffix), saved.program);
     };
   Report report = checkTraces(files, extras);
+  if (options.profiles() && !report.profile)
+    report.caveats.insert("These traces have no times. Record them with --profile.");
+  if (options.profile) addMeasuredAdvice(options, Whose::FirstGpu, report);
   report.suppress(suppressions);
   for (const std::string& argument : traces) sayIfRunsAreMixed(argument, report);
   if (log && !log->flush()) throw UsageError(fmt::format("cannot write {}", options.log));

@@ -9,6 +9,7 @@
 #include "reports/text.h"
 #include "runner/checked_run.h"
 #include "runner/commands.h"
+#include "runner/measured_advice.h"
 #include "runner/outputs.h"
 #include "runner/traces.h"
 
@@ -38,6 +39,7 @@ int runCommand(const Options& options, const std::vector<std::string>& program) 
 
   awaitRecordings(options);
   Report report = run.results();
+  addMeasuredAdvice(options, Whose::ProgramsGpu, report);
   report.suppress(suppressions);
   sayIfRunsAreMixed(options.trace, report);
   if (ending.signal != 0)

@@ -1,4 +1,8 @@
-# The programs that libcudnncheck.so starts beside the program under test.
+file(GLOB sources CONFIGURE_DEPENDS own_calls/*.cpp)
+add_library(own_calls STATIC ${sources})
+target_link_libraries(own_calls PUBLIC calling reports Cudnn::headers ${CMAKE_DL_LIBS})
+
+# The programs that libcudnncheck.so and the command start.
 function(worker name folder)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   add_executable(${name} ${sources})
@@ -9,5 +13,6 @@ function(worker name folder)
   install(TARGETS ${name} RUNTIME DESTINATION libexec/cudnncheck)
 endfunction()
 
-worker(fix-search fix_search calling Cudnn::headers ${CMAKE_DL_LIBS})
+worker(fix-search fix_search own_calls)
+worker(rerun rerun own_calls)
 worker(record-writer record_writer)

@@ -45,6 +45,12 @@ inline int64_t workspaceElementBytes(std::string_view algorithm, DataType data) 
   return algorithm.ends_with("ALGO_GEMM") && data == DataType::Half ? 2 : 1;  // float was not seen to fault
 }
 
+/// Whether that algorithm of a convolution adds in an order that varies.
+inline bool addsAtomically(Pass pass, int64_t algorithm) {
+  return (pass == Pass::Backward && algorithm == 0) ||
+         (pass == Pass::BackwardWeights && (algorithm == 0 || algorithm == 3));
+}
+
 /// The type in which products of such data are usually added up.
 inline DataType precisionFor(DataType data) { return isInteger(data) ? DataType::Int32 : widened(data); }
 

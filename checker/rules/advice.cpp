@@ -1,4 +1,5 @@
 // Notes on calls that are right, and may still not be what was wanted.
+#include "checker/model/convolution.h"
 #include "checker/model/graph/execution.h"
 #include "checker/rules/catalog.h"
 
@@ -25,8 +26,8 @@ constexpr Rule lrnAlphaDivided{
 constexpr Rule fastPathMissed{
     "fast-path-missed", Severity::Note, "One change would allow a faster kernel",
     "The persistent batch-norm kernel needs half data, packed NHWC, SPATIAL_PERSISTENT and a workspace. Tensor Cores "
-    "need channel counts that are multiples of 8 for 16-bit data, or cuDNN pads a copy on every call. cudnncheck does "
-    "not measure the gain.",
+    "need channel counts that are multiples of 8 for 16-bit data, or cuDNN pads a copy on every call. The option "
+    "profile measures the gain of padding.",
     "cuDNN API reference: cudnnBatchNormalizationForwardTrainingEx; the developer guide: Tensor Core Operations"};
 
 constexpr Rule factorLikeMomentum{
@@ -58,8 +59,7 @@ void noteUnwrittenSteps(const Call& call, Findings& out) {
 void noteAtomicAlgorithm(const Settings& call, Findings& out) {
   const int64_t algorithm = call.integer(arg::algo);
   const bool isCtc = call.has(arg::probsDesc);
-  const bool atomic =
-      isCtc ? algorithm == 1 : algorithm == 0 || (algorithm == 3 && call.function->pass == Pass::BackwardWeights);
+  const bool atomic = isCtc ? algorithm == 1 : addsAtomically(call.function->pass, algorithm);
   if (atomic && out.isNews(nonDeterministic))
     out.add(nonDeterministic, "{} is not deterministic.", enumName(call.param(arg::algo).enumType, algorithm))
         .blame(arg::algo)

@@ -42,6 +42,8 @@ const RuleSet& catalog() {
                             indexRules,
                             resultRules,
                             adviceRules,
+                            planningRules,
+                            alternativeRules,
                             leakRules,
                             installationRules,
                             failureRules}) {

@@ -83,6 +83,8 @@ RuleSet kernelRules();
 RuleSet indexRules();
 RuleSet resultRules();
 RuleSet adviceRules();
+RuleSet planningRules();
+RuleSet alternativeRules();
 RuleSet leakRules();
 RuleSet installationRules();
 RuleSet failureRules();

@@ -53,6 +53,8 @@ struct DeviceCalls {
   DriverFunction<decltype(cuMemcpyHtoDAsync)> copyToDevice{driver, "cuMemcpyHtoDAsync_v2"};
   DriverFunction<decltype(cuMemcpyDtoHAsync)> copyToHost{driver, "cuMemcpyDtoHAsync_v2"};
 
+  /// Zeroed host memory that kernels can reach at `onDevice`, and that is never freed. Null if it fails.
+  void* pinNewPages(size_t bytes, CUdeviceptr& onDevice) const;
   /// Copies to the host after the stream's work, and waits for the bytes.
   [[nodiscard]] bool download(void* to, CUdeviceptr from, size_t bytes, CUstream stream) const {
     return copyToHost(to, from, bytes, stream) == CUDA_SUCCESS && synchronize(stream) == CUDA_SUCCESS;

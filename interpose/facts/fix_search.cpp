@@ -6,7 +6,6 @@
 
 #include <filesystem>
 
-#include "checker/api/table.h"
 #include "checker/model/fix_candidates.h"
 #include "checker/model/graph/graph_recipe.h"
 #include "checker/model/recipe.h"
@@ -16,6 +15,7 @@
 #include "reports/save/excerpt.h"
 #include "reports/trace_writer.h"
 #include "worker/fix_search/protocol.h"
+#include "worker/own_calls/gpu_argument.h"
 
 namespace cudnncheck {
 namespace {
@@ -72,7 +72,7 @@ void FixSearch::noteGpu(int32_t device) {
   const Driver* driver = Driver::get();
   const auto uuid = driver ? driver->uuidOf(device) : std::nullopt;
   const std::lock_guard lock(gpusMutex_);
-  if (uuid) gpus_[device] = protocol::gpuArgument(*uuid);
+  if (uuid) gpus_[device] = gpuArgument(*uuid);
 }
 
 FixSearch::Outcome FixSearch::remedyFor(const Call& call) {
@@ -84,12 +84,7 @@ FixSearch::Outcome FixSearch::remedyFor(const Call& call) {
 
 FixSearch::Outcome FixSearch::remedyFor(const Graph& graph, int64_t version, bool hadPlan) {
   if (version < cudnn9 || !canBeBuiltAgain(graph)) return {};
-  OwnedCall request(*findFunction("cudnnBackendFinalize"));
-  request.arguments.front().object =
-      request.hold(objectWith({ObjectKind::Backend, ObjectState::Set, descriptorOf(graph)}));
-  request.graph = &graph;
-  request.version = version;
-  request.thread = 1;
+  OwnedCall request = finalizationOf(graph, version);
   request.result = hadPlan ? 0 : badParamStatus(Api::Cudnn, version);
   return remedyFor(request, mixed(mixed(graph.fingerprint, graph.device), hadPlan), graph.device);
 }

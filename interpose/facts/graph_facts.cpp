@@ -1,8 +1,8 @@
 // What the calls of the graph API reach through their arrays and descriptors.
+#include "calling/engine_notes.h"
 #include "checker/model/graph/building.h"
 #include "checker/model/graph/execution.h"
 #include "checker/model/graph/serialised.h"
-#include "interpose/facts/engine_notes.h"
 #include "interpose/facts/facts.h"
 #include "interpose/facts/host_memory.h"
 #include "interpose/facts/locate.h"
@@ -60,7 +60,8 @@ bool usesTf32(const Call& finalization, Binding& library) {
     return tensor.isGathered && tensor.layout.type == DataType::Float && !tensor.isVirtual;
   };
   if (!finalization.graph || std::ranges::none_of(finalization.graph->tensors, isFloatFactor)) return false;
-  const reference::EngineNotes notes = readEngineNotes(finalization[arg::descriptor].bits, library);
+  const HeldLastError held(library);
+  const EngineNotes notes = readEngineNotes(finalization[arg::descriptor].bits, library);
   return notes.index >= 0 && notes.usesTensorCores && !notes.convertsInputs;
 }
 

@@ -20,6 +20,7 @@ struct alignas(64) ThreadState {
   ThreadState(Session& ofSession, size_t capacity)
       : session(ofSession),
         verifier(session.verifier()),
+        profiler(session.profiler()),
         listsCalls(session.listsCalls()),
         repeats(session.newRepeatCache(thisThreadsNumber(), capacity)),
         verdicts(capacity) {}
@@ -34,11 +35,13 @@ struct alignas(64) ThreadState {
   int& error = errno;
   Session& session;
   verify::Verifier* verifier;
+  Profiler* profiler;
   bool listsCalls;
   RepeatCache repeats;
   VerdictCache verdicts;
   CheckedCall checked;
-  std::shared_ptr<const verify::BoundCall> verified;
+  Attachments attachments;
+  Profiler::Stopwatch stopwatch;
   HeapCache smallBlocks;
 };
 
@@ -150,7 +153,7 @@ bool hasLeftItsCall(const Word* newArguments) {
   if (call.skipped || (call.function->result == CType::Void && call.has(arg::message)))
     keepErrorText(call, *target.library);
   state.session.after(state.checked, *target.library);
-  if (!state.session.suspectsInstallation()) state.repeats.learn(target.layout, state.checked, state.verified);
+  if (!state.session.suspectsInstallation()) state.repeats.learn(target.layout, state.checked, state.attachments);
   return result;
 } catch (...) {
   sayNotChecked(state.session, *state.target->function);
@@ -159,11 +162,11 @@ bool hasLeftItsCall(const Word* newArguments) {
 
 [[gnu::hot, gnu::noinline]] void beginVerifying(ThreadState& state) noexcept try {
   state.job = 0;
-  state.verified = nullptr;
+  auto& verified = state.attachments.verified = nullptr;
   if (state.isRepeat ? !state.target->layout.launchesWork : !state.isBound) return;
   const Uncancellable uncancellable;
-  state.verified = state.isRepeat ? state.repeats.verified() : state.verifier->bind(state.checked, *state.target);
-  if (state.verified) state.job = state.verifier->begin(state.verified);
+  verified = state.isRepeat ? state.repeats.attachments().verified : state.verifier->bind(state.checked, *state.target);
+  if (verified) state.job = state.verifier->begin(verified);
 } catch (...) {
   sayNotChecked(state.session, *state.target->function);
 }
@@ -176,6 +179,34 @@ bool hasLeftItsCall(const Word* newArguments) {
   if (state.job == 0) return;
   state.verifier->end(state.job, static_cast<int32_t>(result) != 0, call, *state.target->library);
   if (constexpr uint64_t often = 64; state.job % often == 1) state.session.keepCountsCurrent();
+} catch (...) {
+  sayNotChecked(state.session, *state.target->function);
+}
+
+[[gnu::hot, gnu::noinline]] void startStopwatch(ThreadState& state) noexcept try {
+  const Target& target = *state.target;
+  auto& profiled = state.attachments.profiled = nullptr;
+  state.stopwatch.isRunning = false;
+  if (!target.layout.launchesWork) {
+    state.stopwatch.launching = nullptr;
+    return state.profiler->start(state.stopwatch, *target.function);
+  }
+  const Uncancellable uncancellable;
+  if (state.isRepeat || state.isBound)
+    profiled =
+        state.isRepeat ? state.repeats.attachments().profiled : state.profiler->bind(state.checked, *target.library);
+  state.stopwatch.launching = profiled;
+  state.profiler->start(state.stopwatch, *target.function);
+} catch (...) {
+  sayNotChecked(state.session, *state.target->function);
+}
+
+[[gnu::hot, gnu::noinline]] void addToProfile(ThreadState& state, Word result) noexcept try {
+  const Uncancellable uncancellable;
+  const CheckedCall* checked = !state.isRepeat && state.isBound ? &state.checked : nullptr;
+  state.profiler->add(state.stopwatch, *state.target, checked, static_cast<int32_t>(result) != 0);
+  // A call that is timed is in no capture, and in no search that the pause would mislead.
+  if (state.stopwatch.slot && state.profiler->isSnapshotDue()) state.session.keepProfileCurrent();
 } catch (...) {
   sayNotChecked(state.session, *state.target->function);
 }
@@ -258,6 +289,8 @@ uint32_t thisThreadsNumber() { return threadNumber != 0 ? threadNumber : threadN
   if (!state->isRepeat) enterPipeline(*state);
   if (state->verifier) [[unlikely]]
     beginVerifying(*state);
+  if (state->profiler) [[unlikely]]
+    startStopwatch(*state);
   state->error = savedErrno;
   return {!state->isRepeat && state->checked.call.skipped ? nullptr : target->real, true};
 }
@@ -265,9 +298,14 @@ uint32_t thisThreadsNumber() { return threadNumber != 0 ? threadNumber : threadN
 [[gnu::hot]] Word afterCall(Word result) noexcept {
   if (ThreadState* state = threadState) {  // which a fork inside the call leaves behind
     const int savedErrno = state->error;
+    const bool isTimed = state->profiler && state->stopwatch.isRunning;
+    if (isTimed) [[unlikely]]
+      state->profiler->stop(state->stopwatch);
     if (!state->isRepeat || !leaveAsRepeat(*state, result)) result = leavePipeline(*state, result);
     if (state->verifier) [[unlikely]]
       endVerifying(*state, result);
+    if (isTimed) [[unlikely]]
+      addToProfile(*state, result);
     state->error = savedErrno;
     state->arguments = nullptr;
   }

@@ -54,7 +54,7 @@ Session* startSession() {
     printToStderr(noticeText(fmt::format("{}: {}", optionsVariable, options.conflict())));
   options.resolvePathsFrom(surroundings().workingFolder);
   const SlowStep slow;
-  const bool leavesFiles = !(options.json + options.html + options.sarif + options.trace).empty();
+  const bool leavesFiles = !(options.json + options.html + options.sarif + options.timeline + options.trace).empty();
   const ResultsFolder& folder = surroundings().resultsFolder;
   return new Session(
       options, folder,

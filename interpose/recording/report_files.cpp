@@ -5,6 +5,7 @@
 #include "interpose/recording/claim_report.h"
 #include "interpose/system/slow_step.h"
 #include "reports/html/page.h"
+#include "reports/profile/timeline.h"
 #include "reports/sarif.h"
 #include "reports/suppression_file.h"
 
@@ -26,8 +27,10 @@ void addSuppressions(const Report& report, const std::string& path) try {
 ReportFiles::ReportFiles(const Options& options, const ResultsFolder& resultsFolder, const Job& job, Source source)
     : source_(std::move(source)), job_(job.id), suppressionsPath_(options.genSuppressions), results_(resultsFolder) {
   if (!options.json.empty()) json_ = claimReport(options.json, job);
-  if (!options.html.empty() && resultsFolder.path.empty())
-    html_ = claimReport(options.html, job);  // else `run` writes it
+  if (resultsFolder.path.empty()) {  // else `run` writes them
+    if (!options.html.empty()) html_ = claimReport(options.html, job);
+    if (!options.timeline.empty()) timeline_ = claimReport(options.timeline, job);
+  }
   if (!options.sarif.empty()) sarif_ = claimReport(options.sarif, job);
   std::error_code gone;
   workingFolder_ = std::filesystem::current_path(gone);
@@ -53,6 +56,7 @@ void ReportFiles::rewrite(Extent extent) {
     if (extent != Extent::JsonAlone) {
       if (isDue(html_)) texts.emplace_back(html_.get(), reportHtml(report, workingFolder_));
       if (isDue(sarif_)) texts.emplace_back(sarif_.get(), reportSarif(report, workingFolder_));
+      if (isDue(timeline_)) texts.emplace_back(timeline_.get(), timelineJson(report));
       addedAtRewrite_ = added_;
     }
   }

@@ -37,7 +37,7 @@ class ReportFiles {
  private:
   enum class Extent : uint8_t { JsonAlone, Files, FilesAndPipes };
 
-  [[nodiscard]] bool hasReports() const { return json_ || html_ || sarif_; }
+  [[nodiscard]] bool hasReports() const { return json_ || html_ || sarif_ || timeline_; }
   [[nodiscard]] Report marked(Report report) const;
   void rewrite(Extent extent);
 
@@ -45,7 +45,7 @@ class ReportFiles {
   std::string job_, suppressionsPath_, workingFolder_;
   Mutex mutex_;
   ResultsFiles results_;
-  std::unique_ptr<OutputFile> json_, html_, sarif_;
+  std::unique_ptr<OutputFile> json_, html_, sarif_, timeline_;
   GrowingJson growingJson_;
   std::array<size_t, findingKinds> added_{}, addedAtRewrite_{};
   size_t rewritten_ = 0;  // findings in the JSON report when it was last written whole

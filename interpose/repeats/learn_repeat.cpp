@@ -75,8 +75,7 @@ bool RepeatCache::learnMemory(const Call& call, Repeat& repeat) {
   return isPlain && (located == 0 || repeat.effect == Effect::None) && call.operands.size() <= CallKey::longestList;
 }
 
-void RepeatCache::learn(const KeyLayout& layout, const CheckedCall& checked,
-                        std::shared_ptr<const verify::BoundCall> verified) {
+void RepeatCache::learn(const KeyLayout& layout, const CheckedCall& checked, const Attachments& attachments) {
   const Call& call = checked.call;
   if (layout.launchesWork && call.device >= 0 && !driver_) driver_ = Driver::get();
   if (!isWorthLearning(checked) || valuesOf(layout, call) != key_.values) return;
@@ -86,7 +85,7 @@ void RepeatCache::learn(const KeyLayout& layout, const CheckedCall& checked,
                 .historyParts = reads.parts,
                 .handle = checked.progress.handle,
                 .historyRevisions = reads.revisions};
-  Details details{.verified = std::move(verified)};
+  Details details{.attachments = attachments};
   if (counts.boundedPointers != counts.pointers || counts.unknownPlanRuns != 0 ||
       counts.tensorPointers >= CallKey::longestList || (layout.step == Step::Run && !repeat.handle) ||
       !checker_.history().isUnchanged(reads) || !learnEffect(checked, repeat) || !learnMemory(call, repeat))

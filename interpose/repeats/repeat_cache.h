@@ -14,6 +14,13 @@ namespace cudnncheck {
 namespace verify {
 struct BoundCall;
 }
+struct ProfiledCall;
+
+/// What the options verify and profile have made of a call, which holds for its repeats too.
+struct Attachments {
+  std::shared_ptr<const verify::BoundCall> verified;
+  std::shared_ptr<const ProfiledCall> profiled;
+};
 
 class RepeatCache {
  public:
@@ -35,9 +42,9 @@ class RepeatCache {
 
   /// Before and after the pipeline, for a call that `enter` did not take.
   static void beginLearning() { History::takeReads(); }
-  void learn(const KeyLayout& layout, const CheckedCall& checked, std::shared_ptr<const verify::BoundCall> verified);
+  void learn(const KeyLayout& layout, const CheckedCall& checked, const Attachments& attachments);
   /// What was given to `learn` with the call that the entered one repeats.
-  [[nodiscard]] const std::shared_ptr<const verify::BoundCall>& verified() const { return entered_->details->verified; }
+  [[nodiscard]] const Attachments& attachments() const { return entered_->details->attachments; }
 
  private:
   static constexpr int memoryHashBits = 48;
@@ -47,7 +54,7 @@ class RepeatCache {
   /// What most repeats need not look at.
   struct Details {
     std::shared_ptr<Verdict> verdict;
-    std::shared_ptr<const verify::BoundCall> verified;  // for the option verify
+    Attachments attachments;
     size_t entryWords = 0;
     std::vector<uint64_t> records;  // of its entry, and then of its return
   };

@@ -1,9 +1,10 @@
 #include "interpose/verify/configurations.h"
 
+#include "calling/engine_notes.h"
 #include "checker/model/graph/building.h"
 #include "checker/model/scalar.h"
-#include "interpose/facts/engine_notes.h"
 #include "interpose/frameworks/pytorch_tensors.h"
+#include "interpose/hooks/last_error.h"
 #include "interpose/verify/lt_matmul.h"
 
 namespace cudnncheck::verify {
@@ -85,7 +86,7 @@ std::shared_ptr<Configuration> Configurations::configurationOf(const CheckedCall
     key = mixed(mixed(mixed(key, operand.uid), operand.bytes), operand.bits != 0);
   return find(key, call, [&] {
     std::unique_lock lock(mutex_);
-    const reference::EngineNotes notes = notes_.contains(plan) ? notes_.at(plan) : reference::EngineNotes{};
+    const EngineNotes notes = notes_.contains(plan) ? notes_.at(plan) : EngineNotes{};
     lock.unlock();
     return Configuration{.reference = reference::referenceFor(call, notes),
                          .fingerprint = verdict.configuration,
@@ -124,7 +125,8 @@ void Configurations::noteResult(const Call& call, Binding& library) {
   const Backend* target = call.function->step == Step::Finalize && !call.failed() ? targetOf(call) : nullptr;
   if (!target || target->kind != BackendKind::Plan) return;
   const Argument& plan = call[arg::descriptor];
-  const reference::EngineNotes notes = readEngineNotes(plan.bits, library);
+  const HeldLastError held(library);
+  const EngineNotes notes = readEngineNotes(plan.bits, library);
   const std::lock_guard lock(mutex_);
   if (notes_.size() == mostPlans) notes_.clear();
   notes_[plan.object->serial] = notes;

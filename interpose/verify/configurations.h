@@ -26,7 +26,7 @@ class Configurations {
   Mutex mutex_;
   uint64_t made_ = 0;
   std::unordered_map<uint64_t, std::shared_ptr<Configuration>> configurations_;
-  std::unordered_map<uint64_t, reference::EngineNotes> notes_;  // by the plan's serial number
+  std::unordered_map<uint64_t, EngineNotes> notes_;  // by the plan's serial number
 };
 
 }  // namespace cudnncheck::verify

@@ -3,13 +3,13 @@
 #include <fmt/format.h>
 #include <sys/prctl.h>
 
-#include <cfenv>
 #include <cmath>
 #include <thread>
 
 #include "checker/frames.h"
 #include "interpose/device/device_calls.h"
 #include "interpose/facts/driver.h"
+#include "interpose/system/held_exceptions.h"
 #include "interpose/verify/second_run.h"
 #include "interpose/verify/wrong_call.h"
 
@@ -19,18 +19,6 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr std::string_view lacksTime = "its turn did not come within the budget of time and memory";
-
-/// We compute with NaNs, on which the program may trap.
-class HeldExceptions {
- public:
-  HeldExceptions() { std::feholdexcept(&programsOwn_); }
-  HeldExceptions(const HeldExceptions&) = delete;
-  HeldExceptions& operator=(const HeldExceptions&) = delete;
-  ~HeldExceptions() { std::fesetenv(&programsOwn_); }
-
- private:
-  std::fenv_t programsOwn_{};
-};
 
 /// PyTorch computes gradients on threads of its own.
 bool isAutogradThread() {

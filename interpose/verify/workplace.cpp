@@ -1,7 +1,6 @@
 #include "interpose/verify/workplace.h"
 
 #include <fmt/format.h>
-#include <sys/mman.h>
 
 #include "calling/forward.h"
 #include "interpose/device/device_calls.h"
@@ -97,13 +96,9 @@ std::string_view Workplace::prepare() {
     if (!module || calls.findKernel(kernel, module, name) != CUDA_SUCCESS)
       return "the kernels of cudnncheck could not be loaded";
 
-  // Our own pages outlive the context, and shared ones stay pinned in the parent of a fork.
-  void* pages = mmap(nullptr, sizeof(HostMemory), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
   CUdeviceptr pagesOnDevice = 0, memory = 0;
-  if (pages == MAP_FAILED ||
-      calls.pin(pages, sizeof(HostMemory), unsigned{CU_MEMHOSTREGISTER_DEVICEMAP}) != CUDA_SUCCESS ||
-      calls.deviceAddressOf(&pagesOnDevice, pages, 0U) != CUDA_SUCCESS)
-    return "host memory could not be pinned";
+  void* pages = calls.pinNewPages(sizeof(HostMemory), pagesOnDevice);
+  if (!pages) return "host memory could not be pinned";
   CUstream own = nullptr;  // the program's may be waiting for the host
   if (calls.allocate(&memory, sizeof(DeviceMemory)) != CUDA_SUCCESS ||
       calls.createStream(&own, unsigned{CU_STREAM_NON_BLOCKING}) != CUDA_SUCCESS)

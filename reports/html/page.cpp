@@ -7,23 +7,12 @@
 #include "reports/html/figures.h"
 #include "reports/html/finding_card.h"
 #include "reports/html/magnitudes.h"
+#include "reports/html/page_frame.h"
+#include "reports/html/profile_charts.h"
 #include "reports/text.h"
 
 namespace cudnncheck {
 namespace {
-
-#include "page_assets.inc"
-
-/// The page's sections, and the links to them.
-struct Sections {
-  Markup links, contents;
-
-  void add(std::string_view id, std::string_view title, const Markup& body) {
-    if (body.text.empty()) return;
-    links += markup(R"(<a href="#{}">{}</a>)", id, title);
-    contents += markup("<section id=\"{}\"><h2>{}</h2>\n{}</section>\n", id, title, body);
-  }
-};
 
 Markup verdictOf(const Report& report) {
   const size_t errors = report.count(Severity::Error), warnings = report.count(Severity::Warning);
@@ -39,11 +28,11 @@ Markup verdictOf(const Report& report) {
 }
 
 void addFindings(const Report& report, SourceLines& sources, Sections& sections) {
-  Markup index, serious, notes, suppressed;
+  Markup index, serious, advice, notes, suppressed;
   size_t number = 0;
   for (const Finding& finding : report.findings) {
     const Markup card = findingCard(finding, finding.isSuppressed() ? 0 : ++number, report, sources);
-    (finding.isSuppressed() ? suppressed : finding.isSerious() ? serious : notes) += card;
+    (finding.isSuppressed() ? suppressed : finding.isSerious() ? serious : finding.gain ? advice : notes) += card;
     if (finding.isSerious())
       index += markup(R"(<li value="{0}"><a href="#finding-{0}">{1}</a> in {2}{3}</li>)", number, finding.rule,
                       finding.function, finding.stack.empty() ? "" : ", " + positionText(finding.stack));
@@ -55,8 +44,10 @@ void addFindings(const Report& report, SourceLines& sources, Sections& sections)
   const auto folded = [](std::string_view summary, const Markup& cards) {
     return cards.text.empty() ? cards : markup("<details><summary>{}</summary>{}</details>", summary, cards);
   };
+  if (report.profile) sections.add("profile", "Profile", markup("{}{}", advice, drawProfile(*report.profile)));
+  const auto isFolded = [](const Finding& finding) { return finding.isPrinted(true) && !finding.isSerious(); };
   sections.add("notes", "Notes",
-               folded(counted(static_cast<int64_t>(report.count(Severity::Note)), "note") + " of advice", notes));
+               folded(counted(std::ranges::count_if(report.findings, isFolded), "note") + " of advice", notes));
   sections.add("suppressed", "Suppressed", folded("Findings that a suppression matched", suppressed));
 }
 
@@ -137,16 +128,7 @@ std::string reportHtml(const Report& report, const std::string& sourceRoot,
   const Markup job = report.foundInJob.empty()
                          ? Markup{}
                          : markup(R"(<meta name="{}" content="{}">)", foundInJobKey, report.foundInJob);
-  return validUtf8(markup(R"(<!DOCTYPE html>
-<html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'">
-{}<title>cudnncheck: {}</title><style>{}</style></head>
-<body>{}<nav aria-label="Sections">{}</nav>
-<main>{}</main><script>{}</script></body></html>
-)",
-                          job, verdictText(report), Markup{std::string(pageStyle)}, verdictOf(report), sections.links,
-                          sections.contents, Markup{std::string(pageScript)})
-                       .text);
+  return framedPage(verdictText(report), verdictOf(report), sections, job);
 }
 
 }  // namespace cudnncheck

@@ -1,4 +1,4 @@
-// The HTML report: one file, which needs no network, and its script only for searching.
+// The HTML report: one file, which needs no network, and its script only for searching and sorting.
 #pragma once
 
 #include "checker/report.h"

@@ -26,3 +26,19 @@ if (search) {
   });
   update();
 }
+
+// A heading sorts its table, the largest number first, and the other way round when it is pressed again.
+for (const button of document.querySelectorAll(".sortable th button")) {
+  button.addEventListener("click", () => {
+    const heading = button.parentElement;
+    const body = heading.closest("table").tBodies[0];
+    const isDescending = heading.ariaSort !== "descending";
+    for (const other of heading.parentElement.cells) other.ariaSort = null;
+    heading.ariaSort = isDescending ? "descending" : "ascending";
+    const compare = (first, second) => {
+      const [a, b] = [first, second].map((row) => row.cells[heading.cellIndex]);
+      return a.dataset.value ? a.dataset.value - b.dataset.value : a.textContent.localeCompare(b.textContent);
+    };
+    body.append(...[...body.rows].sort((a, b) => (isDescending ? compare(b, a) : compare(a, b))));
+  });
+}

@@ -60,7 +60,8 @@ def resnet():
             [preloaded("default")] * 4
             + copies("save", folder)
             + copies("html", folder)
-            + [preloaded("deep", "deep")] * 2
+            + [preloaded("profile", "profile")] * 2
+            + [preloaded("deep", "deep")]
         )
 
     steps("ResNet-50 step", "resnet", modes)

@@ -83,6 +83,16 @@ class Frameworks(Case):
         for summary in self.assert_all_unharmed(*names, options="verify_all", uses_graphs=False):
             self.assertGreater(summary["verified"]["recomputed_calls"], 0)
 
+    def test_the_option_profile(self):
+        self.require("torch")
+        self.require("jax")
+        names = ("other_convolutions", "attention", "cuda_graphs", "torch_medley", "profiled", "jax_convolution")
+        self.assert_all_unharmed(*names, options="profile", uses_graphs=False)
+        for name in names:
+            rows = self.read_report(f"{name}profile.json")["profile"]["configurations"]
+            self.assertGreater(sum(row["timed_calls"] for row in rows), 0, name)
+            self.assertEqual(any(row["captured_calls"] for row in rows), name == "cuda_graphs", name)
+
     def test_the_option_deep_beside_the_profiler(self):
         self.require("torch")
         for name, loss in (("profiled", "records no GPU activity"), ("profiled_from_the_start", "deep is off")):

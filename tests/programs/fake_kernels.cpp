@@ -1,13 +1,15 @@
-// Added to fake_driver.cpp, a device that runs the reference's kernels on the CPU, one team after another. With
-// `fakeIsLate` set, it delivers nothing until `fakeCatchUp` is called.
+// Added to fake_driver.cpp, a device that runs the reference's kernels on the CPU, one team after another, and has the
+// host's clock. With `fakeIsLate` set, it delivers nothing until `fakeCatchUp` is called.
 #include <cuda.h>
 
+#include <chrono>
 #include <cstdio>
 #include <cstdlib>
 #include <functional>
 #include <string_view>
 #include <vector>
 
+#include "interpose/profile/stamp_kernels.h"
 #include "reference/device/steps.h"
 
 using namespace cudnncheck::reference;
@@ -15,9 +17,12 @@ using namespace cudnncheck::reference;
 namespace {
 
 constexpr std::string_view kernelNames[] = {"cudnncheck_scan",  "cudnncheck_short_scan", "cudnncheck_align",
-                                            "cudnncheck_recur", "cudnncheck_stages",     "cudnncheck_compare"};
+                                            "cudnncheck_recur", "cudnncheck_stages",     "cudnncheck_compare",
+                                            "cudnncheck_start", "cudnncheck_end"};
 
 std::vector<std::function<void()>> queued;
+
+uint64_t nanoseconds() { return static_cast<uint64_t>(std::chrono::steady_clock::now().time_since_epoch().count()); }
 
 void* pointerTo(CUdeviceptr address) { return reinterpret_cast<void*>(address); }
 
@@ -82,6 +87,10 @@ CUresult cuLaunchKernel(CUfunction f, unsigned gridDimX, unsigned gridDimY, unsi
                         unsigned /*blockDimX*/, unsigned /*blockDimY*/, unsigned /*blockDimZ*/,
                         unsigned /*sharedMemBytes*/, CUstream /*hStream*/, void** kernelParams, void** /*extra*/) {
   const std::string_view kernel = kernelNames[reinterpret_cast<size_t>(f) - 1];
+  if (kernel.ends_with("start") || kernel.ends_with("end"))
+    return enqueue([=, stamps = *static_cast<cudnncheck::Stamps**>(kernelParams[0])] {
+      (kernel.ends_with("start") ? stamps->start : stamps->end) = nanoseconds();
+    });
   const StageList list = kernel.ends_with("stages") ? *static_cast<StageList*>(kernelParams[1]) : StageList{};
   const Alignment loss = kernel.ends_with("align") ? *static_cast<Alignment*>(kernelParams[1]) : Alignment{};
   const Network network = kernel.ends_with("recur") ? *static_cast<Network*>(kernelParams[1]) : Network{};

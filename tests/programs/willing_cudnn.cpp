@@ -14,6 +14,7 @@ int cudnnCreate(void** handle) { return *handle = new char, 0; }
 int cudnnSetStream() { return 0; }
 
 [[gnu::weak]] int cudnnActivationForward() { return willingStatus; }
+int cudnnAddTensor() { return 0; }
 int cudnnScaleTensor() { return usleep(20); }  // long enough for threads to meet
 [[gnu::weak]] int cudnnActivationBackward() { return willingStatus; }
 [[gnu::weak]] int cudnnBatchNormalizationForwardTraining() { return willingStatus; }
@@ -35,8 +36,8 @@ int cudnnBackendFinalize() { return 0; }
 /// It has one engine, and every number is the workspace's size.
 int cudnnBackendGetAttribute(void* /*descriptor*/, int /*attributeName*/, int attributeType,
                              int64_t /*requestedElementCount*/, int64_t* elementCount, void* arrayOfElements) {
-  constexpr int typeInt64 = 3, typeNumericalNote = 11;
-  if (attributeType == typeNumericalNote) return *elementCount = 0, 0;
+  constexpr int typeInt64 = 3, typeNumericalNote = 11, typeBehaviorNote = 19;
+  if (attributeType == typeNumericalNote || attributeType == typeBehaviorNote) return *elementCount = 0, 0;
   if (attributeType == typeInt64) *static_cast<size_t*>(arrayOfElements) = willingWorkspace;
   return *elementCount = 1, 0;
 }

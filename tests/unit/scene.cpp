@@ -83,6 +83,7 @@ Found Scene::finish(Begun& begun, int32_t status) {
   call.earlierFault = call.copy(earlierFault);
   if (status != 0) call.remedy = call.hold(std::exchange(remedy, nullptr));
   checker_.after(begun);
+  if (onReturn) onReturn(begun);
   return begun.findings;
 }
 

@@ -98,6 +98,7 @@ class Scene {
   std::vector<Operand> operands;         // the facts about those of the next call
   std::string serialisedGraph;
   bool capturing = false, fromLibrary = false;
+  std::function<void(const CheckedCall&)> onReturn;
   Site site = 0;  // of every call, unless 0
   const Argument one = scalar(1.F), zero = scalar(0.F);
   uint64_t handle = 0;

@@ -1,12 +1,23 @@
+// Calls that return their real status and run nothing: they are made inside a stream capture that is thrown away.
 #pragma once
 
 #include "checker/model/fix_candidates.h"
-#include "worker/fix_search/discarded_capture.h"
+#include "checker/model/graph/graph.h"
+#include "worker/own_calls/gpu.h"
 
 namespace cudnncheck {
 
-/// Makes the changed call with descriptors and memory of our own. If cuDNN accepts it, `remedy` gets the edits.
-bool dryRun(const Call& call, const Candidate& changes, Callee& library, const DiscardedCapture& capture,
-            Remedy& remedy);
+/// Makes the changed call. If cuDNN accepts it, `remedy` gets the edits.
+bool dryRun(const Call& call, const Candidate& changes, const Gpu& gpu, Remedy& remedy);
+
+struct GraphTrial {
+  bool hasValidParts = false;
+  bool hadFailedRun = false;      // by the plan of an engine that was proposed before the one that works
+  std::optional<int64_t> engine;  // the first whose plan runs
+  HeuristicsMode mode{};
+};
+
+/// Builds the graph, asks the heuristics, and runs their plans.
+GraphTrial dryRun(const Graph& graph, const Gpu& gpu);
 
 }  // namespace cudnncheck

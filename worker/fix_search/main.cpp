@@ -1,19 +1,18 @@
 // The program fix-search, which libcudnncheck.so starts after cuDNN has refused a call. See protocol.h.
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <csignal>
 #include <iostream>
-#include <sstream>
 
 #include "checker/model/graph/graph_recipe.h"
 #include "reports/json.h"
-#include "reports/trace_reader.h"
 #include "worker/fix_search/dry_run.h"
-#include "worker/fix_search/graph_dry_run.h"
-#include "worker/fix_search/loaded_cudnn.h"
 #include "worker/fix_search/protocol.h"
 #include "worker/fix_search/search.h"
 #include "worker/leave_program.h"
+#include "worker/own_calls/loaded_cudnn.h"
+#include "worker/own_calls/own_call.h"
 
 namespace cudnncheck {
 namespace {
@@ -31,19 +30,16 @@ void allowAlarm() {
 void endAfter(std::chrono::seconds limit) { alarm(static_cast<unsigned>(limit.count())); }
 
 /// What is accepted unchanged was refused for a reason that a dry run lacks, so no change would be its cure.
-Remedy searchNearCall(const Call& call, Remedy remedy, Callee& library, const DiscardedCapture& capture) {
-  const auto isAccepted = [&](const Candidate& changes, Remedy& found) {
-    return dryRun(call, changes, library, capture, found);
-  };
+Remedy searchNearCall(const Call& call, Remedy remedy, const Gpu& gpu) {
+  const auto isAccepted = [&](const Candidate& changes, Remedy& found) { return dryRun(call, changes, gpu, found); };
   if (isAccepted({}, remedy)) return {};
   findRemedy({possibleChanges(call), 2, sizeAxesOf(call), Clock::now() + protocol::longestSearch, isAccepted}, remedy);
   return remedy;
 }
 
-Remedy searchNearGraph(const Graph& graph, bool hadPlan, Remedy remedy, Callee& library,
-                       const DiscardedCapture& capture) {
+Remedy searchNearGraph(const Graph& graph, bool hadPlan, Remedy remedy, const Gpu& gpu) {
   const Clock::time_point deadline = Clock::now() + protocol::longestGraphSearch;
-  const GraphTrial unchanged = dryRun(graph, library, capture);
+  const GraphTrial unchanged = dryRun(graph, gpu);
   if (!unchanged.hasValidParts || (unchanged.engine && hadPlan && !unchanged.hadFailedRun)) return {};
   if (unchanged.engine) {
     remedy.changes = {fmt::format("use engine {}, which the heuristics propose in the mode {}", *unchanged.engine,
@@ -54,30 +50,18 @@ Remedy searchNearGraph(const Graph& graph, bool hadPlan, Remedy remedy, Callee& 
   const auto isAccepted = [&](const Candidate& changes, Remedy& found) {
     std::vector<Edit> edits;
     for (const Change& change : changes) edits.insert(edits.begin(), change.edits.begin(), change.edits.end());
-    if (!dryRun(edited(graph, edits), library, capture).engine) return false;
+    if (!dryRun(edited(graph, edits), gpu).engine) return false;
     return found.edits = std::move(edits), true;
   };
   findRemedy({possibleChanges(graph), 4, sizeAxesOf(graph), deadline, isAccepted}, remedy);
   return remedy;
 }
 
-Remedy searchNear(const Call& call, Callee& library, const DiscardedCapture& capture) {
-  if (library.call("cudnnGetVersion") != call.version)
+Remedy searchNear(const Call& call, const Gpu& gpu) {
+  if (gpu.library().call("cudnnGetVersion") != call.version)
     throw std::runtime_error("a second process gets another version of cuDNN");
-  const Remedy none{.library = fmt::format("{} {}", call.library(), versionName(call.version)),
-                    .gpu = capture.gpuName()};
-  return call.graph ? searchNearGraph(*call.graph, !call.failed(), none, library, capture)
-                    : searchNearCall(call, none, library, capture);
-}
-
-OwnedCall lastCallIn(const std::string& request) {
-  std::istringstream input(request);
-  std::optional<OwnedCall> last;
-  trace::check(input, "the request", {.observer = [&](const CheckedCall& checked, const History& /*history*/) {
-                 last.emplace(checked.call);
-               }});
-  if (!last) throw std::runtime_error("the request has no call");
-  return std::move(*last);
+  const Remedy none{.library = fmt::format("{} {}", call.library(), versionName(call.version)), .gpu = gpu.name()};
+  return call.graph ? searchNearGraph(*call.graph, !call.failed(), none, gpu) : searchNearCall(call, none, gpu);
 }
 
 void answer(std::string text) {
@@ -85,13 +69,13 @@ void answer(std::string text) {
   if (write(STDIN_FILENO, text.data(), text.size()) < 0) _exit(1);
 }
 
-void serve(std::string_view gpu, std::span<char*> libraries) try {
+void serve(std::string_view uuid, std::span<char*> libraries) try {
   endAfter(protocol::longestExchange);
   LoadedCudnn library(libraries);
-  const DiscardedCapture capture(gpu, library);
+  const Gpu gpu(uuid, library);
   for (std::string request; std::getline(std::cin, request, protocol::endOfMessage);) {
     endAfter(protocol::longestExchange);
-    answer(remedyJson(searchNear(lastCallIn(request), library, capture)));
+    answer(remedyJson(searchNear(lastCallIn(request), gpu)));
     endAfter(protocol::longestIdleness);
   }
 } catch (const std::exception& error) {

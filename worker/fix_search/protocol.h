@@ -7,9 +7,6 @@
 // words that say why there can be none. Each ends with a zero byte.
 #pragma once
 
-#include <cuda.h>
-#include <fmt/format.h>
-
 #include <chrono>
 
 namespace cudnncheck::protocol {
@@ -24,9 +21,5 @@ inline constexpr std::chrono::seconds longestGraphSearch{6};
 inline constexpr std::chrono::seconds longestExchange{15};
 /// And if no request comes for this long.
 inline constexpr std::chrono::seconds longestIdleness{3};
-
-inline std::string gpuArgument(const CUuuid& uuid) {
-  return fmt::format("{:02x}", fmt::join(std::bit_cast<std::array<uint8_t, sizeof uuid>>(uuid), ""));
-}
 
 }  // namespace cudnncheck::protocol

@@ -5,6 +5,7 @@
 #include <map>
 #include <numeric>
 
+#include "checker/api/table.h"
 #include "checker/model/graph/describe_graph.h"
 
 namespace cudnncheck {
@@ -122,6 +123,15 @@ bool canBeBuiltAgain(const Graph& graph) {
 }
 
 Backend descriptorOf(const Graph& graph) { return Descriptors(graph).ofGraph(); }
+
+OwnedCall finalizationOf(const Graph& graph, int64_t version) {
+  OwnedCall call(*findFunction("cudnnBackendFinalize"));
+  call.arguments.front().object = call.hold(objectWith({ObjectKind::Backend, ObjectState::Set, descriptorOf(graph)}));
+  call.graph = &graph;
+  call.version = version;
+  call.thread = 1;
+  return call;
+}
 
 std::string operationName(size_t place) { return fmt::format("operation {}", place); }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "checker/model/graph/graph.h"
-#include "checker/model/remedy.h"
+#include "checker/model/owned_call.h"
 
 namespace cudnncheck {
 
@@ -10,6 +10,9 @@ namespace cudnncheck {
 bool canBeBuiltAgain(const Graph& graph);
 /// Its parts are finalized. It is not, and it has no handle.
 Backend descriptorOf(const Graph& graph);
+
+/// A call of cudnnBackendFinalize that makes it, which an excerpt of a trace can hold. It points to the graph.
+OwnedCall finalizationOf(const Graph& graph, int64_t version);
 
 /// "operation 2", by its place in the graph.
 std::string operationName(size_t place);

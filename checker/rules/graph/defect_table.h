@@ -2,6 +2,7 @@
 #pragma once
 
 #include "checker/finding.h"
+#include "checker/model/call.h"
 #include "checker/model/graph/graph.h"
 
 namespace cudnncheck {
@@ -52,5 +53,7 @@ struct Defect {
 };
 
 std::span<const Defect> knownDefects();
+/// Those that a call or its graph would meet in that version, on that GPU.
+std::vector<const Defect*> defectsOf(const Call& call, int64_t version, int64_t capability);
 
 }  // namespace cudnncheck

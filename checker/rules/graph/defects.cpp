@@ -73,6 +73,21 @@ Workload workloadOf(const Graph& graph) {
   return work;
 }
 
+std::optional<Workload> workloadOfConvolution(const Settings& call) {
+  const Tensor *x = call.tensor(arg::xDesc), *filter = call.tensor(arg::wDesc);
+  const auto* convolution = call.get<Convolution>(arg::convDesc);
+  if (!x || !filter || !convolution) return std::nullopt;
+  Workload work{.allowsTf32 = convolution->mathType != fmaMath};
+  addConvolution(work, *x, *filter, call.function->isForward() ? call.tensor(arg::yDesc) : nullptr);
+  return work;
+}
+
+bool strikes(const Defect& defect, const Workload& work, int64_t version, int64_t capability) {
+  const bool hasGpu = defect.gpus == Defect::Any || capability == 0 ||
+                      (defect.gpus >> std::clamp<int64_t>(capability / 10, 0, 15) & 1) != 0;
+  return version >= defect.since && version < defect.mendedIn && hasGpu && defect.applies(work);
+}
+
 /// Returns whether it has reported one. A capability of 0 is unknown, and makes a note of a defect of some GPUs.
 bool reportDefect(const Settings& call, const Workload& work, int64_t capability, bool isBeforePlanning,
                   Findings& out) {
@@ -80,14 +95,10 @@ bool reportDefect(const Settings& call, const Workload& work, int64_t capability
     return defect.gpus != Defect::Any && capability == 0 ? Severity::Note : defect.severity;
   };
   const Defect* gravest = nullptr;
-  for (const Defect& defect : knownDefects()) {
-    const bool hasGpu = defect.gpus == Defect::Any || capability == 0 ||
-                        (defect.gpus >> std::clamp<int64_t>(capability / 10, 0, 15) & 1) != 0;
-    if (call.version >= defect.since && call.version < defect.mendedIn && hasGpu &&
-        defect.crashesInPlanning == isBeforePlanning && defect.applies(work) &&
+  for (const Defect& defect : knownDefects())
+    if (defect.crashesInPlanning == isBeforePlanning && strikes(defect, work, call.version, capability) &&
         (!gravest || severityOf(defect) < severityOf(*gravest)))
       gravest = &defect;
-  }
   if (!gravest || (severityOf(*gravest) == Severity::Note && !out.isNews(knownDefect))) return false;
   std::vector<std::string> fixes;
   if (gravest->mendedIn != Defect::notMended && !isBeforePlanning)
@@ -111,15 +122,19 @@ void checkGraphOrPlan(const Call& call, Findings& out) {
 }
 
 void checkConvolution(const Settings& call, Findings& out) {
-  const Tensor *x = call.tensor(arg::xDesc), *filter = call.tensor(arg::wDesc);
-  const auto* convolution = call.get<Convolution>(arg::convDesc);
-  if (!x || !filter || !convolution) return;
-  Workload work{.allowsTf32 = convolution->mathType != fmaMath};
-  addConvolution(work, *x, *filter, call.function->isForward() ? call.tensor(arg::yDesc) : nullptr);
-  if (reportDefect(call, work, 0, false, out)) out.blame(arg::xDesc).show(arg::xDesc).show(arg::wDesc);
+  if (const auto work = workloadOfConvolution(call); work && reportDefect(call, *work, 0, false, out))
+    out.blame(arg::xDesc).show(arg::xDesc).show(arg::wDesc);
 }
 
 }  // namespace
+
+std::vector<const Defect*> defectsOf(const Call& call, int64_t version, int64_t capability) {
+  const std::optional<Workload> work = call.graph ? workloadOf(*call.graph) : workloadOfConvolution(call);
+  std::vector<const Defect*> found;
+  for (const Defect& defect : knownDefects())
+    if (work && strikes(defect, *work, version, capability)) found.push_back(&defect);
+  return found;
+}
 
 RuleSet defectRules() {
   return {

@@ -10,7 +10,7 @@
 
 namespace cudnncheck {
 
-/// The program's copy of cuDNN, loaded once more in this process.
+/// A copy of cuDNN that a worker has loaded by its path.
 class LoadedCudnn final : public Callee {
  public:
   /// Its parts, and the libraries that it would otherwise look for.

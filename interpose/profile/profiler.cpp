@@ -1,0 +1,173 @@
+#include "interpose/profile/profiler.h"
+
+#include "calling/engine_notes.h"
+#include "checker/frames.h"
+#include "checker/model/graph/building.h"
+#include "interpose/device/device_calls.h"
+#include "interpose/facts/driver.h"
+#include "interpose/frameworks/pytorch_tensors.h"
+#include "interpose/hooks/last_error.h"
+#include "interpose/system/held_exceptions.h"
+#include "interpose/system/uncancellable.h"
+#include "reports/profile/rerun_messages.h"
+#include "reports/text.h"
+
+namespace cudnncheck {
+namespace {
+
+bool mayPrepare(const Function& function) {
+  return function.purpose == Purpose::Query || function.step == Step::Finalize || function.step == Step::Get;
+}
+
+bool isOfPyTorch(const Call& call) {
+  const auto isPyTorchs = [](const Argument& argument) { return argument.memory.isPyTorchs(); };
+  return (std::ranges::any_of(call.arguments, isPyTorchs) || std::ranges::any_of(call.operands, isPyTorchs)) &&
+         callerAt(call.site) == Caller::Framework;
+}
+
+void addRequests(ProfileBuilder::Unnamed& made, Symbolizer& symbolizer) {
+  std::vector<TimedConfiguration>& configurations = made.profile.configurations;
+  std::vector<double> costs;
+  for (const TimedConfiguration& configuration : configurations) costs.push_back(configuration.times.gpuSeconds);
+  std::ranges::sort(costs, std::greater());
+  const double least = costs.size() > Profile::mostRequests ? costs[Profile::mostRequests] : 0;
+  for (size_t place = 0; TimedConfiguration & configuration : configurations) {
+    const auto& [example, path] = made.examples[place++];
+    if (configuration.times.gpuSeconds <= least || !example || !whyNoRerun(*example).empty()) {
+      configuration.request.reset();
+      continue;
+    }
+    describeForRerun(*example, *configuration.request);
+    configuration.stack = symbolizer.framesAt(path);
+  }
+}
+
+void addModules(ProfileBuilder::Unnamed& made, Symbolizer& symbolizer) {
+  std::map<Site, Times> byPath;
+  for (const auto& [path, times] : made.callers) byPath[path] += times;
+  std::map<std::string, Times> byName;
+  for (const auto& [path, times] : byPath) {
+    const Stack stack = symbolizer.framesAt(path);
+    const std::string layer = layerOf(stack);
+    byName[layer.empty() ? positionText(stack) : layer] += times;
+  }
+  for (const auto& [name, times] : byName) made.profile.modules.push_back({name, times});
+}
+
+}  // namespace
+
+std::shared_ptr<const ProfiledCall> Profiler::bind(const CheckedCall& checked, Binding& library) {
+  const Call& call = checked.call;
+  if (call.skipped || call.has(arg::graph)) return nullptr;  // the second only fills in a CUDA graph
+  if (call.function->api == Api::Cudnn) cudnn_ = &library;
+  const bool isPyTorchs = isOfPyTorch(call);
+  const HeldExceptions held;
+  const std::lock_guard lock(mutex_);
+  return std::make_shared<ProfiledCall>(
+      ProfiledCall{builder_.bind(call, *checked.progress.verdict, isPyTorchs, now()), call.site, call.stream()});
+}
+
+GpuTimer* Profiler::timerOfThisContext() {
+  unsigned long long id = 0;
+  if (DeviceCalls::get().contextId(CUcontext{}, &id) != CUDA_SUCCESS) return nullptr;
+  std::unique_lock lock(mutex_);
+  if (const auto [known, isNew] = timers_.try_emplace(id); !isNew) return known->second;
+  lock.unlock();
+  auto* made = new GpuTimer;
+  lock.lock();
+  return timers_[id] = made;
+}
+
+void Profiler::startOnGpu(Stopwatch& watch) {
+  constexpr double leastPatience = 300e-6, mostPatience = 10e-3;
+  const ProfiledCall& call = *watch.launching;
+  std::unique_lock lock(mutex_);
+  const std::optional<ProfileBuilder::Sample> sample = builder_.sampleOf(call.launch);
+  if (!sample) return;
+  const double patience = leastPatience + std::min(2 * builder_.leastHostSeconds(call.launch), mostPatience);
+  lock.unlock();
+  GpuTimer* timer = watch.timer = timerOfThisContext();
+  if (!timer || !timer->isUsable()) return;
+  lock.lock();
+  timer->collect(builder_);
+  GpuTimer::Slot* calibration = timer->needsCalibration() ? timer->reserve(std::nullopt) : nullptr;
+  watch.slot = timer->reserve(sample);
+  lock.unlock();
+  auto* stream = fromWord<CUstream>(*call.stream);
+  if (calibration) timer->start(*calibration, stream, leastPatience), timer->end(*calibration, stream, now());
+  if (watch.slot) timer->start(*watch.slot, stream, patience);
+}
+
+[[gnu::hot]] void Profiler::start(Stopwatch& watch, const Function& function) {
+  watch.slot = nullptr;
+  if (const ProfiledCall* call = watch.launching.get()) {
+    const Driver* driver = call->stream ? Driver::get() : nullptr;
+    watch.isCaptured = driver && driver->mayBeCapturing(*call->stream);
+    watch.path = symbolizer_.rememberRun(call->site, call->latestRun);
+    if (driver && !watch.isCaptured) startOnGpu(watch);
+  }
+  watch.isRunning = watch.launching || mayPrepare(function);
+  if (watch.isRunning) watch.start = now();
+}
+
+[[gnu::hot]] void Profiler::stop(Stopwatch& watch) noexcept {
+  const double moment = now();
+  watch.seconds = moment - watch.start;
+  if (!watch.slot) return;
+  const Uncancellable uncancellable;
+  watch.timer->end(*watch.slot, fromWord<CUstream>(*watch.launching->stream), moment);
+}
+
+[[gnu::hot]] void Profiler::add(const Stopwatch& watch, const Target& target, const CheckedCall* checked,
+                                bool hasFailed) {
+  const Call* call = checked ? &checked->call : nullptr;
+  if (watch.launching ? hasFailed : target.function->isBackend() && (!call || !call->graph)) return;
+  std::optional<EngineNotes> notes;
+  if (call && call->function->step == Step::Finalize && !hasFailed && targetOf(*call)->kind == BackendKind::Plan) {
+    const HeldLastError held(*target.library);
+    notes = readEngineNotes((*call)[arg::descriptor].bits, *target.library);
+  }
+  const std::lock_guard lock(mutex_);
+  if (watch.launching && watch.isCaptured)
+    builder_.addCaptured(watch.launching->launch);
+  else if (watch.launching)
+    builder_.addLaunch(watch.launching->launch, watch.path, thisThreadsNumber(), watch.start, watch.seconds);
+  else if (call)
+    builder_.addPreparation(*call, *checked->progress.verdict, notes ? &*notes : nullptr, watch.start, watch.seconds);
+  else
+    builder_.addRepeatedQuery(watch.seconds);
+}
+
+bool Profiler::isSnapshotDue() {
+  constexpr double longestPause = 300;
+  double due = nextSnapshot_.load(std::memory_order_relaxed);
+  const double moment = now();
+  return moment > due && nextSnapshot_.compare_exchange_strong(due, moment + std::min(moment, longestPause));
+}
+
+std::shared_ptr<const Profile> Profiler::snapshot(const Process& process) {
+  const HeldExceptions held;
+  std::unique_lock lock(mutex_);
+  TimedGpu gpu;
+  for (const auto& [id, timer] : timers_)
+    if (timer) timer->collect(builder_), gpu = timer->gpu();
+  builder_.endTrial();
+  ProfileBuilder::Unnamed made = builder_.snapshot();
+  lock.unlock();
+
+  Profile& profile = made.profile;
+  addRequests(made, symbolizer_);
+  addModules(made, symbolizer_);
+  for (size_t place = 0; Planning & planning : profile.planning)
+    planning.stack = symbolizer_.framesAt(made.planningPaths[place++]);
+  profile.gpu = std::move(gpu);
+  if (Binding* library = cudnn_) profile.library = library->describeLibrary().path;
+  TimedProcess& own = profile.processes.front();
+  own.rank = process.rank;
+  own.pid = process.pid;
+  own.start = std::chrono::duration<double>(originInHistory_.time_since_epoch()).count();
+  profile.sort();
+  return std::make_shared<const Profile>(std::move(profile));
+}
+
+}  // namespace cudnncheck

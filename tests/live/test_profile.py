@@ -1,0 +1,128 @@
+"""The option profile with stand-ins for the driver and cuDNN, and on traces that were recorded on a GPU."""
+
+import json
+import sys
+
+from support.harness import RECORDINGS, Case, built, unpacked
+
+PRELUDE = f"""
+import ctypes as c, os, sys
+from support.cudnn_binding import Cudnn
+driver = c.CDLL({str(built("libfake_kernels.so"))!r})
+os.environ["CUDNN_LIBRARY"] = {str(built("libwilling_cudnn.so"))!r}
+cudnn = Cudnn()
+handle, one = cudnn.create("Create"), c.byref(c.c_float(1))
+
+def scale(batch, times):
+    shape = cudnn.descriptor("Tensor", "SetTensor4dDescriptor", 0, 0, batch, 4, 5, 6)
+    for _ in range(times):
+        cudnn.call("ScaleTensor", handle, shape, 1 << 44, one)
+"""
+
+
+def program(source="scale(2, 300)\nscale(3, 10)"):
+    return [sys.executable, "-c", PRELUDE + source]
+
+
+class Plumbing(Case):
+    def profiled(self, *source, flags=()):
+        return self.checked(*program(*source), flags=["--profile", "--profile-seconds", "0", *flags])
+
+    def test_each_configuration_and_line_has_its_calls_and_times(self):
+        done, report = self.profiled()
+        rows = {row["shape"]: row for row in report["profile"]["configurations"]}
+        often = rows["float NCHW [2, 4, 5, 6]"]
+        self.assertEqual((often["calls"], often["bytes"], rows["float NCHW [3, 4, 5, 6]"]["calls"]), (300, 960, 10))
+        self.assertTrue(6 < often["timed_calls"] < 100, often)
+        self.assertGreater(min(often["gpu_seconds"], often["host_seconds"], often["warm_up_seconds"]), 0)
+        self.assertEqual(sum(module["calls"] for module in report["profile"]["modules"]), 310)
+        self.assertRegex(done.stderr, r"profile, on a fake GPU\n(.*\n)+ .*% +300 .* ScaleTensor, float NCHW \[2, 4")
+        self.assertEqual(done.returncode, 0)
+
+    def test_there_is_none_unless_it_is_asked_for(self):
+        done, report = self.checked(*program(), flags=["--trace", "traces"])
+        self.assertEqual((report["profile"], "GPU time" in done.stderr), (None, False))
+        self.assertIn("These traces have no times", self.cudnncheck("report", "--profile", "traces").stdout)
+
+    def test_a_trace_keeps_the_times(self):
+        live = self.profiled(flags=["--trace", "traces"])[1]
+        self.assertEqual(self.replayed("traces")["profile"], live["profile"])
+
+    def test_the_timeline_has_every_call_on_the_host_and_on_the_gpu(self):
+        self.profiled(flags=["--timeline", "run.json", "--trace", "traces"])
+        self.cudnncheck("report", "--timeline", "replay.json", "traces")
+        self.preloaded(*program(), options="timeline=bare.json")
+        for name in ("run.json", "replay.json", "bare.json"):
+            events = self.read_report(name)["traceEvents"]
+            tracks = {event["tid"]: event["args"]["name"] for event in events if event["name"] == "thread_name"}
+            spans = [tracks[event["tid"]] for event in events if event["ph"] == "X" and "Scale" in event["name"]]
+            self.assertEqual((spans.count("GPU"), spans.count("thread 1")), (310, 310), name)
+
+    def test_what_was_not_timed_is_said(self):
+        source = """
+cudnn.call("SetStream", handle, 64)  # of which the driver cannot say that it is not being captured
+scale(2, 7)
+cudnn.call("SetStream", handle, 0)
+c.c_bool.in_dll(driver, "fakeIsLate").value = True
+scale(3, 5)
+"""
+        said = self.profiled(source)[0].stderr
+        self.assertIn("leaves 7 calls untimed that went into a CUDA graph", said)
+        self.assertIn("no GPU time for 5 calls", said)
+
+    def test_shapes_that_never_repeat_share_a_row(self):
+        rows = self.profiled("for batch in range(1, 1101): scale(batch, 1)")[1]["profile"]["configurations"]
+        (rest,) = (row for row in rows if row["operation"] == "further configurations")
+        self.assertEqual((len(rows), rest["calls"]), (1025, 76))
+
+    def test_it_goes_with_verify(self):
+        report = self.profiled(
+            "from support.fake_memory import *\nmap_fake_memory()\nscale(2, 20)", flags=["--verify"]
+        )[1]
+        self.assertEqual(report["summary"]["verified"]["scanned_calls"], 20)
+        self.assertEqual(report["profile"]["configurations"][0]["calls"], 20)
+
+    def test_where_nothing_can_be_measured_the_rest_is_reported(self):
+        done, report = self.checked(*program(), flags=["--profile"])
+        self.assertRegex(report["summary"]["caveats"][0], "^No alternative was timed: .* GPU")
+        self.assertEqual((done.returncode, len(report["profile"]["configurations"])), (0, 2))
+
+    def test_ranks_are_merged_and_a_slow_one_is_named(self):
+        for rank, calls in enumerate((20, 20, 2000)):
+            self.preloaded(*program(f"scale(2, {calls})"), options="profile:trace=traces", RANK=rank, WORLD_SIZE=3)
+        report = self.replayed("traces")
+        self.assertEqual([row["calls"] for row in report["profile"]["configurations"]], [2040])
+        self.assertRegex(str(report["summary"]["odd_ranks"]), "Rank 2 is slow")
+
+
+class Recordings(Case):
+    def trace(self, name):
+        return unpacked(RECORDINGS / f"profile/{name}.trace.xz", self.folder)
+
+    def test_planning_for_every_shape_is_found_and_printed_without_notes(self):
+        for name, rule, words in (
+            ("searching", "search-for-every-shape", "benchmark = False"),
+            ("new_lengths", "plan-for-every-shape", "pad the number of queries and the number of keys"),
+        ):
+            with self.subTest(name):
+                first = self.replayed(self.trace(name))["findings"][0]
+                self.assertEqual(first["rule"], rule)
+                self.assertIn(words, first["fix"])
+                self.assertGreater(first["gain"]["share"], 0.5)
+                for flags in ((), ("--notes",)):
+                    self.assertEqual(self.cudnncheck("report", *flags, self.trace(name)).stdout.count(rule), 1)
+                mended = self.replayed(self.trace(name + "-mended"))["findings"]
+                self.assertEqual([finding for finding in mended if "gain" in finding], [])
+
+    def test_advice_can_be_suppressed(self):
+        (self.folder / "known").write_text("[known]\nrule = search-for-every-shape\n")
+        shown = self.cudnncheck("report", "--suppressions", "known", self.trace("searching"))
+        self.assertEqual((shown.returncode, "benchmark = False" in shown.stdout), (0, False), shown.stderr)
+
+    def test_a_damaged_profile_is_refused_with_its_line(self):
+        trace = self.trace("new_lengths")
+        records = [json.loads(line) for line in trace.read_text().splitlines()]
+        line = next(number for number, record in enumerate(records, 1) if "profile" in record)
+        records[line - 1]["profile"]["processes"][0]["names"] = []
+        trace.write_text("".join(json.dumps(record) + "\n" for record in records))
+        self.assertIn(f":{line}: a span of the timeline has no name", self.cudnncheck("report", trace).stderr)
