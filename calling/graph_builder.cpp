@@ -49,8 +49,7 @@ BackendDescriptor* GraphBuilder::build(const Backend* model) {
 }
 
 bool GraphBuilder::anyPlan(const BackendDescriptor& graph, int64_t leftOut,
-                           const std::function<bool(const ProposedPlan&)>& visit) {
-  constexpr size_t mostProposals = 16;
+                           const std::function<bool(const ProposedPlan&)>& visit, size_t mostProposals) {
   std::set<int64_t> tried{leftOut};
   for (const HeuristicsMode mode : {HeuristicsMode::A, HeuristicsMode::Fallback}) {
     BackendDescriptor& heuristics = create(BackendKind::Heuristics);

@@ -30,8 +30,9 @@ class GraphBuilder {
   /// With all its parts, and with this builder's handle wherever it has one. Null if cuDNN refuses.
   BackendDescriptor* build(const Backend* model);
 
-  /// One plan for each engine but `leftOut` that the heuristics propose, until `visit` returns true.
-  bool anyPlan(const BackendDescriptor& graph, int64_t leftOut, const std::function<bool(const ProposedPlan&)>& visit);
+  /// One plan for each engine but `leftOut` among the first proposals of the heuristics, until `visit` returns true.
+  bool anyPlan(const BackendDescriptor& graph, int64_t leftOut, const std::function<bool(const ProposedPlan&)>& visit,
+               size_t mostProposals = 16);
 
  private:
   BackendDescriptor& create(BackendKind kind) { return made_.emplace_front(library_, kind); }

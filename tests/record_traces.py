@@ -28,12 +28,12 @@ SAMPLE = [[seed, []] for seed in range(1000) if not any("pace.null" in m for m i
 
 def without_folders(entry):
     def is_path(key, value):
-        return (key in ("module", "path", "program") and isinstance(value, str)) or (
+        return (key in ("module", "path", "program", "library") and isinstance(value, str)) or (
             key == "file" and value.startswith("/")
         )
 
     return {
-        key: Path(value).name if is_path(key, value) else value
+        key: Path(value).name if is_path(key, value) else "" if key == "uuid" else value
         for key, value in entry.items()
         if key != "host" or isinstance(value, bool)
     }
@@ -45,7 +45,7 @@ def record(name, command):
         mode = "--deep" if name.startswith("deep") else "--exact-bounds"
         if name.startswith("examples") and "--deep" in (EXAMPLES / f"{command[0].name}.cpp").read_text():
             mode = "--deep"
-        mode = {"pytorch": "--notes", "verify": "--verify"}.get(name.split("/")[0], mode)
+        mode = {"pytorch": "--notes", "verify": "--verify", "profile": "--profile"}.get(name.split("/")[0], mode)
         subprocess.run([COMMAND, "run", "--notes", mode, "--trace", folder, "--", *command], **options)
         (trace,) = Path(folder).iterdir()
         records = [json.loads(line, object_hook=without_folders) for line in trace.read_text().splitlines()]
@@ -56,7 +56,7 @@ def record(name, command):
     target = Path(sys.argv[1], name + ".trace")
     target.parent.mkdir(parents=True, exist_ok=True)
     text = "".join(json.dumps(record, separators=(",", ":")) + "\n" for record in records)
-    if name.startswith(("differential", "graph", "frameworks", "deep", "pytorch", "verify")):
+    if name.startswith(("differential", "graph", "frameworks", "deep", "pytorch", "verify", "profile")):
         target.with_suffix(".trace.xz").write_bytes(lzma.compress(text.encode()))
     else:
         target.write_text(text)
@@ -100,6 +100,8 @@ for failure in ("convolution_in_int32", "bias_in_double", "attention_over_a_huge
     programs["pytorch_failures/" + failure] = [sys.executable, "-m", "gpu.pytorch_failures", failure]
 for scenario in ("overflow_in_the_second_layer", "statistics_of_other_keys", "idle_engine"):
     programs["verify/" + scenario] = [sys.executable, "-m", "computations.scenarios", scenario]
+for form in (("searching",), ("searching", "mended"), ("new_lengths",), ("new_lengths", "mended")):
+    programs["profile/" + "-".join(form)] = [sys.executable, "-m", "gpu.slow_programs", *form]
 for scenario in DEEP_SCENARIOS:
     programs["deep_scenarios/" + scenario.replace("/", ".")] = [sys.executable, "-m", "gpu.deep_scenarios", scenario]
 programs["deep_cuda_graphs"] = programs["frameworks/cuda_graphs"]

@@ -92,7 +92,7 @@ struct TimedProcess {
 };
 
 struct Profile {
-  static constexpr size_t mostConfigurations = 1024, mostRequests = 160;
+  static constexpr size_t mostConfigurations = 1024;
 
   std::vector<TimedConfiguration> configurations;  // the costliest first
   std::vector<TimedModule> modules;                // likewise

@@ -4,6 +4,8 @@
 
 #include <cuda.h>
 
+#include <atomic>
+
 #include "checker/profile/profile_builder.h"
 #include "interpose/profile/stamp_kernels.h"
 

@@ -1,5 +1,7 @@
 #include "interpose/profile/profiler.h"
 
+#include <numeric>
+
 #include "calling/engine_notes.h"
 #include "checker/frames.h"
 #include "checker/model/graph/building.h"
@@ -25,21 +27,41 @@ bool isOfPyTorch(const Call& call) {
          callerAt(call.site) == Caller::Framework;
 }
 
+/// The places of those rows, the costliest first.
+template <class Row, class Cost>
+std::vector<size_t> byCost(const std::vector<Row>& rows, const Cost& cost) {
+  std::vector<size_t> places(rows.size());
+  std::iota(places.begin(), places.end(), 0);
+  std::ranges::sort(places, std::greater(), [&](size_t place) { return cost(rows[place]); });
+  return places;
+}
+
+/// To those that cost most, and no more than one line of a trace can hold.
 void addRequests(ProfileBuilder::Unnamed& made, Symbolizer& symbolizer) {
-  std::vector<TimedConfiguration>& configurations = made.profile.configurations;
-  std::vector<double> costs;
-  for (const TimedConfiguration& configuration : configurations) costs.push_back(configuration.times.gpuSeconds);
-  std::ranges::sort(costs, std::greater());
-  const double least = costs.size() > Profile::mostRequests ? costs[Profile::mostRequests] : 0;
-  for (size_t place = 0; TimedConfiguration & configuration : configurations) {
-    const auto& [example, path] = made.examples[place++];
-    if (configuration.times.gpuSeconds <= least || !example || !whyNoRerun(*example).empty()) {
+  constexpr size_t mostBytes = size_t{5} << 20;
+  size_t bytes = 0;
+  for (const size_t place : byCost(made.profile.configurations, [](const auto& row) { return row.times.gpuSeconds; })) {
+    TimedConfiguration& configuration = made.profile.configurations[place];
+    const auto& [example, path] = made.examples[place];
+    if (bytes > mostBytes || configuration.timedCalls == 0 || !example || !whyNoRerun(*example).empty()) {
       configuration.request.reset();
       continue;
     }
     describeForRerun(*example, *configuration.request);
     configuration.stack = symbolizer.framesAt(path);
+    bytes += configuration.request->trace.size();
+    for (const Frame& frame : configuration.stack)
+      bytes += frame.function.size() + frame.file.size() + frame.module.size();
   }
+}
+
+void addStacksOfPlanning(ProfileBuilder::Unnamed& made, Symbolizer& symbolizer) {
+  constexpr size_t most = 16;
+  std::vector<size_t> places = byCost(made.profile.planning, [](const Planning& planning) {
+    return planning.all.shapeSeconds + planning.all.searchSeconds + planning.all.rebuildSeconds;
+  });
+  places.resize(std::min(places.size(), most));
+  for (const size_t place : places) made.profile.planning[place].stack = symbolizer.framesAt(made.planningPaths[place]);
 }
 
 void addModules(ProfileBuilder::Unnamed& made, Symbolizer& symbolizer) {
@@ -158,8 +180,7 @@ std::shared_ptr<const Profile> Profiler::snapshot(const Process& process) {
   Profile& profile = made.profile;
   addRequests(made, symbolizer_);
   addModules(made, symbolizer_);
-  for (size_t place = 0; Planning & planning : profile.planning)
-    planning.stack = symbolizer_.framesAt(made.planningPaths[place++]);
+  addStacksOfPlanning(made, symbolizer_);
   profile.gpu = std::move(gpu);
   if (Binding* library = cudnn_) profile.library = library->describeLibrary().path;
   TimedProcess& own = profile.processes.front();

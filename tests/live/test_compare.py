@@ -92,9 +92,14 @@ class Installations(Comparing):
         self.assertEqual(self.under(WILLING, FUSSY, FUSSY_CUDNN="crash")[1], ["crashes!", "crashes!", "newly-refused!"])
         self.assertIn("signal 8", self.read_report()["differences"][0]["after"])
 
-    def test_the_folder_of_a_pip_package_and_a_result_that_is_wrong(self):
+    def test_each_result_is_held_against_the_reference(self):
+        self.assertEqual(self.under(WILLING, WILLING), (0, []))
+        self.assertEqual([one["kind"] for one in self.read_report()["differences"]], ["still-wrong"] * 3)
+
+    def test_the_folder_of_a_pip_package_names_its_library(self):
         home = self.folder / "site packages/nvidia/cudnn/lib"
         home.mkdir(parents=True)
-        (home / "libcudnn.so.9").symlink_to(WILLING)
-        self.assertEqual(self.under("site packages", "site packages/nvidia/cudnn"), (0, []))
-        self.assertEqual([one["kind"] for one in self.read_report()["differences"]], ["still-wrong"] * 3)
+        (home / "libcudnn.so.9").touch()
+        for folder in (home, *home.parents[:3]):
+            said = self.cudnncheck("compare", "traces", "--cudnn", folder, "--cudnn", WILLING).stderr
+            self.assertIn(f"{home}/libcudnn.so.9: it does not load as a cuDNN 9", said)

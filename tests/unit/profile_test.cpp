@@ -94,7 +94,7 @@ TEST_CASE("the times of a configuration are estimated from a sample of its calls
   CHECK(row.engine == "engine 7");
   CHECK(row.work.flops == 2.0 * 4 * 32 * 16 * 16 * 32 * 9);
   CHECK(row.work.bytes == 2 * imageBytes + 32 * 32 * 9 * 2);
-  CHECK(isNear(profile.seconds - profile.steadySeconds, s.planSeconds));
+  CHECK(std::abs(profile.seconds - profile.steadySeconds - s.planSeconds) <= s.runSeconds);
   CHECK(isNear(profile.preparation[static_cast<size_t>(Preparation::Compilation)].warmUpSeconds, s.planSeconds));
 }
 

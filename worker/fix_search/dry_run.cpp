@@ -8,7 +8,7 @@ namespace cudnncheck {
 namespace {
 
 /// No memory is ever set aside for what is allocated inside the capture.
-bool isAccepted(OwnCall& call, const Gpu& gpu) {
+bool isAccepted(OwnCall& call, const OwnGpu& gpu) {
   if (!DRIVER(cuStreamBeginCapture, gpu.stream(), CU_STREAM_CAPTURE_MODE_RELAXED)) return false;
   CUdeviceptr address = 0;
   const bool accepted = DRIVER(cuMemAllocAsync, &address, static_cast<size_t>(call.bytes()), gpu.stream()) &&
@@ -26,14 +26,14 @@ bool isKnownToFault(const Graph& graph) {
 
 }  // namespace
 
-bool dryRun(const Call& call, const Candidate& changes, const Gpu& gpu, Remedy& remedy) {
+bool dryRun(const Call& call, const Candidate& changes, const OwnGpu& gpu, Remedy& remedy) {
   OwnClassicCall own(call, changes, gpu);
   if (!own.prepare() || !isAccepted(own, gpu)) return false;
   own.moveTo(remedy);
   return true;
 }
 
-GraphTrial dryRun(const Graph& graph, const Gpu& gpu) {
+GraphTrial dryRun(const Graph& graph, const OwnGpu& gpu) {
   Backend model = descriptorOf(graph);
   GraphBuilder builder(gpu.library(), gpu.handle());
   GraphTrial trial{std::ranges::all_of(model.settings.front().parts, [&](const ObjectRef& operation) {

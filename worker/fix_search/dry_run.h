@@ -3,12 +3,12 @@
 
 #include "checker/model/fix_candidates.h"
 #include "checker/model/graph/graph.h"
-#include "worker/own_calls/gpu.h"
+#include "worker/own_calls/own_gpu.h"
 
 namespace cudnncheck {
 
 /// Makes the changed call. If cuDNN accepts it, `remedy` gets the edits.
-bool dryRun(const Call& call, const Candidate& changes, const Gpu& gpu, Remedy& remedy);
+bool dryRun(const Call& call, const Candidate& changes, const OwnGpu& gpu, Remedy& remedy);
 
 struct GraphTrial {
   bool hasValidParts = false;
@@ -18,6 +18,6 @@ struct GraphTrial {
 };
 
 /// Builds the graph, asks the heuristics, and runs their plans.
-GraphTrial dryRun(const Graph& graph, const Gpu& gpu);
+GraphTrial dryRun(const Graph& graph, const OwnGpu& gpu);
 
 }  // namespace cudnncheck

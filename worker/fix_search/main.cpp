@@ -30,14 +30,14 @@ void allowAlarm() {
 void endAfter(std::chrono::seconds limit) { alarm(static_cast<unsigned>(limit.count())); }
 
 /// What is accepted unchanged was refused for a reason that a dry run lacks, so no change would be its cure.
-Remedy searchNearCall(const Call& call, Remedy remedy, const Gpu& gpu) {
+Remedy searchNearCall(const Call& call, Remedy remedy, const OwnGpu& gpu) {
   const auto isAccepted = [&](const Candidate& changes, Remedy& found) { return dryRun(call, changes, gpu, found); };
   if (isAccepted({}, remedy)) return {};
   findRemedy({possibleChanges(call), 2, sizeAxesOf(call), Clock::now() + protocol::longestSearch, isAccepted}, remedy);
   return remedy;
 }
 
-Remedy searchNearGraph(const Graph& graph, bool hadPlan, Remedy remedy, const Gpu& gpu) {
+Remedy searchNearGraph(const Graph& graph, bool hadPlan, Remedy remedy, const OwnGpu& gpu) {
   const Clock::time_point deadline = Clock::now() + protocol::longestGraphSearch;
   const GraphTrial unchanged = dryRun(graph, gpu);
   if (!unchanged.hasValidParts || (unchanged.engine && hadPlan && !unchanged.hadFailedRun)) return {};
@@ -57,7 +57,7 @@ Remedy searchNearGraph(const Graph& graph, bool hadPlan, Remedy remedy, const Gp
   return remedy;
 }
 
-Remedy searchNear(const Call& call, const Gpu& gpu) {
+Remedy searchNear(const Call& call, const OwnGpu& gpu) {
   if (gpu.library().call("cudnnGetVersion") != call.version)
     throw std::runtime_error("a second process gets another version of cuDNN");
   const Remedy none{.library = fmt::format("{} {}", call.library(), versionName(call.version)), .gpu = gpu.name()};
@@ -72,7 +72,7 @@ void answer(std::string text) {
 void serve(std::string_view uuid, std::span<char*> libraries) try {
   endAfter(protocol::longestExchange);
   LoadedCudnn library(libraries);
-  const Gpu gpu(uuid, library);
+  const OwnGpu gpu(uuid, library);
   for (std::string request; std::getline(std::cin, request, protocol::endOfMessage);) {
     endAfter(protocol::longestExchange);
     answer(remedyJson(searchNear(lastCallIn(request), gpu)));

@@ -12,7 +12,7 @@
 
 namespace cudnncheck {
 
-OwnClassicCall::OwnClassicCall(const Call& original, const Candidate& changes, const Gpu& gpu)
+OwnClassicCall::OwnClassicCall(const Call& original, const Candidate& changes, const OwnGpu& gpu)
     : original_(original), call_(original), library_(gpu.library()), handle_(gpu.handle()) {
   for (const Change& change : changes)
     for (const Edit& edit : change.edits) applyEdit(edits_.emplace_back(edit), call_);

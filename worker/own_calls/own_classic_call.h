@@ -3,15 +3,15 @@
 #include <deque>
 
 #include "checker/model/fix_candidates.h"
-#include "worker/own_calls/gpu.h"
 #include "worker/own_calls/own_call.h"
+#include "worker/own_calls/own_gpu.h"
 
 namespace cudnncheck {
 
 /// One changed call of the classic API, and the descriptors and host memory made for it.
 class OwnClassicCall final : public OwnCall {
  public:
-  OwnClassicCall(const Call& original, const Candidate& changes, const Gpu& gpu);
+  OwnClassicCall(const Call& original, const Candidate& changes, const OwnGpu& gpu);
   ~OwnClassicCall() override;
 
   /// Makes the descriptors, and enlarges the spaces that are too small. False if cuDNN refuses.

@@ -17,7 +17,7 @@ bool isVariance(const Graph& graph, int64_t uid) {
 
 }  // namespace
 
-OwnPlanCall::OwnPlanCall(const Graph& graph, BackendDescriptor& plan, const Gpu& gpu,
+OwnPlanCall::OwnPlanCall(const Graph& graph, BackendDescriptor& plan, const OwnGpu& gpu,
                          const std::map<int64_t, uint64_t>& scalars)
     : graph_(graph),
       plan_(plan),

@@ -4,8 +4,8 @@
 
 #include "calling/graph_builder.h"
 #include "checker/model/graph/graph.h"
-#include "worker/own_calls/gpu.h"
 #include "worker/own_calls/own_call.h"
+#include "worker/own_calls/own_gpu.h"
 
 namespace cudnncheck {
 
@@ -13,7 +13,7 @@ namespace cudnncheck {
 class OwnPlanCall final : public OwnCall {
  public:
   /// A by-value tensor whose UID is not among the scalars is 0.
-  OwnPlanCall(const Graph& graph, BackendDescriptor& plan, const Gpu& gpu,
+  OwnPlanCall(const Graph& graph, BackendDescriptor& plan, const OwnGpu& gpu,
               const std::map<int64_t, uint64_t>& scalars = {});
 
   [[nodiscard]] int64_t bytes() const override { return bytes_; }
@@ -31,7 +31,7 @@ class OwnPlanCall final : public OwnCall {
 
   const Graph& graph_;
   BackendDescriptor& plan_;
-  const Gpu& gpu_;
+  const OwnGpu& gpu_;
   BackendDescriptor pack_;
   std::map<int64_t, Place> places_;  // for each UID that the pack must have
   int64_t workspaceBytes_, bytes_;

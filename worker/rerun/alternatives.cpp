@@ -16,7 +16,7 @@ struct Timed {
 
 class Search {
  public:
-  Search(const Call& call, const RerunRequest& request, const Gpu& gpu)
+  Search(const Call& call, const RerunRequest& request, const OwnGpu& gpu)
       : call_(call),
         request_(request),
         gpu_(gpu),
@@ -154,7 +154,7 @@ class Search {
 
   const Call& call_;
   const RerunRequest& request_;
-  const Gpu& gpu_;
+  const OwnGpu& gpu_;
   std::vector<Change> changes_;
   DataType type_ = DataType::Untyped;
   size_t rank_ = 0;
@@ -164,7 +164,7 @@ class Search {
 
 }  // namespace
 
-Rerun timeAlternatives(const Call& call, const RerunRequest& request, const Gpu& gpu) {
+Rerun timeAlternatives(const Call& call, const RerunRequest& request, const OwnGpu& gpu) {
   return Search(call, request, gpu).run();
 }
 

@@ -39,7 +39,7 @@ std::string lastError(Callee& library) {
 }
 
 /// With the heuristics' first choice.
-Rerun runOnce(std::string_view task, const Call& call, const RerunRequest& request, const Gpu& gpu) {
+Rerun runOnce(std::string_view task, const Call& call, const RerunRequest& request, const OwnGpu& gpu) {
   Rerun rerun{Rerun::Status::Refused};
   lastError(gpu.library());
   forEachVariant(call, {}, request, gpu, [&](const Variant& variant) {
@@ -56,7 +56,7 @@ Rerun runOnce(std::string_view task, const Call& call, const RerunRequest& reque
   return rerun;
 }
 
-Rerun answerTo(std::string_view task, const RerunRequest& request, const Gpu& gpu) try {
+Rerun answerTo(std::string_view task, const RerunRequest& request, const OwnGpu& gpu) try {
   const OwnedCall call = lastCallIn(request.trace);
   return task == rerun::adviseTask ? timeAlternatives(call, request, gpu) : runOnce(task, call, request, gpu);
 } catch (const KernelFault& fault) {
@@ -69,8 +69,8 @@ int serve(std::span<char*> arguments) try {
   alarm(rerun::longestSeconds);
   LoadedCudnn library(arguments.subspan(1, 1));
   const int64_t version = library.call("cudnnGetVersion");
-  if (version < cudnn9) throw std::runtime_error(fmt::format("{} does not load as a cuDNN 9", arguments[1]));
-  const Gpu gpu(arguments[2], library);
+  if (version < cudnn9) throw std::runtime_error("it does not load as a cuDNN 9");
+  const OwnGpu gpu(arguments[2], library);
   std::ifstream requests(arguments[3]);
   std::ofstream answers(arguments[4]);
   answers << fmt::format("cuDNN {} on {}", versionName(version), gpu.name()) << std::endl;

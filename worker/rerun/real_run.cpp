@@ -19,7 +19,7 @@ CUevent newEvent() {
 
 }  // namespace
 
-RealRun::RealRun(OwnCall& call, const Gpu& gpu)
+RealRun::RealRun(OwnCall& call, const OwnGpu& gpu)
     : call_(call),
       gpu_(gpu),
       memory_(allocate(call.bytes()), [](void* memory) { DRIVER(cuMemFree, toWord(memory)); }),
@@ -49,7 +49,8 @@ double RealRun::secondsOf(const Launch& launch) const {
   DRIVER(cuEventRecord, events[1], gpu_.stream());
   wait();
   float milliseconds = 0;
-  DRIVER(cuEventElapsedTime, &milliseconds, events[0], events[1]);
+  // CUDA 13's own name for it needs a newer driver.
+  driverCall<decltype(cuEventElapsedTime)>("cuEventElapsedTime", &milliseconds, events[0], events[1]);
   return milliseconds / 1e3;
 }
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "checker/profile/rerun.h"
-#include "worker/own_calls/gpu.h"
 #include "worker/own_calls/own_call.h"
+#include "worker/own_calls/own_gpu.h"
 
 namespace cudnncheck {
 
@@ -19,7 +19,7 @@ struct LackOfMemory : std::runtime_error {
 /// Its methods throw those two.
 class RealRun {
  public:
-  RealRun(OwnCall& call, const Gpu& gpu);
+  RealRun(OwnCall& call, const OwnGpu& gpu);
 
   /// Runs it once on fresh data. False if cuDNN refuses. The others are for after that.
   bool run();
@@ -34,7 +34,7 @@ class RealRun {
   double secondsOf(const Launch& launch) const;
 
   OwnCall& call_;
-  const Gpu& gpu_;
+  const OwnGpu& gpu_;
   std::unique_ptr<void, void (*)(void*)> memory_;
   bool isPlaced_;
 };

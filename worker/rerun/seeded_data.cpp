@@ -41,7 +41,7 @@ std::vector<std::byte> patternOf(const OwnBuffer& buffer, size_t place) {
 
 }  // namespace
 
-bool fillWithSeededData(const OwnBuffer& buffer, size_t place, const Gpu& gpu) {
+bool fillWithSeededData(const OwnBuffer& buffer, size_t place, const OwnGpu& gpu) {
   if (buffer.bytes <= 0) return true;
   const std::vector<std::byte> pattern = patternOf(buffer, place);
   const auto bytes = static_cast<size_t>(buffer.bytes);

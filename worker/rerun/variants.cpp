@@ -13,33 +13,37 @@ namespace {
 
 using Visit = std::function<bool(const Variant&)>;
 
-void visitPlans(const Graph& graph, const RerunRequest& request, const Gpu& gpu, const Visit& visit) {
+void visitPlans(const Graph& graph, const RerunRequest& request, const OwnGpu& gpu, const Visit& visit) {
   Backend model = descriptorOf(graph);
   GraphBuilder builder(gpu.library(), gpu.handle());
   const BackendDescriptor* built = buildWithHandle(model, builder);
   const bool isFloat = std::ranges::any_of(graph.tensors, [](const GraphTensor& tensor) {
     return tensor.isGathered && tensor.layout.type == DataType::Float;
   });
+  constexpr size_t mostProposals = 64;  // a program that rules out TF32 takes a late one
   bool hasRun = false, lacksMemory = false;
   if (built)
-    builder.anyPlan(*built, -1, [&](const ProposedPlan& proposed) {
-      const EngineNotes notes = readEngineNotes(proposed.plan.address(), gpu.library());
-      if (notes.convertsInputs && isFloat) return false;  // to half, which the frameworks do not allow either
-      OwnPlanCall own(graph, proposed.plan, gpu, request.scalars);
-      try {
-        RealRun run(own, gpu);
-        if (!run.run()) return false;
-        hasRun = true;
-        return visit({run, fmt::format("engine {}", proposed.engine), proposed.engine, own.workspaceBytes(),
-                      notes.usesTensorCores, notes.isNondeterministic});
-      } catch (const LackOfMemory&) {
-        return lacksMemory = true, false;  // another engine may need less
-      }
-    });
+    builder.anyPlan(
+        *built, -1,
+        [&](const ProposedPlan& proposed) {
+          const EngineNotes notes = readEngineNotes(proposed.plan.address(), gpu.library());
+          if (notes.convertsInputs && isFloat) return false;  // to half, which the frameworks do not allow either
+          OwnPlanCall own(graph, proposed.plan, gpu, request.scalars);
+          try {
+            RealRun run(own, gpu);
+            if (!run.run()) return false;
+            hasRun = true;
+            return visit({run, fmt::format("engine {}", proposed.engine), proposed.engine, own.workspaceBytes(),
+                          notes.usesTensorCores, notes.isNondeterministic});
+          } catch (const LackOfMemory&) {
+            return lacksMemory = true, false;  // another engine may need less
+          }
+        },
+        mostProposals);
   if (lacksMemory && !hasRun) throw LackOfMemory();
 }
 
-void visitCall(const Call& call, const Candidate& changes, const Gpu& gpu, const Visit& visit) {
+void visitCall(const Call& call, const Candidate& changes, const OwnGpu& gpu, const Visit& visit) {
   OwnClassicCall own(call, changes, gpu);
   if (!own.prepare()) return;
   RealRun run(own, gpu);
@@ -57,7 +61,7 @@ void visitCall(const Call& call, const Candidate& changes, const Gpu& gpu, const
 
 }  // namespace
 
-void forEachVariant(const Call& call, const Candidate& changes, const RerunRequest& request, const Gpu& gpu,
+void forEachVariant(const Call& call, const Candidate& changes, const RerunRequest& request, const OwnGpu& gpu,
                     const Visit& visit) {
   if (!call.graph) return visitCall(call, changes, gpu, visit);
   Graph graph = *call.graph;

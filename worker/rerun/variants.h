@@ -18,7 +18,7 @@ struct Variant {
 };
 
 /// Visits the changed call, or each plan that the heuristics propose for the changed graph, until `visit` returns true.
-void forEachVariant(const Call& call, const Candidate& changes, const RerunRequest& request, const Gpu& gpu,
+void forEachVariant(const Call& call, const Candidate& changes, const RerunRequest& request, const OwnGpu& gpu,
                     const std::function<bool(const Variant&)>& visit);
 
 }  // namespace cudnncheck

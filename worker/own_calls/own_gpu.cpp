@@ -1,4 +1,4 @@
-#include "worker/own_calls/gpu.h"
+#include "worker/own_calls/own_gpu.h"
 
 #include <dlfcn.h>
 
@@ -22,7 +22,7 @@ void* driverFunction(const char* name) {
   return library ? dlsym(library, name) : nullptr;
 }
 
-Gpu::Gpu(std::string_view uuid, Callee& library) : library_(library), device_(findGpu(uuid)) {
+OwnGpu::OwnGpu(std::string_view uuid, Callee& library) : library_(library), device_(findGpu(uuid)) {
   CUcontext context = nullptr;
   std::array<char, 128> name{};
   if (!DRIVER(cuDevicePrimaryCtxRetain, &context, device_) || !DRIVER(cuCtxSetCurrent, context) ||
@@ -34,9 +34,9 @@ Gpu::Gpu(std::string_view uuid, Callee& library) : library_(library), device_(fi
   name_ = name.data();
 }
 
-Gpu::~Gpu() { DRIVER(cuDevicePrimaryCtxReset, device_); }
+OwnGpu::~OwnGpu() { DRIVER(cuDevicePrimaryCtxReset, device_); }
 
-int64_t Gpu::capability() const {
+int64_t OwnGpu::capability() const {
   int major = 0, minor = 0;
   DRIVER(cuDeviceGetAttribute, &major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device_);
   DRIVER(cuDeviceGetAttribute, &minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device_);

@@ -21,14 +21,14 @@ bool driverCall(const char* name, Arguments... arguments) {
 #define QUOTED(name) #name
 #define DRIVER(name, ...) driverCall<decltype(name)>(QUOTED(name), __VA_ARGS__)
 
-class Gpu {
+class OwnGpu {
  public:
   /// `uuid` is a `gpuArgument`, or empty for the first GPU. Throws std::runtime_error with the reason.
-  Gpu(std::string_view uuid, Callee& library);
-  Gpu(const Gpu&) = delete;
-  Gpu& operator=(const Gpu&) = delete;
+  OwnGpu(std::string_view uuid, Callee& library);
+  OwnGpu(const OwnGpu&) = delete;
+  OwnGpu& operator=(const OwnGpu&) = delete;
   /// Gives the GPU's memory back at once, which the end of the process does only some time later.
-  ~Gpu();
+  ~OwnGpu();
 
   [[nodiscard]] Callee& library() const { return library_; }
   [[nodiscard]] Word handle() const { return handle_; }
