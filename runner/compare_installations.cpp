@@ -76,9 +76,9 @@ std::string checkResults(Side& side, std::span<const RerunRequest> requests, Com
   const Report report = run.results();
   for (const Finding& finding : report.findings)
     if (finding.rule == "versions-mixed") throw std::runtime_error(finding.message);
-  comparison.remarks.push_back(fmt::format("The reference recomputed {} of the {} configurations {}.",
-                                           report.verified ? report.verified->recomputedConfigurations : 0,
-                                           requests.size(), side.name));
+  for (const auto& [reason, count] : report.verified.value_or(Coverage{}).otherConfigurations)
+    comparison.remarks.push_back(fmt::format("The reference did not recompute {} {}: {}.",
+                                             counted(static_cast<int64_t>(count), "configuration"), side.name, reason));
   return fmt::format("{} ({})", done.where, side.library.string());
 } catch (const std::runtime_error& obstacle) {
   throw UsageError(fmt::format("cannot run calls with {}: {}", side.library.string(), obstacle.what()));

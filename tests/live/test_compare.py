@@ -81,7 +81,7 @@ class Installations(Comparing):
     def under(self, old, new, **variables):
         words = ("--cudnn", old, "--cudnn", new, "--tolerance", "10000", "traces")
         done, kinds = self.compared(*words, LD_LIBRARY_PATH=self.folder, **variables)
-        return done.returncode, [kind for kind in kinds if kind != "still-wrong"]  # the stand-ins compute nothing
+        return done.returncode, kinds
 
     def test_each_different_configuration_runs_under_both(self):
         self.assertEqual(self.under(WILLING, FUSSY), (1, ["newly-refused!"]))
@@ -93,8 +93,10 @@ class Installations(Comparing):
         self.assertIn("signal 8", self.read_report()["differences"][0]["after"])
 
     def test_each_result_is_held_against_the_reference(self):
-        self.assertEqual(self.under(WILLING, WILLING), (0, []))
-        self.assertEqual([one["kind"] for one in self.read_report()["differences"]], ["still-wrong"] * 3)
+        softmax = PROGRAM.replace('"AddTensor", handle,', '"SoftmaxForward", handle, 1, 1,')  # which computes nothing
+        self.preloaded(sys.executable, "-c", softmax, options="trace=traces", CUDNN_LIBRARY=WILLING)
+        self.assertEqual(self.under(WILLING, WILLING), (0, ["still-wrong"] * 3))
+        self.assertIn("cudnnAddTensor is not covered", self.read_report()["remarks"][0])
 
     def test_the_folder_of_a_pip_package_names_its_library(self):
         home = self.folder / "site packages/nvidia/cudnn/lib"

@@ -1,6 +1,7 @@
 // Added to fake_driver.cpp, a device that runs the reference's kernels on the CPU, one team after another, and has the
 // host's clock. With `fakeIsLate` set, it delivers nothing until `fakeCatchUp` is called.
 #include <cuda.h>
+#include <sys/mman.h>
 
 #include <chrono>
 #include <cstdio>
@@ -54,7 +55,13 @@ CUresult cuMemHostRegister(void*, size_t, unsigned) { return CUDA_SUCCESS; }
 CUresult cuModuleLoadData(CUmodule* module, const void* /*image*/) {
   return *module = reinterpret_cast<CUmodule>(8), CUDA_SUCCESS;
 }
+/// The program rerun has one small allocation at a time, which fake_driver.cpp must know.
 CUresult cuMemAlloc(CUdeviceptr* dptr, size_t bytesize) {
+  if (constexpr size_t small = 1 << 20; bytesize <= small) {
+    void* known = mmap(pointerTo(uint64_t{1} << 44), small, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+    return *dptr = reinterpret_cast<CUdeviceptr>(known), CUDA_SUCCESS;
+  }
   return *dptr = reinterpret_cast<CUdeviceptr>(std::aligned_alloc(256, (bytesize + 255) / 256 * 256)), CUDA_SUCCESS;
 }
 CUresult cuMemHostGetDevicePointer(CUdeviceptr* pdptr, void* p, unsigned /*Flags*/) {

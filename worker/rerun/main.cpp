@@ -78,10 +78,10 @@ int serve(std::span<char*> arguments) try {
     alarm(rerun::longestSeconds);
     const Rerun rerun = answerTo(arguments[0], parseRequest(line), gpu);
     answers << rerunLine(rerun) << std::flush;
-    // The preload would take a second wrong result from this place for a repeat.
-    if (rerun.status == Rerun::Status::Crashed || !rerun.wrongResult.empty()) break;
+    if (rerun.status == Rerun::Status::Crashed) _exit(0);
+    if (!rerun.wrongResult.empty()) break;  // the preload would take a second one from this place for a repeat
   }
-  return 0;
+  std::exit(0);  // with the context alive, which cuDNN's destructors look for
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';
   return 2;
@@ -91,7 +91,7 @@ int serve(std::span<char*> arguments) try {
 }  // namespace cudnncheck
 
 int main(int argc, char** argv) {
-  if (argc == 6) _exit(cudnncheck::serve({argv + 1, argv + argc}));  // cuDNN's destructors would look for the context
+  if (argc == 6) return cudnncheck::serve({argv + 1, argv + argc});
   std::cerr << "cudnncheck starts this program by itself, to run recorded calls again.\n";
   return 2;
 }
