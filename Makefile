@@ -3,15 +3,18 @@ BUILD ?= build
 JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
 
-.PHONY: all demo test bench sanitize packages docs dependencies clean
+.PHONY: all configure demo test bench sanitize packages wheel docs dependencies clean
 .NOTPARALLEL:
 
-all:
-	cmake -S . -B $(BUILD) $(CMAKE_FLAGS)
-	cmake --build $(BUILD) --parallel $(JOBS)
+all: configure
+	@scripts/build $(BUILD) $(JOBS)
 
-demo: dependencies all
-	@scripts/demo $(BUILD)
+configure:
+	@command -v cmake >/dev/null || { echo 'CMake is missing. This installs it: sudo apt-get install cmake' >&2; exit 1; }
+	@cmake -S . -B $(BUILD) $(CMAKE_FLAGS) >/dev/null
+
+demo: dependencies configure
+	@scripts/demo $(BUILD) $(JOBS)
 
 test: override CMAKE_FLAGS += -DCUDNNCHECK_TESTS=ON
 test: dependencies all
@@ -27,6 +30,9 @@ sanitize: dependencies
 
 packages: all
 	cpack --config $(BUILD)/CPackConfig.cmake -B $(BUILD)/packages
+
+wheel:
+	scripts/build-wheel $(BUILD)/packages
 
 docs: all
 	$(BUILD)/bin/cudnncheck rules --markdown > docs/rules.md

@@ -32,24 +32,30 @@ find_library(CUDNN_LIBRARY NAMES libcudnn.so.9 HINTS ${CUDNN_INCLUDE_DIR}/.. ${l
 find_library(CUDA_RUNTIME_LIBRARY NAMES cudart libcudart.so.13 libcudart.so.12 NAMES_PER_DIR
              HINTS ${CUDA_INCLUDE_DIR}/.. ${library_search})
 
+if(NOT CUDNNCHECK_PORTABLE)
+  set(libraries CUDNN_LIBRARY CUDA_RUNTIME_LIBRARY)
+endif()
 include(FindPackageHandleStandardArgs)
 find_package_handle_standard_args(Cudnn
-  REQUIRED_VARS CUDNN_LIBRARY CUDNN_INCLUDE_DIR CUDA_INCLUDE_DIR CUDA_CRT_INCLUDE_DIR CUDA_RUNTIME_LIBRARY
-  REASON_FAILURE_MESSAGE "Set CUDNN_ROOT and CUDA_HOME to the folders that hold include/ and lib/.")
+  REQUIRED_VARS ${libraries} CUDNN_INCLUDE_DIR CUDA_INCLUDE_DIR CUDA_CRT_INCLUDE_DIR
+  REASON_FAILURE_MESSAGE "Set CUDNN_ROOT and CUDA_HOME to the folders that hold include/ and lib/, or install them with
+  pip install nvidia-cudnn-cu12 nvidia-cuda-runtime-cu12 nvidia-cuda-nvcc-cu12")
+
+function(nvidia_library target library)
+  add_library(${target} INTERFACE IMPORTED)
+  target_link_libraries(${target} INTERFACE Cudnn::headers $<$<NOT:$<BOOL:${CUDNNCHECK_PORTABLE}>>:${library}>)
+endfunction()
 
 add_library(Cudnn::headers INTERFACE IMPORTED)
 target_include_directories(Cudnn::headers INTERFACE ${CUDNN_INCLUDE_DIR} ${CUDA_INCLUDE_DIR} ${CUDA_CRT_INCLUDE_DIR})
 target_compile_options(Cudnn::headers INTERFACE -Wno-deprecated-declarations)
-add_library(Cudnn::library INTERFACE IMPORTED)
-target_link_libraries(Cudnn::library INTERFACE Cudnn::headers ${CUDNN_LIBRARY})
-add_library(Cudnn::runtime INTERFACE IMPORTED)
-target_link_libraries(Cudnn::runtime INTERFACE Cudnn::headers ${CUDA_RUNTIME_LIBRARY})
+nvidia_library(Cudnn::library ${CUDNN_LIBRARY})
+nvidia_library(Cudnn::runtime ${CUDA_RUNTIME_LIBRARY})
 
 find_path(CUBLAS_INCLUDE_DIR cublas_v2.h ${header_search})
 find_path(CUDA_NV_INCLUDE_DIR nv/target ${header_search}) # which cublas_v2.h needs
 find_library(CUBLAS_LIBRARY NAMES cublas libcublas.so.13 libcublas.so.12 NAMES_PER_DIR HINTS ${CUBLAS_INCLUDE_DIR}/.. ${library_search})
-if(CUBLAS_INCLUDE_DIR AND CUDA_NV_INCLUDE_DIR AND CUBLAS_LIBRARY)
-  add_library(Cudnn::blas INTERFACE IMPORTED)
+if(CUBLAS_INCLUDE_DIR AND CUDA_NV_INCLUDE_DIR AND (CUBLAS_LIBRARY OR CUDNNCHECK_PORTABLE))
+  nvidia_library(Cudnn::blas ${CUBLAS_LIBRARY})
   target_include_directories(Cudnn::blas INTERFACE ${CUBLAS_INCLUDE_DIR} ${CUDA_NV_INCLUDE_DIR})
-  target_link_libraries(Cudnn::blas INTERFACE Cudnn::headers ${CUBLAS_LIBRARY})
 endif()

@@ -1,5 +1,5 @@
 # Relative paths keep the build's folder out of recordings, and let `cudnncheck repro` find the installed sources.
-add_compile_options(-g -fdebug-prefix-map=${PROJECT_SOURCE_DIR}=.)
+add_compile_options(-g1 -fdebug-prefix-map=${PROJECT_SOURCE_DIR}=.)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/cudnncheck)
 # Installed by pip, they lie three folders below NVIDIA's packages.
 set(CMAKE_INSTALL_RPATH cudnn cu13 cuda_runtime cublas)
@@ -9,6 +9,12 @@ file(GLOB support CONFIGURE_DEPENDS support/*.cpp)
 add_library(example_support STATIC ${support})
 target_link_libraries(example_support PUBLIC Cudnn::library Cudnn::runtime)
 target_compile_options(example_support PRIVATE -O1)
+compile_by_folder(example_support)
+if(CUDNNCHECK_PORTABLE)
+  target_compile_definitions(example_support PRIVATE CUDNNCHECK_PORTABLE)
+  target_link_libraries(example_support PUBLIC ${CMAKE_DL_LIBS})
+  target_link_options(example_support INTERFACE LINKER:--unresolved-symbols=ignore-all,--export-dynamic,-z,lazy)
+endif()
 
 # Those that need what is absent are left out, and shown from their recordings.
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
@@ -16,7 +22,7 @@ foreach(source IN LISTS sources)
   cmake_path(GET source STEM name)
   file(STRINGS ${source} uses_blas REGEX "support/blas.h")
   set(kernel ${CMAKE_CURRENT_SOURCE_DIR}/${name}.cu)
-  if((uses_blas AND NOT TARGET Cudnn::blas) OR (EXISTS ${kernel} AND NOT CUDNNCHECK_NVCC))
+  if((uses_blas AND NOT TARGET Cudnn::blas) OR (EXISTS ${kernel} AND (CUDNNCHECK_PORTABLE OR NOT CUDNNCHECK_NVCC)))
     continue()
   endif()
   add_executable(example_${name} ${source})
@@ -33,11 +39,8 @@ foreach(source IN LISTS sources)
 endforeach()
 
 file(GLOB_RECURSE shown CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp *.cu *.h recordings/*)
-foreach(file IN LISTS shown)
-  set(copy ${PROJECT_BINARY_DIR}/share/cudnncheck/examples/${file})
-  add_custom_command(OUTPUT ${copy} DEPENDS ${file} VERBATIM
-                     COMMAND ${CMAKE_COMMAND} -E copy ${CMAKE_CURRENT_SOURCE_DIR}/${file} ${copy})
-  list(APPEND copies ${copy})
-endforeach()
-add_custom_target(example_sources ALL DEPENDS ${copies})
+add_custom_command(OUTPUT copied DEPENDS ${shown} VERBATIM
+  COMMAND ${CMAKE_COMMAND} -E copy_directory ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_BINARY_DIR}/share/cudnncheck/examples
+  COMMAND ${CMAKE_COMMAND} -E touch copied)
+add_custom_target(example_sources ALL DEPENDS copied)
 install(DIRECTORY . DESTINATION share/cudnncheck/examples PATTERN CMakeLists.txt EXCLUDE)

@@ -7,7 +7,7 @@ int main(int argc, char** argv) {
   const bool faulty = wantsFault(argc, argv);
   const auto handle = gpuHandle();
   const Shape images{4, 8, 16, 16}, filters{8, 8, 3, 3};
-  const auto imageDesc = make(cudnnCreateTensorDescriptor, cudnnDestroyTensorDescriptor);
+  const auto imageDesc = make<cudnnCreateTensorDescriptor, cudnnDestroyTensorDescriptor>();
   check(cudnnSetTensor4dDescriptor(imageDesc, CUDNN_TENSOR_NCHW, CUDNN_DATA_FLOAT, 4, 8, 16, 16));
   const Values input = pattern(images.count()), weights = pattern(filters.count(), 1);
   const Buffer x = upload(input), w = upload(weights);

@@ -4,8 +4,8 @@
 
 int main(int argc, char** argv) {
   const bool faulty = wantsFault(argc, argv);
-  const auto images = make(cudnnCreateTensorDescriptor, cudnnDestroyTensorDescriptor);
-  const auto conv = make(cudnnCreateConvolutionDescriptor, cudnnDestroyConvolutionDescriptor);
+  const auto images = make<cudnnCreateTensorDescriptor, cudnnDestroyTensorDescriptor>();
+  const auto conv = make<cudnnCreateConvolutionDescriptor, cudnnDestroyConvolutionDescriptor>();
   const auto filters = filter({64, 3, 7, 7});
   if (!faulty)
     check(cudnnSetConvolution2dDescriptor(conv, 3, 3, 2, 2, 1, 1, CUDNN_CROSS_CORRELATION, CUDNN_DATA_FLOAT));

@@ -13,7 +13,7 @@ int main(int argc, char** argv) {
   const Buffer x = upload(input), w = upload(weights), hidden = upload(Values(square.count()));
   const Buffer y = allocate(square.count() * sizeof(float));
   const auto first = nonBlockingStream(), second = nonBlockingStream();
-  const auto ready = make<CUevent_st, cudaError_t>(cudaEventCreate, cudaEventDestroy);
+  const auto ready = make<cudaEventCreate, cudaEventDestroy>();
   check(cudnnSetStream(handle, first));
   check(cublasSetStream(blas, second));
 

@@ -29,12 +29,10 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_library(preload SHARED ${sources} ${embedded} ${generated}/wrappers.cpp ${generated}/signature_check.cpp)
 set_target_properties(preload PROPERTIES OUTPUT_NAME cudnncheck)
 set_source_files_properties(hooks/dlsym.cpp PROPERTIES COMPILE_OPTIONS "-O2;-foptimize-sibling-calls;-fno-sanitize=all")
-add_dependencies(preload fix-search record-writer)
 target_include_directories(preload PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_compile_options(preload PRIVATE -ftls-model=initial-exec)
 target_link_libraries(preload PRIVATE calling reference reports installation Cudnn::headers backtrace Threads::Threads ${CMAKE_DL_LIBS})
-target_precompile_headers(preload PRIVATE <fmt/format.h> <filesystem> <functional> <map> <memory> <mutex> <set> <variant>)
-set_source_files_properties(hooks/dlsym.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 target_link_options(preload PRIVATE -static-libstdc++ -static-libgcc
   LINKER:--version-script=${generated}/exports.map,--exclude-libs=ALL,--gc-sections,-z,defs,-z,nodelete
   LINKER:--wrap=dlopen,--wrap=dl_iterate_phdr)
+compile_by_folder(preload)

@@ -80,7 +80,12 @@ void Session::summarise() {
   if (files_.isCollected()) return;
   if (profiler_)
     printToStderr(noticeText("To measure what would be faster, start the program with `cudnncheck run --profile`."));
-  if (!attempt([&] { printToStderr(summaryText(withLosses(pipeline_.report()), wantsColour(options_.colour))); }))
+  const auto print = [&] {
+    const Report report = withLosses(pipeline_.report());
+    printToStderr(hintText(report, std::string(optionsVariable) + '=') +
+                  summaryText(report, wantsColour(options_.colour)));
+  };
+  if (!attempt(print))
     printToStderr(noticeText(fmt::format("the results are incomplete, because {}", LockAbandoned().what())));
 }
 

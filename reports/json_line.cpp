@@ -63,7 +63,7 @@ class JsonLine::Collector {
 };
 
 /// The parser calls several small functions for each character, so inlining them matters.
-[[gnu::flatten]] std::optional<JsonLine::Value> JsonLine::parse(std::string_view line) {
+std::optional<JsonLine::Value> JsonLine::parse(std::string_view line) {
   nodes_.clear();
   texts_.clear();
   texts_.reserve(line.size());  // so that it never moves

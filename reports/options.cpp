@@ -77,8 +77,9 @@ constexpr OptionSpec switchOption(std::string_view name, std::string_view help, 
 }
 
 constexpr std::array specs{
-    pathOption<&Options::log>("log", "FILE", "Write one readable entry for each call", true),
-    pathOption<&Options::trace>("trace", "DIR", "Record each process, for `cudnncheck report`", false),
+    pathOption<&Options::log>("log", "FILE", "Write each call and its arguments to this file", true),
+    pathOption<&Options::trace>("trace", "DIR",
+                                "Record the calls in this folder, for `report`, `extract` and `compare`", false),
     pathOption<&Options::save>("save", "DIR", "Save a small trace and a standalone program for each finding", true),
     pathOption<&Options::json>("json", "FILE", "Write the report as JSON", true),
     pathOption<&Options::html>("html", "FILE", "Write the report as one web page", true),
@@ -89,13 +90,14 @@ constexpr std::array specs{
     pathOption<&Options::genSuppressions>("gen_suppressions", "FILE",
                                           "Add each error and warning to this suppression file", true),
     OptionSpec{
-        "on_error", "continue|skip|abort|trap", "What happens after an error is printed", false,
+        "on_error", "continue|skip|abort|trap",
+        "After an error: make the call anyway, leave it out, abort, or stop in a debugger", false,
         [](Options& o, std::string_view value) { o.onError = static_cast<OnError>(choose(value, onErrorNames)); },
         [](const Options& o) { return std::string(onErrorNames.at(static_cast<size_t>(o.onError))); }},
     numberOption<&Options::exitCode, 255>("exitcode",
                                           "Exit with N if there were errors and the program itself succeeded"),
-    numberOption<&Options::fixSeconds, 86400>("fix_seconds",
-                                              "Let each process search for fixes this long in all; 0 for never"),
+    numberOption<&Options::fixSeconds, 86400>(
+        "fix_seconds", "The seconds that a process may spend searching for fixes; 20 by default"),
     OptionSpec{"color", "auto|always|never", "Colour the findings", true,
                [](Options& o, std::string_view value) { o.colour = static_cast<Colour>(choose(value, colourNames)); },
                [](const Options& o) { return std::string(colourNames.at(static_cast<size_t>(o.colour))); }},
@@ -103,17 +105,17 @@ constexpr std::array specs{
     switchOption<&Options::failOnWarnings>("fail_on_warnings", "Give a warning the exit status of an error", true),
     switchOption<&Options::allowNoCalls>("allow_no_calls", "Exit with 0 even if no cuDNN or cuBLAS call was seen",
                                          true),
-    switchOption<&Options::deep>("deep", "Follow memory, streams and kernels through CUPTI; this synchronises", false),
-    switchOption<&Options::verify>("verify", "Scan results for NaNs, and hold samples of them against a reference",
-                                   false),
-    switchOption<&Options::verifyAll>("verify_all", "The same, recomputing samples of every call", false),
+    switchOption<&Options::deep>("deep", "Also find unwritten memory and races between streams; slower", false),
+    switchOption<&Options::verify>("verify", "Also find where a NaN starts, and check samples of the results", false),
+    switchOption<&Options::verifyAll>("verify_all", "Like --verify, but check the results of every call; slower",
+                                      false),
     switchOption<&Options::saveData>(
-        "save_data", "Verify, and also save your data for a call whose result is wrong; needs save", false),
+        "save_data", "With --save: verify, and save the input data of a call whose result is wrong", false),
     switchOption<&Options::profile>("profile", "Show where cuDNN's time goes, and measure what would be faster", true),
-    numberOption<&Options::profileSeconds, 86400>("profile_seconds",
-                                                  "Measure alternatives for this long at most; 0 for never", true),
-    switchOption<&Options::exactBounds>("exact_bounds",
-                                        "Make PyTorch and JAX allocate each tensor by itself, to see overruns", false),
+    numberOption<&Options::profileSeconds, 86400>(
+        "profile_seconds", "The seconds for timing alternatives after the run; 30 by default", true),
+    switchOption<&Options::exactBounds>(
+        "exact_bounds", "Make JAX or PyTorch allocate each tensor by itself, so that overruns show", false),
 };
 
 size_t editDistance(std::string_view from, std::string_view to) {

@@ -146,6 +146,13 @@ std::string Replay::nameOf(Site site) {
   return name->second;
 }
 
+/// Python's frames come first.
+std::string Replay::moduleOf(Site site) {
+  const Stack& frames = sites_[site];
+  const auto native = std::ranges::find_if(frames, [](const Frame& frame) { return frame.module != "python"; });
+  return native == frames.end() ? "" : native->module;
+}
+
 void Replay::onNewFinding(const Finding& finding, const Call* call, size_t place) {
   findingsByCall_.emplace(finding.call, place);
   if (extras_.save) excerpts_.emplace(place, excerptFor(finding, call, pipeline_.checker()));

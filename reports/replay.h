@@ -50,7 +50,7 @@ class Replay final : PipelineHost {
 
   std::string nameOf(Site site) override;
   Stack framesAt(Site site) override { return sites_[site]; }
-  std::string moduleOf(Site site) override { return sites_[site].empty() ? "" : sites_[site].front().module; }
+  std::string moduleOf(Site site) override;
   Site pathOf(const Call& /*call*/) override { return path_; }
   /// A finding without a path has the frames of its call site, until a stack record says more.
   Stack stackOf(const Finding& finding, const Call* /*call*/) override {

@@ -114,6 +114,14 @@ std::string findingText(const Finding& finding, bool colour) {
 
 std::string noticeText(std::string_view message) { return fmt::format("cudnncheck: {}\n", printable(message)); }
 
+std::string hintText(const Report& report, std::string_view prefix) {
+  if (!coversTheProgram(report) || report.count(Severity::Error) + report.count(Severity::Warning) != 0) return {};
+  if (report.profile) return {};
+  if (report.verified) return noticeText(fmt::format("If the program is slow, {}profile shows why.", prefix));
+  return noticeText(fmt::format(
+      "To look further, {0}verify finds NaNs and wrong results, and {0}profile shows what is slow.", prefix));
+}
+
 std::string lastRefusalText(const Report& report, bool colour) {
   const auto last = std::find_if(report.findings.rbegin(), report.findings.rend(), isRefusedQuery);
   if (last == report.findings.rend() || report.count(Severity::Error) != 0) return {};

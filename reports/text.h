@@ -35,6 +35,9 @@ std::vector<std::string> factsOf(const Report& report);
 std::vector<std::string> remarksOn(const Report& report);
 /// The closing lines: any profile with its advice, the counts, and what went unchecked.
 std::string summaryText(const Report& report, bool colour);
+/// For a run that has found nothing: a line on the modes that would look further. Else empty.
+/// `prefix` is what the user types before the name of an option.
+std::string hintText(const Report& report, std::string_view prefix);
 /// For a program that failed with no error found: the last query or graph that cuDNN refused, which may be why.
 std::string lastRefusalText(const Report& report, bool colour);
 /// A line from cudnncheck itself, not about a call.

@@ -45,7 +45,7 @@ int doctorCommand(const Options& options, const std::string& seconds);
 /// From the flag --timeout, which may be absent.
 std::chrono::seconds timeLimit(const std::string& typed);
 
-/// An empty `id` lists them all.
-int rulesCommand(const std::string& id, const std::string& jsonPath, bool markdown);
+/// `words` are an id, or what to search for. With none, it lists them all.
+int rulesCommand(const std::string& words, const std::string& jsonPath, bool markdown);
 
 }  // namespace cudnncheck

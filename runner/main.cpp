@@ -84,10 +84,12 @@ CLI::App& addExtract(CLI::App& app, ExtractRequest& request) {
   CLI::App& command = addCommand(app, "extract", "Write a small C++ program that shows one finding of a trace",
                                  {"run --trace traces -- python train.py", "extract traces --finding 2 -o repro.cpp"});
   command.add_option("TRACE", request.traces, "A trace, or a folder of them")->required();
-  command.add_option("--finding", request.finding, "Its place in the report, from 1; the first by default")
+  command.add_option("--finding", request.finding, "The finding's number in `report --notes`; 1 by default")
       ->type_name("N");
   command.add_option("-o,--output", request.output, "Where to write it; stdout by default")->type_name("FILE");
-  command.add_option("--suppressions", request.suppressions, "Count the findings as a report with this file does")
+  command
+      .add_option("--suppressions", request.suppressions,
+                  "Number the findings as `report` does with this suppression file")
       ->type_name("FILE");
   return command;
 }
@@ -113,8 +115,8 @@ CLI::App& addCompare(CLI::App& app, CompareRequest& request) {
 CLI::App& addRepro(CLI::App& app, ReproRequest& request) {
   CLI::App& command = addCommand(app, "repro", "Run the bundled reproducers, or show their recordings",
                                  {"repro --list", "repro fused_batch_norm lstm_weights", "repro --html tour.html"});
-  command.add_option("NAME", request.names, "Which; all by default");
-  command.add_flag("--list", request.list, "Only list them");
+  command.add_option("NAME", request.names, "The reproducers to run; all by default");
+  command.add_flag("--list", request.list, "List the reproducers, and run none");
   command.add_flag("--recorded", request.recorded, "Show the recordings even with a GPU");
   addTimeout(command, request.seconds);
   addOptionFlags(command, {"json", "html", "color"}, request.options);
@@ -126,8 +128,8 @@ int dispatch(std::vector<std::string> words) {
   ExtractRequest extraction;
   CompareRequest comparison;
   ReproRequest reproduction;
-  std::vector<std::string> traces;
-  std::string ruleId, seconds, probed;
+  std::vector<std::string> traces, ruleWords;
+  std::string seconds, probed;
   bool markdown = false;
 
   CLI::App app("Says which argument of which cuDNN call is wrong, and how to fix it.", "cudnncheck");
@@ -147,10 +149,11 @@ int dispatch(std::vector<std::string> words) {
   addTimeout(doctor, seconds);
   addOptionFlags(doctor, {"json", "color"}, options);
   const CLI::Option* probes = doctor.add_option("--probe", probed)->group("");
-  CLI::App& rules = addCommand(app, "rules", "List the rules, or explain one", {"rules", "rules buffer-too-small"});
-  rules.add_option("ID", ruleId, "The rule to explain");
-  rules.add_option("--json", options.json, "Write them as JSON")->type_name("FILE");
-  rules.add_flag("--markdown", markdown, "Print them as a page of the manual");
+  CLI::App& rules = addCommand(app, "rules", "List or search the rules, or explain one",
+                               {"rules", "rules nan", "rules buffer-too-small"});
+  rules.add_option("WORD", ruleWords, "The id of a rule, or words to search their titles and explanations for");
+  rules.add_option("--json", options.json, "Write the rules as JSON")->type_name("FILE");
+  rules.add_flag("--markdown", markdown, "Print the rules as a page of the manual");
   CLI::App& rnnLayout = addCommand(app, "rnn-layout", "Show where each weight of an RNN lies; needs no GPU",
                                    {"rnn-layout --cell lstm --input 128 --hidden 256 --layers 2"});
   RnnLayoutCommand layout(rnnLayout);
@@ -176,7 +179,7 @@ int dispatch(std::vector<std::string> words) {
   if (compare) return compareCommand(comparison);
   if (repro) return reproCommand(reproduction);
   if (doctor) return *probes ? probeCommand(probed) : doctorCommand(options, seconds);
-  if (rules) return rulesCommand(ruleId, options.json, markdown);
+  if (rules) return rulesCommand(fmt::to_string(fmt::join(ruleWords, " ")), options.json, markdown);
   if (rnnLayout) return layout.run();
   if (run && program.empty()) throw UsageError("which program? cudnncheck run [OPTIONS] -- PROGRAM ARGS...");
   if (!options.conflict().empty()) throw UsageError(std::string(options.conflict()));

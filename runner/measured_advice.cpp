@@ -10,48 +10,63 @@
 namespace cudnncheck {
 namespace {
 
-/// By the places of their configurations. `whyNotAll` is given a reason if some are missing.
-std::map<size_t, Rerun> measure(const Profile& profile, const RerunJob& job, std::string& whyNotAll) {
+/// The places of the configurations, the costliest first.
+std::vector<size_t> worthMeasuring(const Profile& profile) {
   constexpr double leastShare = 0.001;
   const double least = leastShare * profile.total().gpuSeconds;
   std::vector<size_t> places;
+  for (size_t place = 0; const TimedConfiguration& row : profile.configurations)
+    if (++place, row.request && row.times.gpuSeconds > least) places.push_back(place - 1);
+  return places;
+}
+
+/// Returns the advice. The report gets a caveat if much was left out.
+std::vector<Finding> measure(const RerunJob& job, std::string_view what, Report& report) {
+  const Profile& profile = *report.profile;
+  const std::vector<size_t> places = worthMeasuring(profile);
   std::vector<RerunRequest> requests;
-  for (size_t place = 0; place < profile.configurations.size(); ++place)
-    if (const TimedConfiguration& row = profile.configurations[place]; row.request && row.times.gpuSeconds > least)
-      places.push_back(place), requests.push_back(*row.request);
+  for (const size_t place : places) requests.push_back(*profile.configurations[place].request);
+  const std::vector<Rerun> answers =
+      requests.empty() || job.limit.count() <= 0 ? std::vector<Rerun>() : runAgain(job, requests).answers;
   std::map<size_t, Rerun> reruns;
-  if (requests.empty()) return reruns;
-  std::vector<Rerun> answers = runAgain(job, requests).answers;
-  for (size_t index = 0; index < answers.size(); ++index)
-    if (answers[index].status == Rerun::Status::Ran)
-      reruns[places[index]] = std::move(answers[index]);
-    else
+  std::string whyNotAll = "The others are small, or cannot be run by themselves.";
+  double share = 0;
+  for (size_t index = 0; index < answers.size(); ++index) {
+    if (answers[index].status != Rerun::Status::Ran) {
       whyNotAll = fmt::format("For one of the others, {}.", answers[index].why);
+      continue;
+    }
+    reruns[places[index]] = answers[index];
+    share += profile.configurations[places[index]].times.gpuSeconds / profile.total().gpuSeconds;
+  }
   if (answers.size() < requests.size()) whyNotAll = "The time ran out, which the option profile_seconds sets.";
-  return reruns;
+  if (constexpr double nearlyAll = 0.98; share < nearlyAll)
+    report.caveats.insert(fmt::format("{} were timed for {} of {}, which took {} of the GPU's time. {}", what,
+                                      reruns.size(), counted(std::ssize(profile.configurations), "configuration"),
+                                      percentText(share), whyNotAll));
+  return adviceOnAlternatives(profile, reruns);
 }
 
 }  // namespace
 
 void addMeasuredAdvice(const Options& options, Whose gpu, Report& report) try {
-  if (!report.profile || options.profileSeconds == 0 || report.profile->total().gpuSeconds <= 0) return;
-  const Profile& profile = *report.profile;
-  const RerunJob job{rerun::adviseTask, profile.library, gpu == Whose::ProgramsGpu ? profile.gpu.uuid : "",
-                     "Timing alternatives", std::chrono::seconds(options.profileSeconds)};
-  std::string whyNotAll = "The others are small, or cannot be run by themselves.";
-  const std::map<size_t, Rerun> reruns = measure(profile, job, whyNotAll);
-  std::ranges::copy(adviceOnAlternatives(profile, reruns), std::back_inserter(report.findings));
-  report.sortFindings();
-  double measured = 0;
-  for (const auto& [place, rerun] : reruns) measured += profile.configurations[place].times.gpuSeconds;
-  if (reruns.size() < profile.configurations.size())
-    report.caveats.insert(fmt::format("Alternatives were timed for {} of {}, which took {} of the GPU's time. {}",
-                                      reruns.size(), counted(std::ssize(profile.configurations), "configuration"),
-                                      percent(measured / profile.total().gpuSeconds), whyNotAll));
+  if (!report.profile || options.profileSeconds == 0 || !mayGainFromAlternatives(*report.profile)) return;
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(options.profileSeconds);
+  // Engines come last, since each may have to be compiled.
+  for (const auto& [task, what] :
+       {std::pair{rerun::shapesTask, "Other layouts and channel counts"}, {rerun::enginesTask, "Other engines"}}) {
+    const RerunJob job{task, report.profile->library, gpu == Whose::ProgramsGpu ? report.profile->gpu.uuid : "",
+                       "Timing " + normalised(what),
+                       std::chrono::ceil<std::chrono::seconds>(deadline - std::chrono::steady_clock::now())};
+    std::ranges::copy(measure(job, what, report), std::back_inserter(report.findings));
+    report.sortFindings();
+  }
+  if (std::ranges::count_if(report.findings, [](const Finding& finding) { return finding.gain.has_value(); }) > 1)
+    report.caveats.insert("Each gain holds for that change alone. Make the first one, and then measure again.");
 } catch (const Interrupted&) {
-  report.caveats.insert("No alternative was timed, because the command was interrupted.");
+  report.caveats.insert("The timing of alternatives was interrupted.");
 } catch (const std::runtime_error& obstacle) {
-  report.caveats.insert(fmt::format("No alternative was timed: {}.", obstacle.what()));
+  report.caveats.insert(fmt::format("Alternatives could not be timed: {}.", obstacle.what()));
 }
 
 }  // namespace cudnncheck

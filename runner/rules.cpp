@@ -1,5 +1,7 @@
-// `cudnncheck rules`: lists the rules, or explains one.
+// `cudnncheck rules`: lists or searches the rules, or explains one.
 #include <fmt/format.h>
+
+#include <sstream>
 
 #include "checker/rules/catalog.h"
 #include "reports/json.h"
@@ -10,10 +12,26 @@
 namespace cudnncheck {
 namespace {
 
-const Rule* requireRule(const std::string& typed) {
+/// So that "nan" finds "NaNs", and not "resonance".
+bool hasWordStartingWith(std::string_view text, const std::string& start) {
+  const std::string lower = normalised(text);
+  for (size_t at = lower.find(start); at != std::string::npos; at = lower.find(start, at + 1))
+    if (at == 0 || std::isalnum(static_cast<unsigned char>(lower[at - 1])) == 0) return true;
+  return false;
+}
+
+/// The one with that id, or else those that speak of all these words.
+std::vector<const Rule*> findRules(const std::string& typed) {
   std::string id = normalised(typed);
   std::replace(id.begin(), id.end(), '_', '-');
-  if (const Rule* rule = findRule(id)) return rule;
+  if (const Rule* rule = findRule(id)) return {rule};
+  std::vector<const Rule*> found = catalog().rules;
+  std::istringstream words(normalised(typed));
+  for (std::string word; words >> word;)
+    std::erase_if(found, [&](const Rule* rule) {
+      return !hasWordStartingWith(fmt::format("{} {} {}", rule->id, rule->title, rule->explanation), word);
+    });
+  if (!found.empty()) return found;
   std::vector<std::string_view> ids;
   for (const Rule* rule : catalog().rules) ids.push_back(rule->id);
   throw UsageError(fmt::format("there is no rule '{}'; did you mean '{}'?", typed, nearest(id, ids)));
@@ -21,13 +39,13 @@ const Rule* requireRule(const std::string& typed) {
 
 }  // namespace
 
-int rulesCommand(const std::string& id, const std::string& jsonPath, bool markdown) {
-  const std::vector<const Rule*> rules = id.empty() ? catalog().rules : std::vector{requireRule(id)};
+int rulesCommand(const std::string& words, const std::string& jsonPath, bool markdown) {
+  const std::vector<const Rule*> rules = findRules(words);
   if (!jsonPath.empty())
     writeFile(jsonPath, rulesJson(rules));
   else if (markdown)
     fmt::print("{}", rulesMarkdown(rules));
-  else if (!id.empty())
+  else if (rules.size() == 1)
     fmt::print("{}", ruleText(*rules.front()));
   else
     for (const Rule* rule : rules) fmt::print("{:<31}{:<9}{}\n", rule->id, severityName(rule->severity), rule->title);

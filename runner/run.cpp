@@ -56,6 +56,7 @@ int runCommand(const Options& options, const std::vector<std::string>& program) 
       std::cerr << findingText(finding, colour);
     else if (hasRanks && finding.isSerious())
       std::cerr << headlineText(finding, colour);
+  std::cerr << hintText(report, "--");
   std::cerr << summaryText(report, colour);
   writeOutputs(options, report);
   return ending.status != 0 ? ending.status : exitStatusOf(options, report);

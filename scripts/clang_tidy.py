@@ -1,11 +1,11 @@
 """Runs clang-tidy on every tracked C++ file:  clang_tidy.py BUILD_FOLDER
 
-Most of its time goes to the standard headers, so the files of one folder and target are read as one. Their private
-names must therefore differ.
+Most of its time goes to the standard headers, so the files of one folder are read as one, as in the build.
 """
 
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -48,9 +48,15 @@ def passes(files: list[Path], commands: list[str]) -> bool:
     return done.returncode == 0
 
 
+def sources_of(unit: Path) -> list[Path]:
+    """CMake's unity files include them."""
+    names = re.findall(r'#include "(.*)"', unit.read_text()) if unit.parent.name == "Unity" else [str(unit)]
+    return [Path(name).resolve() for name in names]
+
+
 def main(build: Path) -> int:
     entries = json.loads((build / "compile_commands.json").read_text())
-    entries = {Path(entry["file"]).resolve(): entry for entry in entries}
+    entries = {source: entry for entry in entries for source in sources_of(Path(entry["file"]))}
     files = [
         Path(name).resolve() for name in subprocess.check_output(["git", "ls-files", "*.cpp"], text=True).splitlines()
     ]

@@ -53,6 +53,8 @@ def record(name, command):
         ("frameworks", "pytorch")
     ):  # its stacks are only the interpreter's
         records = [record for record in records if "stack" not in record]
+    if name.startswith("profile"):  # a search makes too many calls to keep, and the profile has all their times
+        records = [record for record in records if record.get("call", record.get("return", 0)) <= 5000]
     target = Path(sys.argv[1], name + ".trace")
     target.parent.mkdir(parents=True, exist_ok=True)
     text = "".join(json.dumps(record, separators=(",", ":")) + "\n" for record in records)

@@ -1,6 +1,7 @@
 file(GLOB sources CONFIGURE_DEPENDS own_calls/*.cpp)
 add_library(own_calls STATIC ${sources})
 target_link_libraries(own_calls PUBLIC calling reports Cudnn::headers ${CMAKE_DL_LIBS})
+compile_by_folder(own_calls)
 
 # The programs that libcudnncheck.so and the command start.
 function(worker name folder)
@@ -9,7 +10,8 @@ function(worker name folder)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/cudnncheck)
   target_link_libraries(${name} PRIVATE ${ARGN} reports Threads::Threads)
   # It runs on the program's library path, which may have an older libstdc++.
-  target_link_options(${name} PRIVATE -static-libstdc++ -static-libgcc LINKER:--gc-sections,--strip-debug)
+  target_link_options(${name} PRIVATE -static-libstdc++ -static-libgcc LINKER:--gc-sections,--strip-all)
+  compile_by_folder(${name})
   install(TARGETS ${name} RUNTIME DESTINATION libexec/cudnncheck)
 endfunction()
 

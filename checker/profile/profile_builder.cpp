@@ -9,7 +9,7 @@
 namespace cudnncheck {
 namespace {
 
-constexpr size_t mostSpans = 50'000, mostCallers = 32768;
+constexpr size_t mostSpans = 50'000, mostPathsAndRows = 32768;
 
 /// A span's name is one of these, or that of a row.
 enum SpanName : uint8_t { OfHeuristics, OfBuilding, OfSearch, OfFirstRow };
@@ -79,9 +79,9 @@ void ProfileBuilder::addRun(const Run& run) {
   row.path = run.path;
   row.engine = launch.engine;
   row.wasSearched = launch.shape->wasSearched;
-  if (const std::pair key(run.path, launch.row); byPathAndRow_.size() < mostCallers || byPathAndRow_.contains(key))
+  if (const std::pair key(run.path, launch.row); byPathAndRow_.size() < mostPathsAndRows || byPathAndRow_.contains(key))
     byPathAndRow_[key] += times;
-  ++runs_;
+  hostPace_.add(runs_++, run.start);
   plans_.addRun(*launch.shape, run.path, run.start + run.seconds);
 }
 
@@ -107,9 +107,7 @@ void ProfileBuilder::addGpuTime(const Sample& sample, double start, double secon
   queuedCalls_ += wasQueued ? 1 : 0;
   lastMoment_ = std::max(lastMoment_, start + seconds);
   addSpan(OfFirstRow + sample.row, 0, start, seconds);
-  if (sample.number < pace_[2].number) return;
-  pace_[2] = {sample.number, start};
-  if (sample.number >= 2 * pace_[1].number) pace_ = {pace_[1], pace_[2], pace_[2]};
+  gpuPace_.add(sample.number, start);
 }
 
 void ProfileBuilder::addPreparation(const Call& call, const Verdict& verdict, const EngineNotes* notes, double start,
@@ -135,11 +133,23 @@ void ProfileBuilder::addSpan(size_t name, uint32_t thread, double start, double 
   spans_.push_back({static_cast<uint32_t>(name), thread, start, seconds});
 }
 
-/// By the GPU's clock, since the host may be far ahead.
+void ProfileBuilder::Pace::add(uint64_t number, double moment) {
+  if (number < marks_[2].first) return;
+  marks_[2] = {number, moment};
+  if (number >= 2 * marks_[1].first) marks_ = {marks_[1], marks_[2], marks_[2]};
+}
+
+double ProfileBuilder::Pace::secondsPerCall() const {
+  const auto [first, start] = marks_[0];
+  const auto [last, end] = marks_[2];
+  return first == 0 ? 0 : (end - start) / static_cast<double>(last - first);
+}
+
+/// By the GPU's clock where there is one, since the host may be far ahead.
 double ProfileBuilder::steadySeconds() const {
-  const Pace &first = pace_[0], &last = pace_[2];
-  if (first.number == 0 || last.number <= first.number) return lastMoment_;
-  return (last.moment - first.moment) * static_cast<double>(runs_) / static_cast<double>(last.number - first.number);
+  for (const Pace* pace : {&gpuPace_, &hostPace_})
+    if (const double seconds = pace->secondsPerCall(); seconds > 0) return seconds * static_cast<double>(runs_);
+  return lastMoment_;
 }
 
 TimedProcess ProfileBuilder::process(const Profile& profile) const {

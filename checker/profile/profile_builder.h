@@ -73,9 +73,15 @@ class ProfileBuilder {
     Site path = 0;
     double start = 0, seconds = 0;
   };
-  struct Pace {
-    uint64_t number = 0;
-    double moment = 0;
+  /// How quickly the later calls have followed each other.
+  class Pace {
+   public:
+    void add(uint64_t number, double moment);
+    /// 0 if there were too few.
+    [[nodiscard]] double secondsPerCall() const;
+
+   private:
+    std::array<std::pair<uint64_t, double>, 3> marks_;  // the latest, after those at the last two doublings
   };
 
   size_t rowOf(const Call& call, const Verdict& verdict, bool isOfPyTorch);
@@ -91,7 +97,7 @@ class ProfileBuilder {
   std::map<std::pair<Site, size_t>, Times> byPathAndRow_;
   std::vector<Run> trialRuns_;
   std::deque<TimedProcess::Span> spans_;
-  std::array<Pace, 3> pace_;  // the latest sample, after those at the last two doublings of the calls
+  Pace hostPace_, gpuPace_;
   uint64_t runs_ = 0, draws_ = 0, queuedCalls_ = 0;
   double lastMoment_ = 0;
 };

@@ -24,7 +24,7 @@ bool reportIfSingle(const Tensor& x, const Tensor& statistics, bool keepsVarianc
   return true;
 }
 
-void checkNormalization(const Settings& call, Findings& out) {
+void checkValuesPerChannel(const Settings& call, Findings& out) {
   const Tensor *x = call.tensor(arg::xDesc), *parameters = call.tensor(arg::paramDesc);
   const bool keepsVariance = call[arg::resultRunningVariance].bits != 0;
   if (!x || !parameters || !reportIfSingle(*x, *parameters, keepsVariance, out)) return;
@@ -32,7 +32,7 @@ void checkNormalization(const Settings& call, Findings& out) {
   if (keepsVariance) out.blame(arg::resultRunningVariance);
 }
 
-void checkGraph(const Settings& call, Findings& out) {
+void checkNormalizationsIn(const Settings& call, Findings& out) {
   if (!call.graph || call.isWarmUp()) return;
   for (const Operation& operation : call.graph->operations) {
     const GraphTensor *x = call.graph->tensor(operation, "XDESC"),
@@ -45,9 +45,10 @@ void checkGraph(const Settings& call, Findings& out) {
 }  // namespace
 
 RuleSet singleValueRules() {
-  return {{&varianceOfOneValue},
-          {{Stage::Accepted, checkNormalization, [](const Function& f) { return f.has(arg::resultRunningVariance); }},
-           {Stage::Accepted, checkGraph, isStep<Step::Run>}}};
+  return {
+      {&varianceOfOneValue},
+      {{Stage::Accepted, checkValuesPerChannel, [](const Function& f) { return f.has(arg::resultRunningVariance); }},
+       {Stage::Accepted, checkNormalizationsIn, isStep<Step::Run>}}};
 }
 
 }  // namespace cudnncheck

@@ -10,5 +10,5 @@ inline void check(cublasStatus_t status) {
 
 inline Owned<cublasContext> blasHandle() {
   requireGpu();
-  return make(cublasCreate_v2, cublasDestroy_v2);
+  return make<cublasCreate_v2, cublasDestroy_v2>();
 }

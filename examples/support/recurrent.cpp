@@ -1,10 +1,10 @@
 #include "recurrent.h"
 
 RecurrentLayer::RecurrentLayer(cudnnHandle_t handle, reference::Network network, cudnnForwardMode_t mode)
-    : rnn(make(cudnnCreateRNNDescriptor, cudnnDestroyRNNDescriptor)),
-      xDesc(make(cudnnCreateRNNDataDescriptor, cudnnDestroyRNNDataDescriptor)),
-      yDesc(make(cudnnCreateRNNDataDescriptor, cudnnDestroyRNNDataDescriptor)),
-      stateDesc(make(cudnnCreateTensorDescriptor, cudnnDestroyTensorDescriptor)),
+    : rnn(make<cudnnCreateRNNDescriptor, cudnnDestroyRNNDescriptor>()),
+      xDesc(make<cudnnCreateRNNDataDescriptor, cudnnDestroyRNNDataDescriptor>()),
+      yDesc(make<cudnnCreateRNNDataDescriptor, cudnnDestroyRNNDataDescriptor>()),
+      stateDesc(make<cudnnCreateTensorDescriptor, cudnnDestroyTensorDescriptor>()),
       lengths(network.batch, network.steps),
       xCount(Shape{network.steps, network.batch, network.inputs}.count()),
       yCount(Shape{network.steps, network.batch, network.hidden}.count()) {

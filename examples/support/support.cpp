@@ -95,42 +95,42 @@ int verdict() {
 
 Owned<cudnnContext> gpuHandle() {
   requireGpu();
-  return make(cudnnCreate, cudnnDestroy);
+  return make<cudnnCreate, cudnnDestroy>();
 }
 
 Owned<CUstream_st> nonBlockingStream() {
   cudaStream_t stream = nullptr;
   check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
-  return {{stream, cudaStreamDestroy}};
+  return {{stream, [](cudaStream_t made) { cudaStreamDestroy(made); }}};
 }
 
 Owned<cudnnTensorStruct> tensor(Shape shape, cudnnDataType_t type, cudnnTensorFormat_t format) {
-  auto made = make(cudnnCreateTensorDescriptor, cudnnDestroyTensorDescriptor);
+  auto made = make<cudnnCreateTensorDescriptor, cudnnDestroyTensorDescriptor>();
   check(cudnnSetTensor4dDescriptor(made, format, type, shape.n, shape.c, shape.h, shape.w));
   return made;
 }
 
 Owned<cudnnFilterStruct> filter(Shape shape, cudnnDataType_t type, cudnnTensorFormat_t format) {
-  auto made = make(cudnnCreateFilterDescriptor, cudnnDestroyFilterDescriptor);
+  auto made = make<cudnnCreateFilterDescriptor, cudnnDestroyFilterDescriptor>();
   check(cudnnSetFilter4dDescriptor(made, type, format, shape.n, shape.c, shape.h, shape.w));
   return made;
 }
 
 Owned<cudnnConvolutionStruct> convolution(int padding) {
-  auto made = make(cudnnCreateConvolutionDescriptor, cudnnDestroyConvolutionDescriptor);
+  auto made = make<cudnnCreateConvolutionDescriptor, cudnnDestroyConvolutionDescriptor>();
   check(cudnnSetConvolution2dDescriptor(made, padding, padding, 1, 1, 1, 1, CUDNN_CROSS_CORRELATION, CUDNN_DATA_FLOAT));
   check(cudnnSetConvolutionMathType(made, CUDNN_FMA_MATH));
   return made;
 }
 
 Owned<cudnnActivationStruct> reluActivation() {
-  auto made = make(cudnnCreateActivationDescriptor, cudnnDestroyActivationDescriptor);
+  auto made = make<cudnnCreateActivationDescriptor, cudnnDestroyActivationDescriptor>();
   check(cudnnSetActivationDescriptor(made, CUDNN_ACTIVATION_RELU, CUDNN_PROPAGATE_NAN, 0));
   return made;
 }
 
 Owned<cudnnPoolingStruct> maxPooling2x2() {
-  auto made = make(cudnnCreatePoolingDescriptor, cudnnDestroyPoolingDescriptor);
+  auto made = make<cudnnCreatePoolingDescriptor, cudnnDestroyPoolingDescriptor>();
   check(cudnnSetPooling2dDescriptor(made, CUDNN_POOLING_MAX_DETERMINISTIC, CUDNN_PROPAGATE_NAN, 2, 2, 0, 0, 2, 2));
   return made;
 }
@@ -138,7 +138,7 @@ Owned<cudnnPoolingStruct> maxPooling2x2() {
 Buffer allocate(size_t bytes) {
   void* memory = nullptr;
   check(cudaMalloc(&memory, bytes));
-  return {{{memory, cudaFree}}};
+  return {{{memory, [](void* made) { cudaFree(made); }}}};
 }
 
 Buffer upload(const Values& values, cudnnDataType_t type) {

@@ -33,11 +33,15 @@ struct Owned {
   operator Struct*() const { return get(); }
 };
 
-template <class Struct, class Status>
-Owned<Struct> make(Status (*create)(Struct**), Status (*destroy)(Struct*)) {
-  Struct* object = nullptr;
+template <class Object, class Status>
+Object objectMadeBy(Status (*create)(Object*));
+
+/// The functions are called directly, and no address of one is taken, which a portable build could not resolve.
+template <auto create, auto destroy>
+auto make() {
+  decltype(objectMadeBy(create)) object = nullptr;
   if (create(&object) != 0) fail("The library", "it cannot create an object");
-  return {{object, destroy}};
+  return Owned<std::remove_pointer_t<decltype(object)>>{{object, [](auto* made) { destroy(made); }}};
 }
 
 Owned<cudnnContext> gpuHandle();

@@ -168,6 +168,15 @@ std::string PythonReader::textOf(PyAddress string) {
   return std::filesystem::path(letters).string();
 }
 
+uint64_t PythonReader::hashOfText(PyAddress string) {
+  constexpr int64_t mostLetters = 24;
+  const int64_t length = field(string, typeInObject) == python_->unicodeType ? python_->lengthOf(string) : 0;
+  auto hash = static_cast<uint64_t>(length);
+  for (int64_t index = std::max<int64_t>(length - mostLetters, 0); index < length; ++index)
+    hash = mixed(hash, python_->letterAt(string, index));
+  return hash;
+}
+
 bool PythonReader::isText(PyAddress string, std::string_view text) {
   if (field(string, typeInObject) != python_->unicodeType || python_->lengthOf(string) != std::ssize(text))
     return false;

@@ -36,6 +36,8 @@ class PythonReader {
   void forEachVariable(const PythonFrame& frame, const ItemVisitor& visit);
 
   std::string textOf(PyAddress string);
+  /// Of its length and its last letters.
+  uint64_t hashOfText(PyAddress string);
   bool isText(PyAddress string, std::string_view text);
   std::string classNameOf(PyAddress object);
   /// Among the first few of its `__dict__`, once the program has asked for that.

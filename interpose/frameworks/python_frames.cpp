@@ -34,8 +34,10 @@ uint64_t hashOfPythonFrames() {
   if (const Stack* forward = framesOfForwardPass()) return reinterpret_cast<uint64_t>(forward);
   PythonReader python;
   uint64_t hash = 0;
+  // A notebook's cell may get the very addresses that an earlier one had, so its file counts by its text.
   for (const PythonFrame& frame : python.frames())
-    hash = mixed(mixed(mixed(mixed(hash, frame.name), frame.file), frame.line), layerRunBy(python, frame));
+    hash = mixed(mixed(mixed(mixed(hash, frame.name), python.hashOfText(frame.file)), frame.line),
+                 layerRunBy(python, frame));
   return hash;
 }
 

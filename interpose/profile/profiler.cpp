@@ -101,12 +101,13 @@ GpuTimer* Profiler::timerOfThisContext() {
 }
 
 void Profiler::startOnGpu(Stopwatch& watch) {
-  constexpr double leastPatience = 300e-6, mostPatience = 10e-3;
+  constexpr double leastPatience = 300e-6, mostPatience = 10e-3, loadingSeconds = 2e-3;
   const ProfiledCall& call = *watch.launching;
   std::unique_lock lock(mutex_);
   const std::optional<ProfileBuilder::Sample> sample = builder_.sampleOf(call.launch);
   if (!sample) return;
-  const double patience = leastPatience + std::min(2 * builder_.leastHostSeconds(call.launch), mostPatience);
+  const double usual = builder_.leastHostSeconds(call.launch);
+  const double patience = leastPatience + std::min(2 * (usual > 0 ? usual : loadingSeconds), mostPatience);
   lock.unlock();
   GpuTimer* timer = watch.timer = timerOfThisContext();
   if (!timer || !timer->isUsable()) return;

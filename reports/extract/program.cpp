@@ -4,6 +4,7 @@
 
 #include "checker/model/describe.h"
 #include "checker/model/graph/describe_graph.h"
+#include "checker/rules/graph/graph_findings.h"
 #include "reports/extract/data.h"
 #include "reports/extract/prelude.h"
 #include "reports/extract/statements.h"
@@ -31,7 +32,7 @@ void refuseWhatCallsCannotShow(const Finding& finding) {
   if (rule == "plan-shared-by-threads")
     throw CannotRebuild("it depends on the timing of two threads with their own handles");
   if (rule.ends_with("-of-other-device")) throw CannotRebuild("it depends on which of several GPUs holds what");
-  if (finding.call == 0 && rule != "no-plan-found") throw CannotRebuild("no single call of cuDNN or cuBLAS drew it");
+  if (finding.call == 0 && !isOfFailedSearch(finding)) throw CannotRebuild("no single call of cuDNN or cuBLAS drew it");
 }
 
 const Argument& blamedPointer(const Call& call, const Finding& finding) {

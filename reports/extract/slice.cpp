@@ -34,7 +34,8 @@ bool Slicer::isGuilty(const Call& call) const {
   // A search for a plan has failed only in hindsight. Its last attempt stands for it.
   const bool findsNothing = call.function->step == Step::Get && attributeOf(call) == Attribute::HeuristicsResults &&
                             call[arg::elementCount].holdsOnly(0);
-  return call.graph && call.graph->builtAt == finding_.site && isSearchStep(call) && (call.failed() || findsNothing);
+  return call.graph && call.graph->builtAt == finding_.site &&
+         (isSearchStep(call) || call.function->step == Step::Run) && (call.failed() || findsNothing);
 }
 
 std::optional<int64_t> Slicer::blankKindOf(const Call& call) const {

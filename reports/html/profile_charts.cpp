@@ -30,7 +30,7 @@ Markup configurationTable(const Profile& profile) {
         "<tr><td title=\"{}\"><b>{}</b><br>{}</td>{}{}<td>{}</td>{}</tr>\n",
         fmt::to_string(fmt::join(row.settings, "\n")), row.operation, row.shape, timeCells(row.times),
         cell(reached.share,
-             reached.share > 0 ? fmt::format("{}, {}", percent(reached.share), reached.rate) : reached.rate),
+             reached.share > 0 ? fmt::format("{}, {}", percentText(reached.share), reached.rate) : reached.rate),
         row.engine,
         cell(static_cast<double>(row.workspaceBytes), row.workspaceBytes > 0 ? bytesText(row.workspaceBytes) : ""));
   }

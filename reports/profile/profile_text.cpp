@@ -14,7 +14,7 @@ constexpr size_t mostConfigurations = 10, mostModules = 5;
 std::string timesText(const Times& times, double allGpuSeconds) {
   const bool isTimed = times.gpuSeconds > 0;
   return fmt::format("  {:>9} {:>5} {:>7} {:>9}", isTimed ? durationText(times.gpuSeconds) : "untimed",
-                     isTimed ? percent(times.gpuSeconds / allGpuSeconds) : "", times.calls,
+                     isTimed ? percentText(times.gpuSeconds / allGpuSeconds) : "", times.calls,
                      durationText(times.hostSeconds));
 }
 
@@ -24,7 +24,7 @@ std::string rowText(const TimedConfiguration& row, const Profile& profile, doubl
   if (row.workspaceBytes > 0) words.push_back(bytesText(row.workspaceBytes) + " of workspace");
   std::erase(words, "");
   return fmt::format("{} {:>12} {:>7}  {}\n", timesText(row.times, allGpuSeconds), reached.rate,
-                     reached.share > 0 ? percent(reached.share) : "",
+                     reached.share > 0 ? percentText(reached.share) : "",
                      printable(fmt::to_string(fmt::join(words, ", "))));
 }
 
@@ -59,7 +59,7 @@ std::vector<std::string> overviewOf(const Profile& profile) {
   if (constexpr double mostly = 0.5; profile.timedCalls() != 0 && profile.shareBoundByGpu() < mostly)
     sentences.push_back(
         fmt::format("The GPU was waiting for the host in {} of them, so faster kernels would gain little.",
-                    percent(1 - profile.shareBoundByGpu())));
+                    percentText(1 - profile.shareBoundByGpu())));
   for (size_t kind = 0; kind < preparationKinds; ++kind)
     if (const PreparationTimes& times = profile.preparation[kind]; times.calls != 0)
       sentences.push_back(fmt::format("{} took the host {} in the warm-up, and {} after it.", names[kind],

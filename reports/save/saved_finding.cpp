@@ -49,7 +49,7 @@ Excerpt excerptFor(const Finding& finding, const Call* call, Checker& checker) {
     for (const PastCall& earlier : earlierCallsFor(finding, *call, checker.history()))
       if (earlier) excerpt.add(*earlier);
     excerpt.addEntry(*call);
-  } else if (finding.rule == noPlanFound.id) {
+  } else if (isOfFailedSearch(finding)) {
     for (const PlanSearch& search : checker.planSearches().failed())
       if (search.graph->builtAt == finding.site && excerpt.lines().empty()) excerpt.add(*search.lastAttempt);
   }
@@ -58,9 +58,10 @@ Excerpt excerptFor(const Finding& finding, const Call* call, Checker& checker) {
 
 SavedFiles savedFiles(Finding finding, size_t place, const Excerpt& excerpt, const Report& report,
                       const std::function<Stack(Site)>& framesAt, const WrongCall* wrong) {
+  const bool isOfSearch = isOfFailedSearch(finding);
   Process process = report.processes.front();
   process.worldSize = 0;  // the ranks that have no finding leave no file, and are not to be missed
-  finding.call = finding.rule == noPlanFound.id ? 0 : excerpt.lastNumber();
+  finding.call = isOfSearch ? 0 : excerpt.lastNumber();
   finding.count = 1;
   SavedFiles files{fmt::format("{}-{}-{}", finding.rule, fileStemOf(process), place + 1), header(process, &finding)};
   for (const Library& used : report.libraries) files.trace += library(used);

@@ -19,7 +19,7 @@ STEPS = 30
 
 
 def start(command, stem, *words):
-    flags = ("--profile", "--json", f"{stem}.json", "--trace", stem)
+    flags = ("--profile", "--json", f"{stem}.json", "--trace", stem, "--profile-seconds", "10")
     with open(f"{stem}.txt", "w") as errors:
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": errors, "text": True}
         return subprocess.Popen([command, "run", *flags, "--", sys.executable, *words], **pipes), stem

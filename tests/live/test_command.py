@@ -4,7 +4,7 @@ import shutil
 import signal
 import subprocess
 
-from support.harness import COMMAND, PRELOAD, Case, built, rules
+from support.harness import COMMAND, PRELOAD, Case, built, example, rules
 
 LINKED = built("linked")
 
@@ -79,3 +79,17 @@ class Rules(Case):
     def test_list_and_explain(self):
         self.assertRegex(self.cudnncheck("rules").stdout, r"\nbuffer-too-small +error +A buffer is shorter")
         self.assertIn("Source: ", self.cudnncheck("rules", "Buffer_Too_Small").stdout)
+
+    def test_rules_are_searched_by_the_start_of_words(self):
+        def found(*words):
+            return {line.split()[0] for line in self.cudnncheck("rules", *words).stdout.splitlines()}
+
+        self.assertLessEqual({"first-non-finite", "non-finite-input", "variance-of-one-value"}, found("nan"))
+        self.assertNotIn("buffer-too-small", found("nan"))
+        self.assertLess(found("NaN", "gradient"), found("nan"))
+
+    def test_a_clean_run_names_the_modes_that_look_further(self):
+        self.assertIn("--verify finds NaNs", self.cudnncheck("run", example("descriptors"), "fixed").stderr)
+        self.assertIn("CUDNNCHECK_OPTIONS=profile", self.preloaded(example("descriptors"), "fixed").stderr)
+        self.assertNotIn("--verify", self.cudnncheck("run", "--verify", example("descriptors"), "fixed").stderr)
+        self.assertNotIn("--verify", self.cudnncheck("run", example("descriptors"), "faulty").stderr)

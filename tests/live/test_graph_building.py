@@ -12,12 +12,19 @@ def conv(uids=(1, 2, 3), w=W, y=X, **more): return convolution(*map(nhwc, uids, 
 def T(uid, dims=(2, 8, 8), **more): return tensor(uid, list(dims), **more)
 def blank(): return Node("TENSOR", **T(1).attributes)
 def attend(k=HEADS, o=HEADS): return attention(T(1, HEADS), T(2, k), T(3, HEADS), T(4, o))
+ROWS, ROW, COLUMN, ONE, APART = [4, 8, 1, 1], [1, 8, 1, 1], [4, 1, 1, 1], [1] * 4, [32, 2, 1, 1]
+def norm(kind="FORWARD", **changes):
+    ports = {"XDESC": T(1, ROWS), "SCALE_DESC": T(2, ROW), "MEAN_DESC": T(3, COLUMN), "INV_VARIANCE_DESC": T(4, COLUMN)}
+    forward = {"YDESC": T(5, ROWS), "EPSILON_DESC": T(6, ONE, IS_BY_VALUE=True), "PHASE": "NORM_FWD_TRAINING"}
+    ports |= forward if kind == "FORWARD" else {"DYDESC": T(5, ROWS), "DXDESC": T(6, ROWS), "DSCALE_DESC": T(7, ROW)}
+    return Node("OPERATION_NORM_" + kind, MODE="LAYER_NORM", **ports | changes).done()
 """
 
 CORRECT = (
     "graph(conv(w=[32, 16, 3, 3], CONV_DESC=window(PRE_PADDINGS=[2, 2], POST_PADDINGS=[0, 0])))",
     "graph(matmul(T(1, [2, 8, 16]), T(1, [2, 16, 8], order=(0, 2, 1)), T(3)))",
     "graph(attend())",
+    "norm(BIAS_DESC=T(9, ROW, dtype='FLOAT', STRIDES=[64, 1, 5, 5])); norm('BACKWARD')",
     "operation = conv(); operation.attributes['X'].destroy(); T(9); graph(operation)",
     "t = T(1); cudnn.call('BackendInitialize', t); t.set(**T(2).attributes).done()",
     "Node('ENGINE', OPERATION_GRAPH=graph(conv()), GLOBAL_INDEX=1).done().get('KNOB_INFO', 'BACKEND_DESCRIPTOR', None)",
@@ -55,6 +62,12 @@ MISTAKES = (
     ("pointwise('ADD', T(1), T(2), T(3, [8, 8]))", "attribute-inconsistent", "uid 3"),
     ("attend(k=[2, 3, 16, 64])", "attribute-inconsistent", "uid 2"),
     ("attend(o=[2, 4, 16, 32])", "attribute-inconsistent", "uid 4"),
+    ("norm(XDESC=T(9, ROWS, STRIDES=APART))", "attribute-inconsistent", "uid 9"),
+    ("norm(BIAS_DESC=T(9, ROWS))", "attribute-inconsistent", "uid 9"),
+    ("norm(INV_VARIANCE_DESC=T(9, COLUMN, dtype='FLOAT'))", "attribute-inconsistent", "uid 9"),
+    ("norm(INV_VARIANCE_DESC=T(9, COLUMN, BYTE_ALIGNMENT=4))", "attribute-inconsistent", "uid 9"),
+    ("norm(EPSILON_DESC=T(9, ONE))", "attribute-inconsistent", "uid 9"),
+    ("norm('BACKWARD', DXDESC=T(9, ROWS, STRIDES=APART))", "attribute-inconsistent", "uid 9"),
     ("pack([1, 2], [16])", "attribute-inconsistent", "DATA_POINTERS"),
     ("pack([1], [16]).set(DATA_POINTERS=[Pointer(32)])", "changed-after-finalize", "DATA_POINTERS"),
     ("graph(conv()).done()", "changed-after-finalize", "descriptor"),

@@ -35,5 +35,5 @@ class Install(Case):
         self.succeed(TESTS / "check_installed", self.folder / "root/usr/bin/cudnncheck")
 
     def test_every_command_has_help_with_examples(self):
-        for command in ("run", "report", "extract", "repro", "doctor", "rules", "rnn-layout"):
+        for command in ("run", "report", "extract", "compare", "repro", "doctor", "rules", "rnn-layout"):
             self.assertRegex(self.cudnncheck(command, "--help").stdout, rf"(?s)Examples:.*cudnncheck {command}")

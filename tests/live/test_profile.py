@@ -83,8 +83,8 @@ scale(3, 5)
         self.assertEqual(report["profile"]["configurations"][0]["calls"], 20)
 
     def test_where_nothing_can_be_measured_the_rest_is_reported(self):
-        done, report = self.checked(*program(), flags=["--profile"])
-        self.assertRegex(report["summary"]["caveats"][0], "^No alternative was timed: .* GPU")
+        done, report = self.checked(*program("scale(2, 3000)\nscale(3, 10)"), flags=["--profile"])
+        self.assertRegex(report["summary"]["caveats"][0], "^Alternatives could not be timed: .* GPU")
         self.assertEqual((done.returncode, len(report["profile"]["configurations"])), (0, 2))
 
     def test_ranks_are_merged_and_a_slow_one_is_named(self):

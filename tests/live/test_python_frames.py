@@ -41,6 +41,16 @@ class PythonFrames(Case):
         stack = self.stack_of(ending, "CDLL", name="modèle 1.py")
         self.assertEqual((stack[0], stack[1][1]), (("describe", "modèle 1.py", 6), "threading.py"))
 
+    def test_code_that_is_compiled_where_earlier_code_lay(self):
+        cells = """
+def cell(number):
+    exec(compile(f"cudnn.cudnnSetTensor4dDescriptor(tensor, 0, 0, -{number}, 1, 1, 1)", f"cell {number}", "exec"))
+cudnn.cudnnCreateTensorDescriptor(c.byref(tensor := c.c_void_p()))
+for number in range(10, 60): cell(number)
+"""
+        report = self.checked(sys.executable, "-c", PROGRAM + cells, "CDLL")[1]
+        self.assertEqual([f["stack"][0]["file"] for f in serious(report)], [f"cell {n}" for n in range(10, 60)])
+
     def test_a_deep_stack_is_cut(self):
         self.assertEqual(len(self.stack_of("(down := lambda n: down(n - 1) if n else describe())(90)", "CDLL")), 64)
 

@@ -132,7 +132,7 @@ class PyTorch(Case):
             plain, checked = self.plain(python, "-c", UNCHANGED), self.preloaded(python, "-c", UNCHANGED)
             self.assertEqual((plain.returncode, plain.stdout.count("Error")), (0, 4), plain.stderr)
             self.assertEqual(checked.stdout, plain.stdout, checked.stderr)
-            self.assertEqual(checked.stderr.partition("cudnncheck: 0 errors")[0], plain.stderr)
+            self.assertEqual(checked.stderr.partition("cudnncheck: To look further")[0], plain.stderr)
 
     def test_an_unknown_version_is_left_alone_and_said_to_be(self):
         source = (

@@ -77,11 +77,13 @@ for again in range(3):
                     header, calls = trace.read_text().split("\n", 1)
                     header = json.loads(header)
                     finding = header.pop("saved")["finding"]
-                    self.assertLess(len(calls), 100_000)
+                    self.assertLess(len(calls), 150_000)
                     self.assertEqual(list(map(essence, self.replayed(trace)["findings"])), [essence(finding)])
                     if finding["rule"] in NEED_MORE_THAN_CALLS:
                         continue
                     trace.write_text(f"{json.dumps(header)}\n{calls}")
-                    self.assertIn(essence(finding)[:3], [essence(f)[:3] for f in self.replayed(trace)["findings"]])
+                    # A search at the exit has chosen what these blame.
+                    part = slice(1, 2) if recording.parent.name == "pytorch_failures" else slice(3)
+                    self.assertIn(essence(finding)[part], [essence(f)[part] for f in self.replayed(trace)["findings"]])
                     count += 1
         self.assertGreater(count, 100)

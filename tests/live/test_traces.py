@@ -5,7 +5,7 @@ import random
 import re
 
 from gpu.differential.verdict import Verdict
-from support.harness import RECORDINGS, Case, all_rules, rules, unpacked
+from support.harness import RECORDINGS, Case, all_rules, rules, serious, unpacked
 
 SAMPLE = RECORDINGS / "convolution.faulty.trace"
 
@@ -58,6 +58,16 @@ class Recordings(Case):
                 drawn = [trace.name.startswith(rule.replace("-", "_")) for rule in rules(report)]
                 self.assertEqual(drawn, [] if trace.name.startswith("clean") else [True])
                 self.assertGreater(report["summary"]["pointers_with_tensor"], 0)
+
+    def test_pytorchs_failures_get_a_fix_in_its_terms(self):
+        for name, fix in (
+            ("convolution_in_int32", ".to(torch.float32)"),
+            ("bias_in_double", ".to(torch.float32)"),
+            ("attention_over_a_huge_batch", ".split(65535, dim=0)"),
+        ):
+            (finding,) = serious(self.replayed(unpacked(RECORDINGS / f"pytorch_failures/{name}.trace.xz", self.folder)))
+            self.assertEqual(finding["severity"], "error")
+            self.assertIn(fix, finding["fix"])
 
     def test_a_ragged_tensor_may_lie_inside_the_rows_of_another(self):
         trace = unpacked(RECORDINGS / "deep_scenarios/clean.ragged.trace.xz", self.folder)

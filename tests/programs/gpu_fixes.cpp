@@ -17,14 +17,14 @@ int main() {
   check(cudnnSetStream(handle, stream));
   check(cudaMalloc(reinterpret_cast<void**>(&memory), 8 * bytes));
   check(cudaMemset(memory, 7, 8 * bytes));
-  const auto data = make(cudnnCreateTensorDescriptor, cudnnDestroyTensorDescriptor);
-  const auto parameters = make(cudnnCreateTensorDescriptor, cudnnDestroyTensorDescriptor);
-  const auto relu = make(cudnnCreateActivationDescriptor, cudnnDestroyActivationDescriptor);
+  const auto data = make<cudnnCreateTensorDescriptor, cudnnDestroyTensorDescriptor>();
+  const auto parameters = make<cudnnCreateTensorDescriptor, cudnnDestroyTensorDescriptor>();
+  const auto relu = make<cudnnCreateActivationDescriptor, cudnnDestroyActivationDescriptor>();
   check(cudnnSetTensor4dDescriptor(data.get(), CUDNN_TENSOR_NCHW, CUDNN_DATA_HALF, 8, 32, 16, 16));
   check(cudnnDeriveBNTensorDescriptor(parameters.get(), data.get(), CUDNN_BATCHNORM_SPATIAL));
   check(cudnnSetActivationDescriptor(relu.get(), CUDNN_ACTIVATION_RELU, CUDNN_PROPAGATE_NAN, 0));
 
-  cudnnSetConvolutionGroupCount(make(cudnnCreateConvolutionDescriptor, cudnnDestroyConvolutionDescriptor).get(), 0);
+  cudnnSetConvolutionGroupCount(make<cudnnCreateConvolutionDescriptor, cudnnDestroyConvolutionDescriptor>().get(), 0);
   check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
   check(cudaMemsetAsync(memory, 7, bytes, stream));
   for (int repeat = 0; repeat < 3; ++repeat)

@@ -18,7 +18,7 @@ constexpr size_t bytes = 4096;
 cudnnHandle_t handle;
 
 Owned<cudnnTensorStruct> tensorOf(size_t size) {
-  auto tensor = make(cudnnCreateTensorDescriptor, cudnnDestroyTensorDescriptor);
+  auto tensor = make<cudnnCreateTensorDescriptor, cudnnDestroyTensorDescriptor>();
   check(cudnnSetTensor4dDescriptor(tensor.get(), CUDNN_TENSOR_NCHW, CUDNN_DATA_FLOAT, 4, 1, 1,
                                    static_cast<int>(size / 16)));
   return tensor;
@@ -90,7 +90,7 @@ void allocatedInsideCapture() {
 
 void twoThreads(bool shareHandle) {
   const auto tensor = tensorOf(bytes);
-  const auto second = make(cudnnCreate, cudnnDestroy);
+  const auto second = make<cudnnCreate, cudnnDestroy>();
   std::atomic<int> ready = 0;
   const auto work = [&](cudnnHandle_t own, void* memory) {
     for (++ready; ready < 2;) std::this_thread::yield();
@@ -102,8 +102,8 @@ void twoThreads(bool shareHandle) {
 }
 
 void transformWithin(int offset, int outputBatchStride) {
-  const auto input = make(cudnnCreateTensorDescriptor, cudnnDestroyTensorDescriptor);
-  const auto output = make(cudnnCreateTensorDescriptor, cudnnDestroyTensorDescriptor);
+  const auto input = make<cudnnCreateTensorDescriptor, cudnnDestroyTensorDescriptor>();
+  const auto output = make<cudnnCreateTensorDescriptor, cudnnDestroyTensorDescriptor>();
   check(cudnnSetTensor4dDescriptorEx(input.get(), CUDNN_DATA_FLOAT, 2, 4, 2, 2, 32, 4, 2, 1));
   check(cudnnSetTensor4dDescriptorEx(output.get(), CUDNN_DATA_FLOAT, 2, 4, 2, 2, outputBatchStride, 4, 2, 1));
   auto* both = static_cast<float*>(allocated(device));

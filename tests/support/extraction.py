@@ -9,10 +9,12 @@ from support.harness import CUDNN, RECORDINGS, Case, recording, unpacked
 RUNTIME, BLAS = Path(os.environ["CUDA_RUNTIME_LIBRARY"]), Path(os.environ["CUBLAS_LIBRARY"])
 INCLUDES = [f"-I{path}" for path in (os.environ["CUDNN_INCLUDE_DIR"], *os.environ["CUDA_INCLUDE_DIRS"].split(":"))]
 
+NEED_TENSORS_DATA_OR_TIMES = ("pytorch", "verify", "profile")
+
 
 def faulty_recordings():
     traces = [trace for trace in RECORDINGS.glob("*/*.trace*") if not trace.name.startswith("clean")]
-    traces = [trace for trace in traces if trace.parent.name not in ("pytorch", "verify")]  # they need tensors or data
+    traces = [trace for trace in traces if trace.parent.name not in NEED_TENSORS_DATA_OR_TIMES]
     traces = [trace for trace in traces if trace.parent.name != "frameworks" or "short_tensor" in trace.name]
     return sorted([*traces, *recording("").parent.glob("*.faulty.trace")])
 

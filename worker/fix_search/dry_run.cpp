@@ -19,9 +19,13 @@ bool isAccepted(OwnCall& call, const OwnGpu& gpu) {
   return accepted;
 }
 
-/// Some engines take attention in float, and their kernels then fault, which a dry run cannot show.
+/// Some engines take attention in float, or with a head's elements apart, and their kernels may then fault, which a dry
+/// run cannot show.
 bool isKnownToFault(const Graph& graph) {
-  return graph.attention && graph.attention->q && elementBits(graph.tensors[*graph.attention->q].layout.type) > 16;
+  if (!graph.attention) return false;
+  return std::ranges::any_of(std::array{graph.attention->q, graph.attention->k, graph.attention->v}, [&](auto index) {
+    return index && (elementBits(graph.tensors[*index].layout.type) > 16 || !graph.hasDenseHeads(*index));
+  });
 }
 
 }  // namespace

@@ -27,24 +27,37 @@ class Search {
       if (tensor.isGathered) type_ = tensor.layout.type, rank_ = tensor.layout.rank();
   }
 
-  Rerun run() && {
-    std::vector<Timed> all = timeAll({});
-    const auto own = std::ranges::find_if(
-        all, [&](const Timed& timed) { return request_.engine < 0 || timed.engineIndex == request_.engine; });
-    if (own == all.end()) return {Rerun::Status::Skipped, "it does not run by itself as it did in the program"};
-    own_ = *own;
-    rerun_ = {Rerun::Status::Ran, "", own_.engine, own_.workspaceBytes, own_.timing};
-    for (const Change& change : changes_)
-      if (change.kind == Change::Algorithm ||
-          (change.kind == Change::Math && change.edits.front().value != convertingMath))
-        std::ranges::copy(timeAll({change}), std::back_inserter(all));
-    addEngines(all);
+  Rerun otherShapes() && {
+    if (!findOwn(timeAll({}, 0))) return std::move(rerun_);
     addLayouts();
     addPadding();
     return std::move(rerun_);
   }
 
+  /// Attention has few engines, each of which takes long to compile, and PyTorch lets nobody choose.
+  Rerun otherEngines() && {
+    constexpr size_t most = 8;
+    std::vector<Timed> all = timeAll({}, call_.graph && call_.graph->attention ? 0 : most);
+    if (!findOwn(all)) return std::move(rerun_);
+    for (const Change& change : changes_)
+      if (change.kind == Change::Algorithm ||
+          (change.kind == Change::Math && change.edits.front().value != convertingMath))
+        std::ranges::copy(timeAll({change}, 1), std::back_inserter(all));
+    addEngines(all);
+    return std::move(rerun_);
+  }
+
  private:
+  [[nodiscard]] bool isOwn(int64_t engineIndex) const { return request_.engine < 0 || engineIndex == request_.engine; }
+
+  bool findOwn(const std::vector<Timed>& all) {
+    const auto own = std::ranges::find_if(all, [&](const Timed& timed) { return isOwn(timed.engineIndex); });
+    if (own == all.end()) return false;
+    own_ = *own;
+    rerun_ = {Rerun::Status::Ran, "", own_.engine, own_.workspaceBytes, own_.timing};
+    return true;
+  }
+
   static Timed timed(const Variant& variant, const Candidate& changes) {
     return {changes.empty() ? "use " + variant.engine : changes.front().text,
             variant.engine,
@@ -62,16 +75,14 @@ class Search {
     if (changes.empty()) throw;
   }
 
-  /// Attention has few engines, each of which takes long to compile, and PyTorch lets nobody choose.
-  [[nodiscard]] std::vector<Timed> timeAll(const Candidate& changes) const {
-    constexpr size_t most = 8;
+  /// The first few, and the program's own.
+  [[nodiscard]] std::vector<Timed> timeAll(const Candidate& changes, size_t most) const {
     std::vector<Timed> all;
-    bool hasOwn = request_.engine < 0;
+    bool hasOwn = false;
     visit(changes, [&](const Variant& variant) {
-      const bool isOwn = variant.engineIndex == request_.engine;
-      if (all.size() < most || isOwn) all.push_back(timed(variant, changes));
-      hasOwn |= isOwn;
-      return hasOwn && (all.size() >= most || (call_.graph && call_.graph->attention));
+      if (all.size() < most || isOwn(variant.engineIndex)) all.push_back(timed(variant, changes));
+      hasOwn |= isOwn(variant.engineIndex);
+      return hasOwn && all.size() >= most;
     });
     return all;
   }
@@ -159,13 +170,17 @@ class Search {
   DataType type_ = DataType::Untyped;
   size_t rank_ = 0;
   Timed own_;
-  Rerun rerun_;
+  Rerun rerun_{Rerun::Status::Skipped, "it does not run by itself as it did in the program"};
 };
 
 }  // namespace
 
-Rerun timeAlternatives(const Call& call, const RerunRequest& request, const OwnGpu& gpu) {
-  return Search(call, request, gpu).run();
+Rerun timeOtherShapes(const Call& call, const RerunRequest& request, const OwnGpu& gpu) {
+  return Search(call, request, gpu).otherShapes();
+}
+
+Rerun timeOtherEngines(const Call& call, const RerunRequest& request, const OwnGpu& gpu) {
+  return Search(call, request, gpu).otherEngines();
 }
 
 }  // namespace cudnncheck

@@ -4,7 +4,8 @@
 
 namespace cudnncheck {
 
-/// Times a call as the program made it, and then done in other ways.
-Rerun timeAlternatives(const Call& call, const RerunRequest& request, const OwnGpu& gpu);
+// These time a call as the program made it, and then done in other ways.
+Rerun timeOtherShapes(const Call& call, const RerunRequest& request, const OwnGpu& gpu);
+Rerun timeOtherEngines(const Call& call, const RerunRequest& request, const OwnGpu& gpu);
 
 }  // namespace cudnncheck

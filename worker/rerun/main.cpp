@@ -58,7 +58,8 @@ Rerun runOnce(std::string_view task, const Call& call, const RerunRequest& reque
 
 Rerun answerTo(std::string_view task, const RerunRequest& request, const OwnGpu& gpu) try {
   const OwnedCall call = lastCallIn(request.trace);
-  return task == rerun::adviseTask ? timeAlternatives(call, request, gpu) : runOnce(task, call, request, gpu);
+  if (task == rerun::shapesTask) return timeOtherShapes(call, request, gpu);
+  return task == rerun::enginesTask ? timeOtherEngines(call, request, gpu) : runOnce(task, call, request, gpu);
 } catch (const KernelFault& fault) {
   return {Rerun::Status::Crashed, fault.what()};
 } catch (const std::runtime_error& obstacle) {

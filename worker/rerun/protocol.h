@@ -12,8 +12,10 @@ namespace cudnncheck::rerun {
 
 /// Takes the time.
 inline constexpr std::string_view timeTask = "time";
-/// The same, and that of the alternatives.
-inline constexpr std::string_view adviseTask = "advise";
+/// The same, and with another layout and padded channels.
+inline constexpr std::string_view shapesTask = "shapes";
+/// The same, and with the other engines or algorithms.
+inline constexpr std::string_view enginesTask = "engines";
 /// Looks at the results. It is meant to run under the preload, with the option verify_all.
 inline constexpr std::string_view checkTask = "check";
 

@@ -118,6 +118,11 @@ struct Graph : std::enable_shared_from_this<Graph> {
   void addNested(const Graph& subgraph);
   void complete();
 
+  /// Of Q, K or V of its attention: whether a head's elements lie side by side. K and V may be transposed.
+  [[nodiscard]] bool hasDenseHeads(size_t index) const {
+    const Dims& strides = tensors[index].layout.strides;
+    return strides[3] == 1 || (index != attention->q && strides[2] == 1);
+  }
   /// The largest of that UID.
   [[nodiscard]] const GraphTensor* find(int64_t uid) const;
   [[nodiscard]] const GraphTensor* tensor(const Operation& operation, std::string_view suffix) const;

@@ -58,7 +58,7 @@ Broken ofAttention(const Graph& graph) {
     if (size > largestHead)
       return about(tensor, fmt::format("has a head size of {}, and most engines stop at {}", size, largestHead),
                    "use smaller heads");
-    if (layout.strides[3] != 1 && (index == attention.q || layout.strides[2] != 1))  // K and V may be transposed
+    if (!graph.hasDenseHeads(*index))
       return about(tensor, "does not have its head's elements side by side", "give the last dimension a stride of 1");
   }
   if (!attention.isBackward || attention.queries != 1 || attention.keys != 1) return std::nullopt;

@@ -14,6 +14,8 @@ extern const Rule noPlanFound;
 /// One finding for each graph. Until the process has ended, they are all notes.
 std::vector<Finding> reportFailedSearches(const std::vector<PlanSearch>& searches, std::optional<int> exitStatus,
                                           const SiteNamer& moduleOf);
+/// Whether it is one of those, for which the search's last attempt stands.
+bool isOfFailedSearch(const Finding& finding);
 Severity severityOf(const PlanSearch& search, std::optional<int> exitStatus);
 
 /// A limit of cuDNN's engines that the graph breaks.

@@ -97,10 +97,10 @@ class Shapes {
   }
   [[nodiscard]] const Operation& operation() const { return graph_.operations.front(); }
   [[nodiscard]] Dims dims(const Port* port) const { return port ? graph_.tensors[port->tensor].layout.dims : Dims{}; }
-  [[nodiscard]] bool hasGaps(const Port* port) const {
-    const Tensor& layout = graph_.tensors[port->tensor].layout;
-    return Tensor{DataType::Untyped, Format::Strided, layout.dims, layout.strides}.spanBytes() > layout.dims.product();
+  [[nodiscard]] Tensor untyped(const Port* port) const {
+    return {DataType::Untyped, Format::Strided, dims(port), graph_.tensors[port->tensor].layout.strides};
   }
+  [[nodiscard]] bool hasGaps(const Port* port) const { return untyped(port).spanBytes() > dims(port).product(); }
 
   bool isWrong(const Port* port, bool wrong, std::string_view but, std::string_view fix) {
     if (!wrong || !port || !port->attribute) return false;
@@ -116,6 +116,32 @@ class Shapes {
     if (!isWrong(port, dims(port) != wanted, but, "describe it as " + listed(wanted))) return false;
     out_.drawShape(uidName(graph_.tensors[port->tensor].uid), graph_.tensors[port->tensor].layout, wanted);
     return true;
+  }
+  /// If the operation has both. Of two layouts, the one with gaps gets the blame.
+  bool isUnlike(std::string_view suffix, std::string_view modelSuffix, bool inEveryRespect) {
+    const Port *port = operation().port(suffix), *model = operation().port(modelSuffix);
+    if (!port || !model) return false;
+    if (dims(port) == dims(model) && hasGaps(model) && !hasGaps(port)) std::swap(port, model);
+    const GraphTensor &own = graph_.tensors[port->tensor], &other = graph_.tensors[model->tensor];
+    const auto differs = [&](bool wrong, std::string_view what, const std::string& has, const std::string& wanted) {
+      return isWrong(port, wrong, fmt::format("its {} {}, and must be as in {}", what, has, subjectOf(other)),
+                     fmt::format("give both {}", wanted));
+    };
+    if (isNot(port, other.layout.dims, "it must have the dimensions of " + subjectOf(other)) ||
+        differs(!untyped(port).sameLayout(untyped(model)), "strides are", listed(own.layout.strides),
+                "the strides " + listed(other.layout.strides)))
+      return true;
+    return inEveryRespect &&
+           (differs(own.layout.type != other.layout.type, "type is", typeName(own.layout.type), "the type float") ||
+            differs(own.alignment != other.alignment, "alignment is", std::to_string(own.alignment),
+                    fmt::format("an alignment of {}", std::max(own.alignment, other.alignment))) ||
+            differs(own.isVirtual != other.isVirtual, "CUDNN_ATTR_TENSOR_IS_VIRTUAL is",
+                    own.isVirtual ? "true" : "false", "the same value"));
+  }
+  bool isNotByValue(std::string_view suffix) {
+    const Port* port = operation().port(suffix);
+    return isWrong(port, port && !graph_.tensors[port->tensor].isByValue, "it must be passed by value",
+                   "make every dimension 1, set CUDNN_ATTR_TENSOR_IS_BY_VALUE, and give it a host pointer");
   }
   bool ranksAreNot(size_t rank, std::string_view because) {
     return std::any_of(operation().ports.begin(), operation().ports.end(), [&](const Port& port) {
@@ -213,6 +239,22 @@ bool explainAttention(Shapes& shapes) {
          shapes.isNot(port("STATSDESC"), {q[0], q[1], q[2], 1}, "there is one for each query");
 }
 
+bool explainNormalization(Shapes& shapes, bool isForward) {
+  using Pair = std::pair<const char*, const char*>;
+  for (const auto& [suffix, model] : {Pair{"YDESC", "XDESC"},
+                                      {"DYDESC", "XDESC"},
+                                      {"DXDESC", "XDESC"},
+                                      {"BIAS_DESC", "SCALE_DESC"},
+                                      {"DSCALE_DESC", "SCALE_DESC"},
+                                      {"DBIAS_DESC", "SCALE_DESC"}})
+    if (shapes.isUnlike(suffix, model, false)) return true;
+  for (const char* statistics : {"INV_VARIANCE_DESC", "INPUT_RUNNING_MEAN_DESC", "INPUT_RUNNING_VAR_DESC",
+                                 "OUTPUT_RUNNING_MEAN_DESC", "OUTPUT_RUNNING_VAR_DESC"})
+    if (shapes.isUnlike(statistics, "MEAN_DESC", true)) return true;
+  return (isForward && (shapes.isNotByValue("EPSILON_DESC") || shapes.isNotByValue("EXP_AVG_FACTOR_DESC"))) ||
+         shapes.ranksDiffer();
+}
+
 bool explainOperation(const Backend& descriptor, Findings& out) {
   Shapes shapes(descriptor, out);
   if (shapes.operation().convolves()) return explainConvolution(shapes, out);
@@ -220,6 +262,8 @@ bool explainOperation(const Backend& descriptor, Findings& out) {
     case BackendKind::MatmulOperation: return explainMatmul(shapes);
     case BackendKind::AttentionForward:
     case BackendKind::AttentionBackward: return explainAttention(shapes);
+    case BackendKind::NormalizationForward: return explainNormalization(shapes, true);
+    case BackendKind::NormalizationBackward: return explainNormalization(shapes, false);
     case BackendKind::Reshape: return false;
     default: return shapes.ranksDiffer();
   }

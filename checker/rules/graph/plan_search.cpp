@@ -60,6 +60,12 @@ void addLikelyReason(const PlanSearch& search, Findings& out) {
 
 }  // namespace
 
+bool isOfFailedSearch(const Finding& finding) {
+  const bool hasNoCall = finding.call == 0 && finding.path == 0 && finding.function == "cudnnBackendExecute";
+  return finding.rule == noPlanFound.id ||
+         (hasNoCall && (finding.rule == unsupportedConfiguration.id || finding.rule == callFailed.id));
+}
+
 Severity severityOf(const PlanSearch& search, std::optional<int> exitStatus) {
   if (!exitStatus || search.programCarriedOn) return Severity::Note;
   if (*exitStatus != 0 || search.hasFailedRun()) return Severity::Error;

@@ -30,6 +30,13 @@ constexpr std::array rules{
 
 using Kind = Alternative::Kind;
 
+constexpr double leastGain = 0.05;
+
+/// Of the run, if the GPU were that much quicker.
+double shareSavedBy(double seconds, const Profile& profile) {
+  return profile.shareBoundByGpu() * seconds / std::max(profile.steadySeconds, profile.total().gpuSeconds);
+}
+
 /// Of one change, in all the calls that it applies to.
 struct Effect {
   const TimedConfiguration* best = nullptr;  // which gains most
@@ -107,14 +114,14 @@ Finding findingOf(const Effect& effect, double share, double shareBoundByGpu) {
                   {},
                   fmt::format("The calls of {} took the GPU {}, and would take {}. That would save {} of the run.",
                               counted(effect.configurations, "configuration"), durationText(effect.seconds),
-                              durationText(effect.seconds - effect.saving), percent(share))};
+                              durationText(effect.seconds - effect.saving), percentText(share))};
   finding.details = {
       fmt::format("The largest gain is in {}, {}: from {} to {} for each call.", best.operation, best.shape,
                   durationText(effect.secondsPerCall), durationText(alternative.timing.seconds)),
       std::string(effectOnNumbers(alternative.kind))};
   if (constexpr double nearlyAlways = 0.9; shareBoundByGpu < nearlyAlways)
     finding.details.push_back(fmt::format("The GPU was waiting for the host in {} of the calls, which gain nothing.",
-                                          percent(1 - shareBoundByGpu)));
+                                          percentText(1 - shareBoundByGpu)));
   finding.fix = fixFor(alternative, best.isOfPyTorch);
   finding.stack = best.stack;
   finding.operation = best.operation;
@@ -125,7 +132,6 @@ Finding findingOf(const Effect& effect, double share, double shareBoundByGpu) {
 }  // namespace
 
 std::vector<Finding> adviceOnAlternatives(const Profile& profile, const std::map<size_t, Rerun>& reruns) {
-  constexpr double leastShare = 0.05;
   std::map<std::pair<Kind, std::string>, Effect> byChange;
   for (const auto& [place, rerun] : reruns)
     for (const Alternative& alternative : rerun.alternatives)
@@ -140,11 +146,15 @@ std::vector<Finding> adviceOnAlternatives(const Profile& profile, const std::map
     if (change.first == Kind::Layout && effect.saving > all.saving) all = effect;  // a model has one
   }
   std::vector<Finding> advice;
-  const double run = std::max(profile.steadySeconds, profile.total().gpuSeconds), bound = profile.shareBoundByGpu();
   for (const auto& [kind, effect] : byKind)
-    if (const double share = bound * effect.saving / run; share >= leastShare)
-      advice.push_back(findingOf(effect, share, bound));
+    if (const double share = shareSavedBy(effect.saving, profile); share >= leastGain)
+      advice.push_back(findingOf(effect, share, profile.shareBoundByGpu()));
   return advice;
+}
+
+bool mayGainFromAlternatives(const Profile& profile) {
+  const double seconds = profile.total().gpuSeconds;
+  return seconds > 0 && shareSavedBy(seconds, profile) >= leastGain;
 }
 
 RuleSet alternativeRules() {

@@ -56,7 +56,7 @@ Waste wasteOf(const Profile& profile, bool (*applies)(const Planning&), uint64_t
     if (!waste.costliest || planning.all.*seconds > waste.costliest->all.*seconds) waste.costliest = &planning;
   }
   // A kind of layer may be at work for only a part of the run.
-  if (waste.costliest) waste.share = std::min({waste.share, waste.seconds / profile.seconds, 1.0});
+  if (waste.costliest) waste.share = std::min({waste.share, waste.seconds / profile.steadySeconds, 1.0});
   return waste;
 }
 
@@ -76,14 +76,15 @@ std::string wayToBuckets(const Planning& planning) {
 
 Finding findingOf(const Rule& rule, const Waste& waste, std::string_view what, std::string fix) {
   const Planning& planning = *waste.costliest;
-  Finding finding{std::string(rule.id),
-                  rule.severity,
-                  planning.function,
-                  {},
-                  fmt::format("The program {} {} times. That took {}, which is {} of the run.", what, waste.times,
-                              durationText(waste.seconds), percent(waste.share))};
+  Finding finding{
+      std::string(rule.id),
+      rule.severity,
+      planning.function,
+      {},
+      fmt::format("The program {} {} times. That took {}, and still takes {} of the time after the warm-up.", what,
+                  waste.times, durationText(waste.seconds), percentText(waste.share))};
   if (const auto ranges = whatVaries(planning, true); !ranges.empty() && &rule != &planBuiltAgain)
-    finding.details.push_back(fmt::format("For {}, it varies {}.", planning.operation, joinedWithAnd(ranges)));
+    finding.details.push_back(fmt::format("From shape to shape, it varies {}.", joinedWithAnd(ranges)));
   finding.fix = std::move(fix);
   finding.stack = planning.stack;
   finding.operation = planning.operation;
@@ -114,7 +115,7 @@ std::string fixForRebuilds(const Planning& planning) {
 }  // namespace
 
 std::vector<Finding> adviceOnPlanning(const Profile& profile) {
-  constexpr double slowPlanSeconds = 5e-3, mostOfTheTime = 0.5;
+  constexpr double slowPlanSeconds = 5e-3, mostOfTheTime = 2.0 / 3;
   std::vector<Finding> advice;
   const Waste searches = wasteOf(profile, keepsMeetingShapes, &Costs::shapes, &Costs::searchSeconds),
               plans = wasteOf(profile, keepsMeetingShapes, &Costs::shapes, &Costs::shapeSeconds),

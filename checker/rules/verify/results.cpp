@@ -10,7 +10,8 @@ namespace {
 constexpr Rule wrongResult{"wrong-result",
                            Severity::Error,
                            "A result differs from the reference by more than rounding explains",
-                           "Samples of each output are recomputed in double from the call's own inputs. The fault is "
+                           "Samples of each output are recomputed in double from the call's own inputs. A NaN counts "
+                           "too if the reference is finite. The fault is "
                            "the library's or the GPU's, unless another stream "
                            "writes to the same memory during the call. Needs the option verify.",
                            "The formulas of the cuDNN and cuBLAS API references; docs/verify.md",
@@ -19,7 +20,8 @@ constexpr Rule wrongResult{"wrong-result",
 constexpr Rule resultOverflows{"result-overflows",
                                Severity::Warning,
                                "The true result does not fit its type",
-                               "The inputs are finite, and the library has done nothing wrong. For a gradient in a "
+                               "It becomes infinite, and soon a NaN. The inputs are finite, and the library has done "
+                               "nothing wrong. For a gradient in a "
                                "program that uses half it is a note, since loss scaling "
                                "overflows on purpose. Needs the option verify.",
                                "IEEE 754; NVIDIA's guide Train With Mixed Precision",
@@ -40,6 +42,7 @@ constexpr Rule invalidInputData{
     "An input holds values that the operation is not defined for",
     "That is a negative variance, attention statistics that no forward pass on these queries and keys can have given, "
     "or CTC labels that cannot be aligned. The last is a warning, since a program may mean to ignore such sequences. "
+    "The result is usually a NaN or an infinity. "
     "Needs the option verify.",
     "cuDNN API reference: cudnnBatchNormalizationForwardInference; cudnn-frontend's documentation of attention",
     Reaction::CannotSee};

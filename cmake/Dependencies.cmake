@@ -1,0 +1,26 @@
+# Finds the libraries that the build needs, and names all that are missing at once.
+set(missing_from_apt)
+set(missing_from_conda)
+macro(need package from_apt from_conda)
+  find_package(${package} QUIET)
+  if(NOT ${package}_FOUND)
+    list(APPEND missing_from_apt ${from_apt})
+    list(APPEND missing_from_conda ${from_conda})
+  endif()
+endmacro()
+
+need(fmt libfmt-dev fmt)
+need(nlohmann_json nlohmann-json3-dev nlohmann_json)
+need(CLI11 libcli11-dev cli11)
+if(CUDNNCHECK_TESTS)
+  need(Catch2 catch2 catch2)
+endif()
+if(missing_from_apt)
+  list(JOIN missing_from_apt " " missing_from_apt)
+  list(JOIN missing_from_conda " " missing_from_conda)
+  message(FATAL_ERROR "Some libraries are missing. One of these commands installs them:\n"
+                      "  sudo apt-get install ${missing_from_apt}\n"
+                      "  conda install -c conda-forge ${missing_from_conda}\n")
+endif()
+find_package(Cudnn REQUIRED)
+find_package(Threads REQUIRED)
