@@ -13,7 +13,7 @@ compile_by_folder(example_support)
 if(CUDNNCHECK_PORTABLE)
   target_compile_definitions(example_support PRIVATE CUDNNCHECK_PORTABLE)
   target_link_libraries(example_support PUBLIC ${CMAKE_DL_LIBS})
-  target_link_options(example_support INTERFACE LINKER:--unresolved-symbols=ignore-all,--export-dynamic,-z,lazy)
+  target_link_options(example_support INTERFACE LINKER:--unresolved-symbols=ignore-all,--export-dynamic,--exclude-libs=ALL,-z,lazy)
 endif()
 
 # Those that need what is absent are left out, and shown from their recordings.

@@ -44,7 +44,7 @@ Descriptor convolutionGraph(cudnnHandle_t handle, Shape input, Shape filters) {
 Descriptor::Descriptor(cudnnBackendDescriptorType_t type) {
   cudnnBackendDescriptor_t made = nullptr;
   check(cudnnBackendCreateDescriptor(type, &made));
-  held = {made, cudnnBackendDestroyDescriptor};
+  held = {made, [](auto* own) { cudnnBackendDestroyDescriptor(own); }};
 }
 
 Descriptor& Descriptor::link(cudnnBackendAttributeName_t name, const Descriptor& part) {

@@ -64,7 +64,7 @@ MISTAKES = (
     ("attend(o=[2, 4, 16, 32])", "attribute-inconsistent", "uid 4"),
     ("norm(XDESC=T(9, ROWS, STRIDES=APART))", "attribute-inconsistent", "uid 9"),
     ("norm(BIAS_DESC=T(9, ROWS))", "attribute-inconsistent", "uid 9"),
-    ("norm(INV_VARIANCE_DESC=T(9, COLUMN, dtype='FLOAT'))", "attribute-inconsistent", "uid 9"),
+    ("norm(INV_VARIANCE_DESC=T(9, COLUMN, dtype='FLOAT'))", "attribute-inconsistent", "uid 3"),
     ("norm(INV_VARIANCE_DESC=T(9, COLUMN, BYTE_ALIGNMENT=4))", "attribute-inconsistent", "uid 9"),
     ("norm(EPSILON_DESC=T(9, ONE))", "attribute-inconsistent", "uid 9"),
     ("norm('BACKWARD', DXDESC=T(9, ROWS, STRIDES=APART))", "attribute-inconsistent", "uid 9"),

@@ -117,11 +117,16 @@ class Shapes {
     out_.drawShape(uidName(graph_.tensors[port->tensor].uid), graph_.tensors[port->tensor].layout, wanted);
     return true;
   }
-  /// If the operation has both. Of two layouts, the one with gaps gets the blame.
+  /// If the operation has both. The more unusual one gets the blame.
   bool isUnlike(std::string_view suffix, std::string_view modelSuffix, bool inEveryRespect) {
     const Port *port = operation().port(suffix), *model = operation().port(modelSuffix);
     if (!port || !model) return false;
-    if (dims(port) == dims(model) && hasGaps(model) && !hasGaps(port)) std::swap(port, model);
+    const auto oddness = [&](const Port* any) {
+      const GraphTensor& tensor = graph_.tensors[any->tensor];
+      return std::tuple(hasGaps(any), inEveryRespect && tensor.layout.type != DataType::Float,
+                        inEveryRespect ? -tensor.alignment : 0);
+    };
+    if (dims(port) == dims(model) && oddness(model) > oddness(port)) std::swap(port, model);
     const GraphTensor &own = graph_.tensors[port->tensor], &other = graph_.tensors[model->tensor];
     const auto differs = [&](bool wrong, std::string_view what, const std::string& has, const std::string& wanted) {
       return isWrong(port, wrong, fmt::format("its {} {}, and must be as in {}", what, has, subjectOf(other)),
