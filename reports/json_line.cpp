@@ -5,6 +5,12 @@
 #include <bit>
 #include <charconv>
 
+// The lexer calls several small functions for each character, so inlining them matters. It reads bytes here and
+// letters elsewhere, so that the linker cannot take another file's.
+using ByteLexer =
+    nlohmann::detail::lexer<cudnncheck::Json, nlohmann::detail::iterator_input_adapter<const unsigned char*>>;
+template __attribute__((flatten)) ByteLexer::token_type ByteLexer::scan();
+
 namespace cudnncheck {
 
 using Type = Json::value_t;
@@ -62,13 +68,13 @@ class JsonLine::Collector {
   size_t depth_ = 0;
 };
 
-/// The parser calls several small functions for each character, so inlining them matters.
 std::optional<JsonLine::Value> JsonLine::parse(std::string_view line) {
   nodes_.clear();
   texts_.clear();
   texts_.reserve(line.size());  // so that it never moves
   Collector collector(*this);
-  return Json::sax_parse(line.begin(), line.end(), &collector) ? std::optional(Value(nodes_.data())) : std::nullopt;
+  const auto* bytes = reinterpret_cast<const unsigned char*>(line.data());
+  return Json::sax_parse(bytes, bytes + line.size(), &collector) ? std::optional(Value(nodes_.data())) : std::nullopt;
 }
 
 void JsonLine::Value::refuse(std::string_view wanted) const {

@@ -102,7 +102,7 @@ for failure in ("convolution_in_int32", "bias_in_double", "attention_over_a_huge
     programs["pytorch_failures/" + failure] = [sys.executable, "-m", "gpu.pytorch_failures", failure]
 for scenario in ("overflow_in_the_second_layer", "statistics_of_other_keys", "idle_engine"):
     programs["verify/" + scenario] = [sys.executable, "-m", "computations.scenarios", scenario]
-for form in (("searching",), ("searching", "mended"), ("new_lengths",), ("new_lengths", "mended")):
+for form in (("searching",), ("searching", "mended"), ("new_lengths", "mended"), ("half_in_nchw",)):
     programs["profile/" + "-".join(form)] = [sys.executable, "-m", "gpu.slow_programs", *form]
 for scenario in DEEP_SCENARIOS:
     programs["deep_scenarios/" + scenario.replace("/", ".")] = [sys.executable, "-m", "gpu.deep_scenarios", scenario]

@@ -80,7 +80,8 @@ void addModules(ProfileBuilder::Unnamed& made, Symbolizer& symbolizer) {
 
 std::shared_ptr<const ProfiledCall> Profiler::bind(const CheckedCall& checked, Binding& library) {
   const Call& call = checked.call;
-  if (call.skipped || call.has(arg::graph)) return nullptr;  // the second only fills in a CUDA graph
+  // None of these runs: one fills in a CUDA graph, and cudnn-frontend throws the capture of its warm-up away.
+  if (call.skipped || call.has(arg::graph) || Settings(call).isWarmUp()) return nullptr;
   if (call.function->api == Api::Cudnn) cudnn_ = &library;
   const bool isPyTorchs = isOfPyTorch(call);
   const HeldExceptions held;

@@ -51,6 +51,24 @@ class Page(Case):
         page = self.show("report", unpacked(RECORDINGS / "verify/idle_engine.trace.xz", self.folder))
         self.assertEqual(len(page.texts("#finding-1 .spread .over")), 4)
 
+    def test_a_profile_has_tables_that_sort_and_a_roofline(self):
+        page = self.show("report", unpacked(RECORDINGS / "profile/half_in_nchw.trace.xz", self.folder), width=380)
+        self.assertEqual(page.texts(".sortable b:not(:empty)")[0], "convolution")
+        self.assertEqual(len(page.texts(".roofline circle")), 3)
+        self.assertIn("Sequential.0", page.texts(".sortable td:first-child"))
+        self.assertLessEqual(page.value("document.documentElement.scrollWidth"), 380)
+        page.value("document.querySelectorAll('.sortable button')[2].focus()")
+        for calls in (["400", "400", "300"], ["300", "400", "400"]):
+            page.press("Enter")
+            self.assertEqual(page.texts(".sortable td:nth-child(3)")[:3], calls)
+
+    def test_a_comparison(self):
+        (self.folder / "<i>.trace").write_bytes(SAMPLE.read_bytes())
+        page = self.show("compare", RECORDINGS / "convolution.fixed.trace", "<i>.trace")
+        self.assertRegex(page.texts("h1")[0], "^2 regressions")
+        self.assertIn("After: <i>.trace", page.texts(".facts")[0])
+        self.assertIn("y needs 32768 bytes", page.texts(".differences")[0])
+
     def test_each_kind_of_picture(self):
         page = self.show("repro", "--recorded", "output_shape", "lstm_weights", "graph_cached_plan")
         self.assertEqual(page.texts(".shapes mark"), ["8", "8"])

@@ -1,6 +1,7 @@
 """The option profile with stand-ins for the driver and cuDNN, and on traces that were recorded on a GPU."""
 
 import json
+import re
 import sys
 
 from support.harness import RECORDINGS, Case, built, unpacked
@@ -17,6 +18,15 @@ def scale(batch, times):
     shape = cudnn.descriptor("Tensor", "SetTensor4dDescriptor", 0, 0, batch, 4, 5, 6)
     for _ in range(times):
         cudnn.call("ScaleTensor", handle, shape, 1 << 44, one)
+"""
+CONVOLUTIONS = """
+from support import graph_binding as api
+x, w, y = api.tensor(1, [2, 13, 8, 8]), api.tensor(2, [13, 13, 3, 3]), api.tensor(3, [2, 13, 8, 8])
+plan = api.first_plan(api.Handle(handle), api.graph(api.convolution(x, w, y), handle=api.Handle(handle)))
+pack = api.pack([1, 2, 3], [(1 << 44) + (place << 20) for place in range(3)])
+c.c_uint.in_dll(cudnn.library, "willingMicroseconds").value = 1000
+for _ in range(50):
+    cudnn.call("BackendExecute", handle, plan, pack)
 """
 
 
@@ -87,6 +97,16 @@ scale(3, 5)
         self.assertRegex(report["summary"]["caveats"][0], "^Alternatives could not be timed: .* GPU")
         self.assertEqual((done.returncode, len(report["profile"]["configurations"])), (0, 2))
 
+    def test_alternatives_are_run_in_another_process(self):
+        self.profiled(CONVOLUTIONS, flags=["--trace", "traces"])
+        (trace,) = (self.folder / "traces").iterdir()
+        # A stand-in has the path of the cuDNN behind it.
+        trace.write_text(re.sub('"library":"[^"]*"', f'"library":"{built("libwilling_cudnn.so")}"', trace.read_text()))
+        (self.folder / "libcuda.so.1").symlink_to(built("libfake_kernels.so"))
+        done = self.cudnncheck("report", "--profile", "--json", "report.json", trace, LD_LIBRARY_PATH=self.folder)
+        self.assertRegex(done.stderr, "Timing other layouts.*\n.*Timing other engines")
+        self.assertEqual((done.returncode, self.read_report()["summary"]["caveats"]), (0, []))
+
     def test_ranks_are_merged_and_a_slow_one_is_named(self):
         for rank, calls in enumerate((20, 20, 2000)):
             self.preloaded(*program(f"scale(2, {calls})"), options="profile:trace=traces", RANK=rank, WORLD_SIZE=3)
@@ -99,20 +119,20 @@ class Recordings(Case):
     def trace(self, name):
         return unpacked(RECORDINGS / f"profile/{name}.trace.xz", self.folder)
 
-    def test_planning_for_every_shape_is_found_and_printed_without_notes(self):
-        for name, rule, words in (
-            ("searching", "search-for-every-shape", "benchmark = False"),
-            ("new_lengths", "plan-for-every-shape", "pad the number of queries and the number of keys"),
-        ):
-            with self.subTest(name):
-                first = self.replayed(self.trace(name))["findings"][0]
-                self.assertEqual(first["rule"], rule)
-                self.assertIn(words, first["fix"])
-                self.assertGreater(first["gain"]["share"], 0.5)
-                for flags in ((), ("--notes",)):
-                    self.assertEqual(self.cudnncheck("report", *flags, self.trace(name)).stdout.count(rule), 1)
-                mended = self.replayed(self.trace(name + "-mended"))["findings"]
-                self.assertEqual([finding for finding in mended if "gain" in finding], [])
+    def test_a_search_for_every_shape_is_found_and_printed_once_with_or_without_notes(self):
+        first = self.replayed(self.trace("searching"))["findings"][0]
+        self.assertEqual(first["rule"], "search-for-every-shape")
+        self.assertIn("the height from 48 to 57", first["details"][0])
+        self.assertIn("benchmark = False", first["fix"])
+        self.assertGreater(first["gain"]["share"], 0.5)
+        for flags in ((), ("--notes",)):
+            self.assertEqual(self.cudnncheck("report", *flags, self.trace("searching")).stdout.count(first["rule"]), 1)
+
+    def test_mended_programs_get_no_advice(self):
+        for name in ("searching-mended", "new_lengths-mended"):
+            self.assertEqual(
+                [finding for finding in self.replayed(self.trace(name))["findings"] if "gain" in finding], []
+            )
 
     def test_advice_can_be_suppressed(self):
         (self.folder / "known").write_text("[known]\nrule = search-for-every-shape\n")
@@ -120,7 +140,7 @@ class Recordings(Case):
         self.assertEqual((shown.returncode, "benchmark = False" in shown.stdout), (0, False), shown.stderr)
 
     def test_a_damaged_profile_is_refused_with_its_line(self):
-        trace = self.trace("new_lengths")
+        trace = self.trace("new_lengths-mended")
         records = [json.loads(line) for line in trace.read_text().splitlines()]
         line = next(number for number, record in enumerate(records, 1) if "profile" in record)
         records[line - 1]["profile"]["processes"][0]["names"] = []

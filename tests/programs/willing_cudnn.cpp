@@ -9,6 +9,7 @@ extern "C" {
 
 int willingStatus = 0;
 size_t willingWorkspace = 0;
+unsigned willingMicroseconds = 0;  // that a plan takes
 
 int cudnnCreate(void** handle) { return *handle = new char, 0; }
 int cudnnSetStream() { return 0; }
@@ -31,7 +32,10 @@ int cudnnBackendCreateDescriptor(int /*descriptorType*/, void** descriptor) { re
 int cudnnBackendDestroyDescriptor(void* descriptor) { return delete static_cast<char*>(descriptor), 0; }
 int cudnnBackendSetAttribute() { return 0; }
 int cudnnBackendFinalize() { return 0; }
-[[gnu::weak]] int cudnnBackendExecute() { return willingStatus; }
+[[gnu::weak]] int cudnnBackendExecute() {
+  if (willingMicroseconds != 0) usleep(willingMicroseconds);
+  return willingStatus;
+}
 
 /// It has one engine, and every number is the workspace's size.
 int cudnnBackendGetAttribute(void* /*descriptor*/, int /*attributeName*/, int attributeType,

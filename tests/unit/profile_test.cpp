@@ -20,7 +20,8 @@ struct TimedScene : GraphScene {
   void add(const Call& call, const Verdict& verdict) {
     if (call.function->launchesWork()) {
       const auto launch = builder.bind(call, verdict, true, now);
-      if (const auto sample = builder.sampleOf(launch)) builder.addGpuTime(*sample, now, runSeconds, true);
+      if (const auto sample = builder.sampleOf(launch); sample && hasGpuTimes)
+        builder.addGpuTime(*sample, now, runSeconds, true);
       builder.addLaunch(launch, 1, 1, now, launch.isSearch ? runSeconds : runSeconds / 10);
       now += runSeconds;
     } else if (call.function->step == Step::Finalize && call.graph && targetOf(call)->kind == BackendKind::Plan) {
@@ -64,6 +65,7 @@ struct TimedScene : GraphScene {
   ProfileBuilder builder{{}};
   double now = 0, planSeconds = 20 * millisecond, runSeconds = millisecond;
   int64_t engine = 0;
+  bool hasGpuTimes = true;
 };
 
 Profile profileOfOneSecond(bool isOfPyTorch = true) {
@@ -134,6 +136,17 @@ TEST_CASE("a plan for every new shape") {
   quick.planSeconds = millisecond;
   quick.train(20, 20, false);
   CHECK(quick.advice().empty());
+}
+
+TEST_CASE("a pause in the warm-up hides no planning, with or without the GPU's times") {
+  for (const bool hasGpuTimes : {true, false}) {
+    TimedScene s;
+    s.hasGpuTimes = hasGpuTimes;
+    s.runTimes(s.plan(s.graphOfHeight(8)), 1);
+    s.now += 60;
+    s.train(20, 20, false);
+    CHECK(isNear(s.advice().at(0).gain->share, 20.0 / 22));
+  }
 }
 
 TEST_CASE("one plan that is built in every step") {
