@@ -4,6 +4,8 @@
 
 #include "checker/model/describe.h"
 #include "checker/rules/profile/speed_rules.h"
+#include "runner/commands.h"
+#include "runner/cudnn_copies.h"
 #include "runner/reruns.h"
 #include "worker/rerun/protocol.h"
 
@@ -47,15 +49,25 @@ std::vector<Finding> measure(const RerunJob& job, std::string_view what, Report&
   return adviceOnAlternatives(profile, reruns);
 }
 
+/// A trace may have come from anyone, so a library is not loaded merely because it names one.
+void requireInstalled(const std::string& library) {
+  std::error_code absent;
+  for (const CudnnCopy& copy : findCudnnCopies(timeLimit("")))
+    if (std::filesystem::equivalent(copy.path, library, absent)) return;
+  throw std::runtime_error(
+      fmt::format("the recorded cuDNN, {}, is not on the library path or among the packages of python3", library));
+}
+
 }  // namespace
 
-void addMeasuredAdvice(const Options& options, Whose gpu, Report& report) try {
+void addMeasuredAdvice(const Options& options, Source source, Report& report) try {
   if (!report.profile || options.profileSeconds == 0 || !mayGainFromAlternatives(*report.profile)) return;
+  if (source == Source::Trace) requireInstalled(report.profile->library);
   const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(options.profileSeconds);
   // Engines come last, since each may have to be compiled.
   for (const auto& [task, what] :
        {std::pair{rerun::shapesTask, "Other layouts and channel counts"}, {rerun::enginesTask, "Other engines"}}) {
-    const RerunJob job{task, report.profile->library, gpu == Whose::ProgramsGpu ? report.profile->gpu.uuid : "",
+    const RerunJob job{task, report.profile->library, source == Source::Run ? report.profile->gpu.uuid : "",
                        "Timing " + normalised(what),
                        std::chrono::ceil<std::chrono::seconds>(deadline - std::chrono::steady_clock::now())};
     std::ranges::copy(measure(job, what, report), std::back_inserter(report.findings));

@@ -43,7 +43,7 @@ int reportCommand(const Options& options, const std::vector<std::string>& traces
   Report report = checkTraces(files, extras);
   if (options.profiles() && !report.profile)
     report.caveats.insert("These traces have no times. Record them with --profile.");
-  if (options.profile) addMeasuredAdvice(options, Whose::FirstGpu, report);
+  if (options.profile) addMeasuredAdvice(options, Source::Trace, report);
   report.suppress(suppressions);
   for (const std::string& argument : traces) sayIfRunsAreMixed(argument, report);
   if (log && !log->flush()) throw UsageError(fmt::format("cannot write {}", options.log));

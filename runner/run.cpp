@@ -39,7 +39,7 @@ int runCommand(const Options& options, const std::vector<std::string>& program) 
 
   awaitRecordings(options);
   Report report = run.results();
-  addMeasuredAdvice(options, Whose::ProgramsGpu, report);
+  addMeasuredAdvice(options, Source::Run, report);
   report.suppress(suppressions);
   sayIfRunsAreMixed(options.trace, report);
   if (ending.signal != 0)

@@ -47,7 +47,9 @@ class ProfileBuilder {
   [[nodiscard]] double leastHostSeconds(const Launch& launch) const { return rows_[launch.row].leastHostSeconds; }
 
   void addLaunch(const Launch& launch, Site path, uint32_t thread, double start, double seconds);
-  void addCaptured(const Launch& launch) { ++rows_[launch.row].shown.capturedCalls; }
+  void addCaptured(const Launch& launch) {
+    if (!launch.isSearch) ++rows_[launch.row].shown.capturedCalls;
+  }
   void addGpuTime(const Sample& sample, double start, double seconds, bool wasQueued);
   /// For a call that launches nothing. `notes` are given for a plan that it has finalized.
   void addPreparation(const Call& call, const Verdict& verdict, const EngineNotes* notes, double start, double seconds);

@@ -16,8 +16,8 @@ void* load(const std::string& name) {
 }
 
 [[gnu::constructor]] void loadLibraries() {
-  load("libcudnn.so.9");
-  const std::string cuda = dlopen("libcudart.so.13", RTLD_LAZY) ? "13" : "12";
+  auto* cudaVersion = reinterpret_cast<size_t (*)()>(dlsym(load("libcudnn.so.9"), "cudnnGetCudartVersion"));
+  const std::string cuda = std::to_string(cudaVersion() / 1000);
   load("libcudart.so." + cuda);
   dlopen(("libcublas.so." + cuda).c_str(), RTLD_LAZY | RTLD_GLOBAL);  // which few of them need
 }

@@ -20,7 +20,7 @@ class Garbage(Case):
         plain = self.plain(*command, LD_PRELOAD="", **variables)
         self.assertEqual(plain.returncode, 0)
         self.assertGreater(len(plain.stdout.splitlines()), int(COUNT) / 2)
-        for options in ("", "trace=t:log=l"):
+        for options in ("", "trace=t:log=l", "profile"):
             checked = self.preloaded(*command, options=options, **variables)
             self.assertEqual(checked.returncode, 0, checked.stdout[-200:] + checked.stderr[-2000:])
             self.assertEqual(checked.stdout.splitlines(), plain.stdout.splitlines())

@@ -4,7 +4,7 @@ import json
 import re
 import sys
 
-from support.harness import RECORDINGS, Case, built, unpacked
+from support.harness import RECORDINGS, Case, built, rules, unpacked
 
 PRELUDE = f"""
 import ctypes as c, os, sys
@@ -103,9 +103,17 @@ scale(3, 5)
         # A stand-in has the path of the cuDNN behind it.
         trace.write_text(re.sub('"library":"[^"]*"', f'"library":"{built("libwilling_cudnn.so")}"', trace.read_text()))
         (self.folder / "libcuda.so.1").symlink_to(built("libfake_kernels.so"))
+        self.assertIn("is not on the library path", self.cudnncheck("report", "--profile", trace).stdout)
+        (self.folder / "libcudnn.so.8").symlink_to(built("libwilling_cudnn.so"))  # as 9, it would hide the real one
         done = self.cudnncheck("report", "--profile", "--json", "report.json", trace, LD_LIBRARY_PATH=self.folder)
         self.assertRegex(done.stderr, "Timing other layouts.*\n.*Timing other engines")
         self.assertEqual((done.returncode, self.read_report()["summary"]["caveats"]), (0, []))
+
+    def test_random_calls_draw_the_same_findings_with_it(self):
+        command, flags = (sys.executable, "-m", "live.random_calls", "1"), ["--fix-seconds", "0"]
+        plain, profiled = (self.checked(*command, flags=flags + more)[1] for more in ([], ["--timeline", "spans"]))
+        self.assertEqual((rules(profiled), profiled["summary"]["complete"]), (rules(plain), True))
+        self.assertGreater(len(profiled["profile"]["configurations"]), 5)
 
     def test_ranks_are_merged_and_a_slow_one_is_named(self):
         for rank, calls in enumerate((20, 20, 2000)):
