@@ -92,7 +92,7 @@ Markup roofline(const Profile& profile) {
 }  // namespace
 
 Markup drawProfile(const Profile& profile) {
-  const Markup overview = markup("<ul>{}</ul>", listItems(overviewOf(profile)));
+  Markup overview = markup("<ul>{}</ul>", listItems(overviewOf(profile)));
   if (profile.configurations.empty()) return overview;
   return markup("{}<h3>By configuration</h3>{}{}<h3>By module</h3>{}", overview, configurationTable(profile),
                 roofline(profile), moduleTable(profile));

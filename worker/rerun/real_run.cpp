@@ -33,7 +33,8 @@ bool RealRun::run() {
   if (!isPlaced_) return false;
   // The workspace comes last, since its size and place differ between versions.
   std::vector<OwnBuffer> buffers = call_.buffers();
-  std::ranges::stable_partition(buffers, [](const OwnBuffer& buffer) { return buffer.use != OwnBuffer::Use::Scratch; });
+  std::stable_partition(buffers.begin(), buffers.end(),
+                        [](const OwnBuffer& buffer) { return buffer.use != OwnBuffer::Use::Scratch; });
   for (size_t place = 0; const OwnBuffer& buffer : buffers)
     if (!fillWithSeededData(buffer, place++, gpu_)) throw KernelFault();
   const bool isAccepted = call_.launch();

@@ -104,7 +104,8 @@ void applyEdit(const Edit& edit, GraphTensor& tensor) {
     layout.strides = Tensor::packed(DataType::Untyped, static_cast<Format>(edit.value), layout.dims).strides;
   } else if (edit.setting == "innermost") {
     std::iota(order.rbegin(), order.rend(), 0);
-    std::ranges::stable_partition(order, [&](size_t axis) { return axis == static_cast<size_t>(edit.value); });
+    std::stable_partition(order.begin(), order.end(),
+                          [&](size_t axis) { return axis == static_cast<size_t>(edit.value); });
     packInOrder(layout, order);
   } else {
     layout.dims.set(static_cast<size_t>(edit.setting.back() - '0'), edit.value);
