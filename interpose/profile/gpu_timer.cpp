@@ -68,8 +68,7 @@ void GpuTimer::start(Slot& slot, CUstream stream, double patience) const {
 void GpuTimer::end(Slot& slot, CUstream stream, double moment) const {
   slot.returnedAt = moment;
   if (!launch(end_, slot, stream, 0)) slot.isLost = true;
-  std::atomic_thread_fence(std::memory_order_release);
-  slot.stamps->hasReturned = 1;
+  __atomic_store_n(&slot.stamps->hasReturned, 1, __ATOMIC_RELEASE);
 }
 
 void GpuTimer::read(const Slot& slot, ProfileBuilder& builder) {
@@ -91,8 +90,8 @@ void GpuTimer::read(const Slot& slot, ProfileBuilder& builder) {
 void GpuTimer::collect(ProfileBuilder& builder) {
   for (; oldest_ != next_; ++oldest_) {
     const Slot& slot = slots_[oldest_ % mostSlots];
-    if (slot.stamps->hasReturned == 0 || (slot.stamps->end == 0 && !slot.isLost)) return;
-    std::atomic_thread_fence(std::memory_order_acquire);
+    const auto hasCome = [](const volatile auto& word) { return __atomic_load_n(&word, __ATOMIC_ACQUIRE) != 0; };
+    if (!hasCome(slot.stamps->hasReturned) || (!hasCome(slot.stamps->end) && !slot.isLost)) return;
     read(slot, builder);
   }
 }
