@@ -78,6 +78,7 @@ std::ofstream create(const std::filesystem::path& path) {
 
 void writeExport(std::ostream& out, const Function& function, const SymbolVersions& versions, bool isDefault) {
   fmt::print(out, "extern \"C\" __attribute__((visibility(\"default\")");
+  if (isDefault) fmt::print(out, ", hot");  // which puts those that are in use on fewer pages
   for (const std::string_view library : versions.libraries)
     fmt::print(out, ", symver(\"{}{}{}.so.{}\")", function.name, std::exchange(isDefault, false) ? "@@" : "@", library,
                versions.major);

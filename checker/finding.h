@@ -36,7 +36,7 @@ struct Frame {
   int line = 0;
   std::string module;
   uint64_t offset = 0;           // within the module
-  std::string layer;             // the path of the torch.nn.Module that it runs, if it does
+  std::string layer;             // the path of the torch.nn.Module or JAX operation that it runs, if any
   bool isOfForwardPass = false;  // it stands in for the Python frames that the backward pass lacks
 };
 

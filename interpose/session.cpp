@@ -6,6 +6,7 @@
 #include "checker/model/graph/building.h"
 #include "interpose/facts/facts.h"
 #include "interpose/facts/identity.h"
+#include "interpose/frameworks/xla_operation.h"
 #include "interpose/hooks/pytorch.h"
 #include "reports/suppression_file.h"
 #include "reports/text.h"
@@ -63,6 +64,8 @@ void Session::announce(Binding& library) {
   files_.update();
   record(trace::library(described));
   for (const std::string& caveat : caveatsOnPyTorch()) addCaveat(caveat);
+  if (options_.jaxNames && !isListeningToXla())
+    addCaveat("JAX's operations are not named, because NVTX_INJECTION64_PATH gives their names to another tool.");
 }
 
 void Session::before(CheckedCall& checked, VerdictCache& verdicts, Binding& library) {

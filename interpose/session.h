@@ -28,7 +28,7 @@ class Session final : PipelineHost {
 
   /// For a thread that is new.
   RepeatCache newRepeatCache(uint32_t thread, size_t capacity) {
-    return {pipeline_, recorder_, thread, {capacity, !options_.html.empty(), options_.deep}};
+    return {pipeline_, recorder_, thread, {capacity, !options_.html.empty(), options_.deep, verifier() || profiler()}};
   }
   /// Whether a call may be blamed on a part of cuDNN that is missing or out of line, which can change at any time.
   [[nodiscard]] bool suspectsInstallation() const { return installationIsSuspect_.load(std::memory_order_relaxed); }

@@ -116,6 +116,8 @@ constexpr std::array specs{
         "profile_seconds", "The seconds for timing alternatives after the run; 30 by default", true),
     switchOption<&Options::exactBounds>(
         "exact_bounds", "Make JAX or PyTorch allocate each tensor by itself, so that overruns show", false),
+    switchOption<&Options::jaxNames>("jax_names",
+                                     "Name JAX's operation in each finding; jax.profiler then records no names", false),
 };
 
 size_t editDistance(std::string_view from, std::string_view to) {

@@ -31,7 +31,7 @@ struct Options {
   int64_t exitCode = 0;  // 0: the program's own
   Colour colour = Colour::Auto;
   bool notes = false;
-  bool exactBounds = false;
+  bool exactBounds = false, jaxNames = false;
   bool deep = false;
   bool verify = false, verifyAll = false, saveData = false;
   bool profile = false;

@@ -21,8 +21,9 @@ fs::path libraryOf(const std::string& typed) {
   for (const char* inside : {".", "lib", "lib64", "cudnn/lib", "nvidia/cudnn/lib"})
     if (const fs::path path = fs::path(typed) / inside / "libcudnn.so.9"; fs::exists(path, absent))
       return fs::absolute(path).lexically_normal();
-  throw UsageError(
-      fmt::format("{} is no libcudnn.so.9, and no folder that has one in itself, lib or nvidia/cudnn/lib", typed));
+  throw UsageError(fmt::format(
+      "{} is no libcudnn.so.9, and no folder that has one in itself, lib, lib64, cudnn/lib or nvidia/cudnn/lib",
+      typed));
 }
 
 struct Recorded {

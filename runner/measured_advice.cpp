@@ -17,8 +17,9 @@ std::vector<size_t> worthMeasuring(const Profile& profile) {
   constexpr double leastShare = 0.001;
   const double least = leastShare * profile.total().gpuSeconds;
   std::vector<size_t> places;
-  for (size_t place = 0; const TimedConfiguration& row : profile.configurations)
-    if (++place, row.request && row.times.gpuSeconds > least) places.push_back(place - 1);
+  for (size_t place = 0; place < profile.configurations.size(); ++place)
+    if (const TimedConfiguration& row = profile.configurations[place]; row.request && row.times.gpuSeconds > least)
+      places.push_back(place);
   return places;
 }
 
@@ -32,15 +33,16 @@ std::vector<Finding> measure(const RerunJob& job, std::string_view what, Report&
       requests.empty() || job.limit.count() <= 0 ? std::vector<Rerun>() : runAgain(job, requests).answers;
   std::map<size_t, Rerun> reruns;
   std::string whyNotAll = "The others are small, or cannot be run by themselves.";
-  double share = 0;
+  double timedSeconds = 0;
   for (size_t index = 0; index < answers.size(); ++index) {
     if (answers[index].status != Rerun::Status::Ran) {
       whyNotAll = fmt::format("For one of the others, {}.", answers[index].why);
       continue;
     }
     reruns[places[index]] = answers[index];
-    share += profile.configurations[places[index]].times.gpuSeconds / profile.total().gpuSeconds;
+    timedSeconds += profile.configurations[places[index]].times.gpuSeconds;
   }
+  const double share = reruns.empty() ? 0 : timedSeconds / profile.total().gpuSeconds;
   if (answers.size() < requests.size()) whyNotAll = "The time ran out, which the option profile_seconds sets.";
   if (constexpr double nearlyAll = 0.98; share < nearlyAll)
     report.caveats.insert(fmt::format("{} were timed for {} of {}, which took {} of the GPU's time. {}", what,

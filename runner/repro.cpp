@@ -45,7 +45,7 @@ Showing show(const Reproducer& reproducer, const ReproRequest& request, std::chr
   Showing showing;
   if (request.recorded)
     showing.recordedBecause = "it was asked for";
-  else if (!exists(reproducerPrograms() / name))
+  else if (!exists(ownProgram(name)))
     showing.recordedBecause = "it was not built, for lack of nvcc or cuBLAS";
   else if ((showing.fixed = attempt(name, "fixed", options, limit)).foundNoGpu())
     showing.recordedBecause = "there is no GPU here";

@@ -57,7 +57,7 @@ Attempt attempt(const std::string& name, const std::string& form, const std::opt
                 std::chrono::seconds limit, Variables variables) {
   const CheckedRun run;
   if (options) variables.merge(run.variables(*options));
-  Captured process = runCaptured({reproducerPrograms() / name, form}, variables, limit);
+  Captured process = runCaptured({ownProgram(name), form}, variables, limit);
   return {std::move(process), run.results()};
 }
 

@@ -69,7 +69,7 @@ Reruns runAgain(const RerunJob& job, std::span<const RerunRequest> requests) {
   const std::filesystem::path asked = folder.path() / "requests", answered = folder.path() / "answers";
   Variables variables = job.variables;
   variables["LD_LIBRARY_PATH"] = libraryPathFor(job.cudnn);
-  const Command command{ownWorker("rerun"), std::string(job.task), job.cudnn, job.gpu, asked, answered};
+  const Command command{ownProgram("rerun"), std::string(job.task), job.cudnn, job.gpu, asked, answered};
   const ProgressBar progress(job.title, std::max<size_t>(requests.size(), 1));
   const Clock::time_point deadline = Clock::now() + job.limit;
   Reruns done;

@@ -6,8 +6,7 @@ template <class Visit>
 void ObjectStore::forEachEntry(const Visit& visit) {
   for (Shard& shard : shards_) {
     const std::lock_guard lock(shard.lock);
-    for (const Entry& entry : shard.entries.places())
-      if (entry.key != 0) visit(entry);
+    shard.entries.forEach(visit);
   }
 }
 
@@ -15,6 +14,7 @@ ObjectStore::ObjectStore()
     : values_([this](const auto& markUse) { forEachEntry([&](const Entry& entry) { markUse(entry.value); }); }) {}
 
 ObjectRef ObjectStore::find(uint64_t address) {
+  if (address == 0) return nullptr;
   Shard& shard = shardOf(address);
   const std::lock_guard valuesLock(valuesMutex_);
   const std::lock_guard lock(shard.lock);
@@ -35,14 +35,9 @@ ValueRef ObjectStore::intern(Value value) {
   if (address == 0) return;
   Shard& shard = shardOf(address);
   const std::lock_guard lock(shard.lock);
-  const auto isLongGone = [&](const Entry& entry) {
-    return entry.isDestroyed && (shard.created - entry.destroyedWhen) % (1U << clockBits) > fewestDestroyed;
-  };
-  ++shard.created;
-  Entry* known = shard.entries.find(address);
-  Entry& entry = known ? *known : shard.entries.add(address, isLongGone);
+  Entry& entry = shard.entries.add(address);
   entry.value = value;
-  entry.serial = shard.created << shardBits | shardIndex(address);
+  entry.serial = ++shard.created << shardBits | shardIndex(address);
   entry.kind = static_cast<uint64_t>(kind);
   entry.isDestroyed = entry.hasAddresses = 0;
   entry.createdAt = site;

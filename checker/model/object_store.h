@@ -3,8 +3,8 @@
 
 #include <mutex>
 
-#include "checker/model/flat_table.h"
 #include "checker/model/locks.h"
+#include "checker/model/object_table.h"
 #include "checker/model/owned_call.h"
 #include "checker/model/value_table.h"
 
@@ -22,6 +22,7 @@ class ObjectStore {
   /// Calls `visit` with the id of the object's value, and with the rest of it. Returns false if the model lacks it.
   template <class Visit>
   [[gnu::always_inline]] bool identify(uint64_t address, const Visit& visit) {
+    if (address == 0) return false;
     Shard& shard = shardOf(address);
     const std::lock_guard lock(shard.lock);
     const Entry* entry = shard.entries.find(address);
@@ -44,9 +45,7 @@ class ObjectStore {
     ifAlive(address, serial, [&](Shard& shard, Entry& entry) {
       entry.value = value;
       entry.changedAt = site;
-      entry.isDestroyed = 1;
-      entry.hasAddresses = 0;
-      entry.destroyedWhen = shard.created;
+      shard.entries.markDestroyed(entry);
     });
   }
   /// Sets `Object::addresses` from that place on. With `isLast`, nothing is left behind them.
@@ -63,25 +62,14 @@ class ObjectStore {
   [[nodiscard]] size_t valueCount();
 
  private:
-  static constexpr unsigned shardBits = 6, clockBits = 16;
-  static constexpr uint64_t fewestDestroyed = 512;  // that a shard remembers
+  static constexpr unsigned shardBits = 6;
 
-  struct Entry {
-    uint64_t key = 0;  // the address
-    ValueId value = 0;
-    uint64_t serial : 40 = 0;
-    uint64_t kind : 6 = 0;
-    uint64_t isDestroyed : 1 = 0;
-    uint64_t hasAddresses : 1 = 0;
-    uint64_t destroyedWhen : clockBits = 0;  // in the shard's `created`
-    Site createdAt = 0, changedAt = 0;
-    std::unique_ptr<std::vector<uint64_t>> addresses;  // kept for the next object here
-  };
+  using Entry = ObjectTable::Entry;
 
   struct alignas(64) Shard {
     SpinLock lock;
+    ObjectTable entries;
     uint64_t created = 0;
-    FlatTable<Entry> entries;
   };
 
   /// Without its value, and valid while its shard is locked.

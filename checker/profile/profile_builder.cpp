@@ -63,8 +63,17 @@ ProfileBuilder::Launch ProfileBuilder::bind(const Call& call, const Verdict& ver
 std::optional<ProfileBuilder::Sample> ProfileBuilder::sampleOf(const Launch& launch) {
   constexpr uint64_t always = 6, oneIn = 8;
   if (launch.isSearch || plans_.mayBeTrial(*launch.shape)) return std::nullopt;
-  const bool isDue = options_.timesAll || rows_[launch.row].attempts++ < always || mixed(0, ++draws_) % oneIn == 0;
-  return isDue ? std::optional(Sample{launch.row, runs_}) : std::nullopt;
+  if (options_.timesAll || rows_[launch.row].attempts++ < always) return Sample{launch.row, runs_};
+  return mixed(0, ++draws_) % oneIn == 0 ? std::optional(Sample{launch.row, runs_, true}) : std::nullopt;
+}
+
+/// The first calls are all timed, and are often slower than the rest, so they stand only for themselves.
+double ProfileBuilder::Row::gpuSecondsPerCall() const {
+  if (shown.timedCalls == 0) return 0;
+  const auto timed = static_cast<double>(shown.timedCalls);
+  const double calls = std::max(static_cast<double>(shown.times.calls), timed);
+  const double usual = drawnCalls == 0 ? sampledSeconds / timed : drawnSeconds / static_cast<double>(drawnCalls);
+  return (sampledSeconds + usual * (calls - timed)) / calls;
 }
 
 void ProfileBuilder::addRun(const Run& run) {
@@ -104,6 +113,7 @@ void ProfileBuilder::addGpuTime(const Sample& sample, double start, double secon
   Row& row = rows_[sample.row];
   ++row.shown.timedCalls;
   row.sampledSeconds += seconds;
+  if (sample.isDrawn) ++row.drawnCalls, row.drawnSeconds += seconds;
   queuedCalls_ += wasQueued ? 1 : 0;
   lastMoment_ = std::max(lastMoment_, start + seconds);
   addSpan(OfFirstRow + sample.row, 0, start, seconds);
@@ -116,7 +126,6 @@ void ProfileBuilder::addPreparation(const Call& call, const Verdict& verdict, co
   const auto shape = (isBackend ? call.graph != nullptr : verdict.convolution != 0)
                          ? plans_.shapeOf(call, shapeKeyOf(call, verdict), start)
                          : nullptr;
-  if (isBackend && !shape) return;
   if (!shape) return addRepeatedQuery(seconds);
   const bool asksHeuristics = !isBackend || targetOf(call)->kind == BackendKind::Heuristics;
   if (constexpr double visible = 20e-6; seconds > visible)
@@ -165,8 +174,7 @@ ProfileBuilder::Unnamed ProfileBuilder::snapshot() const {
   Unnamed made;
   Profile& profile = made.profile;
   const auto withGpuTime = [](Times times, const Row& row) {
-    times.gpuSeconds = row.sampledSeconds * static_cast<double>(times.calls) /
-                       static_cast<double>(std::max<uint64_t>(row.shown.timedCalls, 1));
+    times.gpuSeconds = row.gpuSecondsPerCall() * static_cast<double>(times.calls);
     return times;
   };
   for (const Row& row : rows_) {

@@ -27,7 +27,8 @@ class ProfileBuilder {
   /// A call whose time on the GPU is being taken.
   struct Sample {
     size_t row = 0;
-    uint64_t number = 0;  // among the calls
+    uint64_t number = 0;   // among the calls
+    bool isDrawn = false;  // at random, so that it stands for calls that are not timed
   };
 
   /// A profile, and what it takes to name its parts, which needs no lock.
@@ -67,8 +68,10 @@ class ProfileBuilder {
     Site path = 0;
     int64_t engine = -1;
     bool wasSearched = false;
-    uint64_t attempts = 0;
-    double sampledSeconds = 0, leastHostSeconds = 0;
+    uint64_t attempts = 0, drawnCalls = 0;
+    double sampledSeconds = 0, drawnSeconds = 0, leastHostSeconds = 0;
+
+    [[nodiscard]] double gpuSecondsPerCall() const;
   };
   struct Run {
     Launch launch;

@@ -58,7 +58,7 @@ double flopsOf(const Call& call) {
          std::accumulate(steps->lengths.begin(), steps->lengths.end(), 0.0);
 }
 
-/// Its main input, and a convolution's filter or attention's keys.
+/// Its main input, and a convolution's filter.
 std::pair<const Tensor*, const Tensor*> mainTensorsOf(const Call& call) {
   if (!call.graph) {
     const Tensor* first = call.tensor(arg::xDesc);

@@ -99,9 +99,7 @@ void PythonReader::forEachFrame(const Interpreter& python, const Read& read, con
   for (size_t seen = 0, visited = 0; frame != 0 && visited < mostPythonFrames && seen < 4 * mostPythonFrames;
        ++seen, frame = read(frame, layout.caller, 8)) {
     if (layout.owner != absent && read(frame, layout.owner, 1) >= firstOwnerWithoutCode) continue;
-    const PyAddress code = read(frame, layout.code, 8) & withoutTag;
-    if (read(code, typeInObject, 8) != python.codeType) break;
-    visit(frame, code);
+    if (!visit(frame, read(frame, layout.code, 8) & withoutTag)) break;
     ++visited;
   }
 }
@@ -111,17 +109,19 @@ std::vector<PythonFrame> PythonReader::frames() {
   if (!layout_) return found;
   const auto read = [this](PyAddress object, int64_t offset, int64_t bytes) { return field(object, offset, bytes); };
   forEachFrame(*python_, read, [&](PyAddress frame, PyAddress code) {
+    if (field(code, typeInObject) != python_->codeType) return false;
     const uint64_t instruction = field(frame, layout_->instruction);
     // Before 3.11, it is the number of an instruction of two bytes, not its address.
     const uint64_t offset = layout_->bytecode == absent ? 2 * instruction : instruction - code - layout_->bytecode;
     const int line = python_->lineInCode(code, static_cast<int>(offset));
     found.push_back({frame, code, field(code, layout_->name), field(code, layout_->file), line});
+    return true;
   });
   return found;
 }
 
 /// Once the thread's frames have been read with care, they are known to have the layout, and need no more tests.
-[[gnu::hot]] uint64_t PythonReader::hashOfPosition(PyAddress nameOfMethod) {
+[[gnu::hot]] uint64_t PythonReader::hashOfPosition(PyAddress codeOfMethod) {
   static constinit thread_local const Interpreter* proven = nullptr;
   if (!proven) [[unlikely]] {
     PythonReader careful;
@@ -135,9 +135,9 @@ std::vector<PythonFrame> PythonReader::frames() {
   };
   uint64_t hash = 0;
   forEachFrame(python, read, [&](PyAddress frame, PyAddress code) {
-    const bool isMethod = read(code, python.layout->name) == nameOfMethod;
     hash = mixed(hash ^ code, read(frame, python.layout->instruction));
-    if (isMethod) hash = mixed(hash, read(frame, python.layout->locals) & withoutTag);
+    if (code == codeOfMethod) hash = mixed(hash, read(frame, python.layout->locals) & withoutTag);
+    return true;
   });
   return hash;
 }

@@ -29,8 +29,8 @@ class PythonReader {
 
   /// This thread's, which stand still meanwhile, innermost first. None unless it runs a CPython whose layout is known.
   std::vector<PythonFrame> frames();
-  /// Of where they all stand, and of the first argument of each whose function has that very string as its name.
-  static uint64_t hashOfPosition(PyAddress nameOfMethod);
+  /// Of where they all stand, and of the first argument of each that runs that code object.
+  static uint64_t hashOfPosition(PyAddress codeOfMethod);
   PyAddress firstArgumentOf(const PythonFrame& frame);
   /// The local ones first, and then the global ones.
   void forEachVariable(const PythonFrame& frame, const ItemVisitor& visit);

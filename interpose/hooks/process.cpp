@@ -12,6 +12,7 @@
 #include "interpose/frameworks/exact_bounds.h"
 #include "interpose/frameworks/pytorch_blocks.h"
 #include "interpose/frameworks/pytorch_operation.h"
+#include "interpose/frameworks/xla_operation.h"
 #include "interpose/hooks/static_cudnn.h"
 #include "interpose/session.h"
 #include "interpose/system/private_heap.h"
@@ -106,6 +107,7 @@ void finishSession(int status, void* /*data*/) noexcept {
   if (Options options; !surroundings().options.empty()) {
     parseOptions(surroundings().options, options);  // problems are said at the first call
     if (options.exactBounds) askFrameworksForExactBounds();
+    if (options.jaxNames) listenToXla();
   }
   on_exit(finishSession, nullptr);
   pthread_atfork(holdModuleListForFork, releaseModuleListInParent, forgetSessionInChild);

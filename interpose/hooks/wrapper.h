@@ -57,7 +57,7 @@ template <uint16_t function, class Result, class... Arguments>
 struct Wrap<function, Result(Arguments...)> {
   // Nothing with a destructor is alive while cuDNN runs. This library has its own copy of the unwinder, which could not
   // take part if the program's unwound through here, as it does when a thread is cancelled.
-  static Result enter(Route route, void* returnAddress, Arguments... arguments) {
+  [[gnu::hot]] static Result enter(Route route, void* returnAddress, Arguments... arguments) {
     static constinit LastTarget last{nullptr};
     const std::array<Word, sizeof...(Arguments) + 1> words{toWord(arguments)..., toWord(returnAddress)};
     int cancelType = PTHREAD_CANCEL_DEFERRED;

@@ -40,6 +40,7 @@ GpuTimer::GpuTimer() : gpu_(describeGpu()) {
   const DeviceCalls& calls = DeviceCalls::get();
   CUmodule module = loadKernels(stampKernelFiles);
   if (module && calls.findKernel(&start_, module, "cudnncheck_start") == CUDA_SUCCESS &&
+      calls.findKernel(&empty_, module, "cudnncheck_empty") == CUDA_SUCCESS &&
       calls.findKernel(&end_, module, "cudnncheck_end") == CUDA_SUCCESS)
     stamps_ = static_cast<Stamps*>(calls.pinNewPages(mostSlots * sizeof(Stamps), stampsOnDevice_));
 }
@@ -79,12 +80,12 @@ void GpuTimer::read(const Slot& slot, ProfileBuilder& builder) {
   const double seconds = static_cast<double>(stamps.end - stamps.start) * nanosecond, offset = start - slot.returnedAt;
   // A GPU that has waited starts as the call returns, which ties the two clocks together.
   if (!clockOffset_ || stamps.wait == Stamps::Short || offset < *clockOffset_) clockOffset_ = offset;
-  constexpr double shortestKernel = 1e-6;
+  constexpr double emptyKernel = 1e-6;
   if (!slot.sample)
     ownSeconds_ = std::min(ownSeconds_.value_or(seconds), seconds);
   else
-    builder.addGpuTime(*slot.sample, start - *clockOffset_, std::max(seconds - ownSeconds_.value_or(0), shortestKernel),
-                       stamps.wait == Stamps::None);
+    builder.addGpuTime(*slot.sample, start - *clockOffset_,
+                       std::max(seconds - ownSeconds_.value_or(0), 0.0) + emptyKernel, stamps.wait == Stamps::None);
 }
 
 void GpuTimer::collect(ProfileBuilder& builder) {

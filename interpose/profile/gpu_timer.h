@@ -17,7 +17,7 @@ class GpuTimer {
   struct Slot {
     volatile Stamps* stamps = nullptr;
     CUdeviceptr onDevice = 0;
-    std::optional<ProfileBuilder::Sample> sample;  // nothing if it times our own kernels alone
+    std::optional<ProfileBuilder::Sample> sample;  // nothing if it times the empty kernel
     double returnedAt = 0;
     std::atomic<bool> isLost{false};
   };
@@ -33,6 +33,8 @@ class GpuTimer {
   /// Null if too many results are still to come.
   Slot* reserve(std::optional<ProfileBuilder::Sample> sample);
   void start(Slot& slot, CUstream stream, double patience) const;
+  /// In place of a call, to learn how long the GPU takes to get to a first kernel and away from a last one.
+  void launchEmptyKernel(Slot& slot, CUstream stream) const { launch(empty_, slot, stream, 0); }
   void end(Slot& slot, CUstream stream, double moment) const;
   /// Gives the builder the times that have come.
   void collect(ProfileBuilder& builder);
@@ -44,7 +46,7 @@ class GpuTimer {
   void read(const Slot& slot, ProfileBuilder& builder);
 
   TimedGpu gpu_;
-  CUfunction start_ = nullptr, end_ = nullptr;
+  CUfunction start_ = nullptr, empty_ = nullptr, end_ = nullptr;
   Stamps* stamps_ = nullptr;
   CUdeviceptr stampsOnDevice_ = 0;
   std::array<Slot, mostSlots> slots_;

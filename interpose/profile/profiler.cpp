@@ -5,7 +5,6 @@
 #include "calling/engine_notes.h"
 #include "checker/frames.h"
 #include "checker/model/graph/building.h"
-#include "interpose/device/device_calls.h"
 #include "interpose/facts/driver.h"
 #include "interpose/frameworks/pytorch_tensors.h"
 #include "interpose/hooks/last_error.h"
@@ -90,17 +89,6 @@ std::shared_ptr<const ProfiledCall> Profiler::bind(const CheckedCall& checked, B
       ProfiledCall{builder_.bind(call, *checked.progress.verdict, isPyTorchs, now()), call.site, call.stream()});
 }
 
-GpuTimer* Profiler::timerOfThisContext() {
-  unsigned long long id = 0;
-  if (DeviceCalls::get().contextId(CUcontext{}, &id) != CUDA_SUCCESS) return nullptr;
-  std::unique_lock lock(mutex_);
-  if (const auto [known, isNew] = timers_.try_emplace(id); !isNew) return known->second;
-  lock.unlock();
-  auto* made = new GpuTimer;
-  lock.lock();
-  return timers_[id] = made;
-}
-
 void Profiler::startOnGpu(Stopwatch& watch) {
   constexpr double leastPatience = 300e-6, mostPatience = 10e-3, loadingSeconds = 2e-3;
   const ProfiledCall& call = *watch.launching;
@@ -110,7 +98,7 @@ void Profiler::startOnGpu(Stopwatch& watch) {
   const double usual = builder_.leastHostSeconds(call.launch);
   const double patience = leastPatience + std::min(2 * (usual > 0 ? usual : loadingSeconds), mostPatience);
   lock.unlock();
-  GpuTimer* timer = watch.timer = timerOfThisContext();
+  GpuTimer* timer = watch.timer = ofThisContext(timers_, mutex_);
   if (!timer || !timer->isUsable()) return;
   lock.lock();
   timer->collect(builder_);
@@ -118,7 +106,11 @@ void Profiler::startOnGpu(Stopwatch& watch) {
   watch.slot = timer->reserve(sample);
   lock.unlock();
   auto* stream = fromWord<CUstream>(*call.stream);
-  if (calibration) timer->start(*calibration, stream, leastPatience), timer->end(*calibration, stream, now());
+  if (calibration) {
+    timer->start(*calibration, stream, leastPatience);
+    timer->launchEmptyKernel(*calibration, stream);
+    timer->end(*calibration, stream, now());
+  }
   if (watch.slot) timer->start(*watch.slot, stream, patience);
 }
 

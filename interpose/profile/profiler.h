@@ -5,6 +5,7 @@
 
 #include "checker/checked_call.h"
 #include "checker/model/locks.h"
+#include "interpose/device/per_context.h"
 #include "interpose/facts/stacks/symbolizer.h"
 #include "interpose/hooks/binding.h"
 #include "interpose/profile/gpu_timer.h"
@@ -50,7 +51,6 @@ class Profiler {
   using Clock = std::chrono::steady_clock;
 
   [[nodiscard]] double now() const { return std::chrono::duration<double>(Clock::now() - origin_).count(); }
-  GpuTimer* timerOfThisContext();
   void startOnGpu(Stopwatch& watch);
 
   const Clock::time_point origin_ = Clock::now();
@@ -61,7 +61,7 @@ class Profiler {
 
   Mutex mutex_;
   ProfileBuilder builder_;
-  std::map<uint64_t, GpuTimer*> timers_;  // by the context's id. Null while it is being made
+  PerContext<GpuTimer> timers_;
 };
 
 }  // namespace cudnncheck

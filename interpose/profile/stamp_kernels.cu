@@ -23,4 +23,6 @@ extern "C" __global__ void cudnncheck_start(volatile Stamps* stamps, unsigned lo
   stamps->start = now();
 }
 
+extern "C" __global__ void cudnncheck_empty() {}
+
 extern "C" __global__ void cudnncheck_end(volatile Stamps* stamps) { stamps->end = now(); }

@@ -21,8 +21,9 @@ RepeatCache::RepeatCache(Pipeline& pipeline, Recorder& recorder, uint32_t thread
   uint64_t hash = 0;
   for (const size_t place : CallKey::placesIn(repeat.located)) {
     const uint64_t address = layout.step == Step::Run ? static_cast<uint64_t>(key_.addresses[place]) : arguments[place];
-    const Memory memory = locator.findAllocated(address, 0).value_or(Memory{});
-    hash += hashOf(address, memory, hashOfTensorsAt(address, memory, site));
+    const std::optional<Memory> memory = locator.findAllocated(address, 0);
+    if (!memory) return false;
+    hash += hashOf(address, *memory, hashOfTensorsAt(address, *memory, site));
   }
   return hash % (uint64_t{1} << memoryHashBits) == repeat.memory;
 }
@@ -59,7 +60,8 @@ RepeatCache::RepeatCache(Pipeline& pipeline, Recorder& recorder, uint32_t thread
   key_.read(layout, arguments, mixed(seed, site), checker_.objects());
   const Repeat* repeat = key_.key != 0 ? repeats_.findNext(key_.key) : nullptr;
   if (!repeat) return false;
-  if (repeat->memory != 0 && !isMemoryUnchanged(*repeat, layout, arguments, site)) return false;
+  if (layout.launchesWork && options_.hasAttachments) __builtin_prefetch(repeat->details.get());
+  if (repeat->hasBuffers() && !isMemoryUnchanged(*repeat, layout, arguments, site)) return false;
   const auto lock = lockIfRecording();
   if (!checker_.history().isUnchanged({repeat->historyParts, repeat->historyRevisions})) return false;
   if (repeat->handle && !occupy(*repeat, layout, function, site)) return false;

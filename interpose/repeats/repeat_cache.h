@@ -28,6 +28,7 @@ class RepeatCache {
     size_t capacity;
     bool listsCalls;     // for an HTML report
     bool watchesDevice;  // the option deep
+    bool hasAttachments;
   };
 
   RepeatCache(Pipeline& pipeline, Recorder& recorder, uint32_t thread, Options options);
@@ -66,7 +67,7 @@ class RepeatCache {
       ValueId nextValue = 0;
       uint64_t located;  // a bit for each argument that is device data, or for each address of a variant pack
     };
-    uint64_t memory : memoryHashBits = 0;  // a hash of what the driver and the framework said; 0 if it has no buffers
+    uint64_t memory : memoryHashBits = 0;  // a hash of what the driver and the framework said
     uint64_t foundAt : 16 = 0;
     uint64_t historyParts = 0;
     Occupancy* handle = nullptr;
@@ -76,6 +77,9 @@ class RepeatCache {
     uint32_t target : 6 = 0, kind : 5 = 0;  // of the object that the effect is on
     Effect effect : 3 = Effect::None;
     uint32_t runsLoadedPlan : 1 = 0;
+
+    /// Not by `memory`, which could not be read until the write to `foundAt` beside it had reached the cache.
+    [[nodiscard]] bool hasBuffers() const { return located != 0 && effect == Effect::None; }
   };
 
   /// So that a trace has the threads' calls in the order in which they were checked.

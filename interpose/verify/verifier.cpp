@@ -7,7 +7,6 @@
 #include <thread>
 
 #include "checker/frames.h"
-#include "interpose/device/device_calls.h"
 #include "interpose/facts/driver.h"
 #include "interpose/system/held_exceptions.h"
 #include "interpose/verify/second_run.h"
@@ -50,17 +49,6 @@ std::shared_ptr<const BoundCall> Verifier::bind(const CheckedCall& checked, cons
   if (!target.function->launchesWork() && !target.function->isLtMatmul()) return nullptr;
   const HeldExceptions held;
   return configurations_.bind(checked, target);
-}
-
-[[gnu::hot]] Workplace* Verifier::workplaceOfThisContext() {
-  unsigned long long id = 0;  // a context keeps its address through a reset
-  if (DeviceCalls::get().contextId(CUcontext{}, &id) != CUDA_SUCCESS) return nullptr;
-  std::unique_lock lock(mutex_);
-  if (const auto [known, isNew] = workplaces_.try_emplace(id); !isNew) return known->second;
-  lock.unlock();
-  auto* made = new Workplace;
-  lock.lock();
-  return workplaces_[id] = made;
 }
 
 /// An empty reason says that it has been recomputed, which is for good.
@@ -126,7 +114,7 @@ uint64_t Verifier::countRun(Site path) {
   }
   if (!bound->whySkipped.empty()) return skip(*bound, bound->whySkipped), 0;
   if (Driver::get()->mayBeCapturing(bound->stream)) return skip(*bound, "it was captured in a CUDA graph"), 0;
-  Workplace* workplace = workplaceOfThisContext();
+  Workplace* workplace = ofThisContext(workplaces_, mutex_);
   if (!workplace) return skip(*bound, "its thread had no CUDA context that was ready"), 0;
   if (!workplace->whyUnusable().empty()) return skip(*bound, workplace->whyUnusable()), 0;
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "checker/verify/wrong_call.h"
+#include "interpose/device/per_context.h"
 #include "interpose/facts/stacks/symbolizer.h"
 #include "interpose/verify/configurations.h"
 #include "interpose/verify/outcomes.h"
@@ -57,7 +58,6 @@ class Verifier {
     Magnitudes magnitudes;  // named after the call, so far
   };
 
-  Workplace* workplaceOfThisContext();
   void skip(const BoundCall& bound, std::string_view why);
   void count(Configuration& configuration, std::string_view whyNotRecomputed);
   uint64_t countRun(Site path);
@@ -80,7 +80,7 @@ class Verifier {
   Site lastClean_ = 0;                         // of whoever is collecting
 
   Mutex mutex_;
-  std::map<uint64_t, Workplace*> workplaces_;  // by the context's id. Null while it is being made
+  PerContext<Workplace> workplaces_;
   Schedule schedule_;
   FlatTable<Runs> runs_;
   uint64_t explainedUntil_ = 0;  // the jobs before it follow a finding

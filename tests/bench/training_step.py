@@ -13,6 +13,7 @@ import time
 from pathlib import Path
 
 ROUNDS, STEPS, CORES = 40, 3, 4
+CONTROL = "plain against the other plain ones"
 
 
 def resnet(torch):
@@ -109,13 +110,16 @@ def measure(work, modes, rounds=ROUNDS):
     workers = [(name, start(work, prefix, variables | mark)) for name, prefix, variables in modes]
     for _, worker in workers:
         worker.stdout.readline()
-    plain, ratios = [], {name: [] for name, _ in workers if name != "plain"}
+    plain, ratios = [], {CONTROL: []} | {name: [] for name, _ in workers if name != "plain"}
     for turn in range(rounds + 1):
         confine(f"TRAINING_STEP_OF={os.getpid()}".encode())
         random.Random(turn).shuffle(workers)  # so that no mode always follows the same other one
         times = [(name, milliseconds(w)) for name, w in workers if name != "compute-sanitizer" or turn % 15 == 1]
         if turn > 0:
-            plain.append(statistics.median(taken for name, taken in times if name == "plain"))
+            plains = [taken for name, taken in times if name == "plain"]
+            plain.append(statistics.median(plains))
+            for place, taken in enumerate(plains):
+                ratios[CONTROL].append(taken / statistics.median(plains[:place] + plains[place + 1 :]))
             for name, taken in times:
                 ratios.get(name, []).append(taken / plain[-1])
     for _, worker in workers:

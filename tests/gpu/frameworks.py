@@ -121,6 +121,7 @@ def attention():
             (4, {"is_causal": True, "dropout_p": 0.1}),
             (4, {"attn_mask": random(1, 1, 96, 64).detach()}),
             (2, {"enable_gqa": True}),
+            (4, {}),  # a plan that has run before
         ):
             inputs = [random(2, 4, 96, 64), random(2, heads, 64, 64), random(2, heads, 64, 64)]
             results.append(attend(*inputs, **options))
@@ -182,7 +183,7 @@ def profiled_from_the_start():
 
 
 def short_tensor():
-    """The one program here that is wrong: the storage of its images has shrunk to half."""
+    """The storage of its images has shrunk to half."""
     torch = repeatable_torch()
     layer, images = torch.nn.Conv2d(8, 8, 3).cuda(), torch.ones(4, 8, 16, 16, device="cuda")
     images.untyped_storage().resize_(images.nbytes // 2)
@@ -233,6 +234,20 @@ def jax_convolution():
     w = jax.random.normal(jax.random.key(1), (32, 16, 3, 3))
     loss = jax.value_and_grad(lambda x, w: (jax.lax.conv(x, w, (1, 1), "SAME") ** 2).mean(), argnums=(0, 1))
     digest(jax.device_get(jax.tree.leaves(jax.jit(loss)(x, w))))
+
+
+def jax_overflow():
+    """The results of its second layer do not fit in half."""
+    import jax
+
+    def network(x, weights):
+        for name in ("first", "second"):
+            with jax.named_scope(name):
+                x = jax.nn.gelu(jax.lax.conv(x, weights, (1, 1), "SAME"))
+        return x
+
+    inputs = [jax.numpy.full(shape, 2, "float16") for shape in ((2, 16, 8, 8), (16, 16, 3, 3))]
+    jax.jit(network)(*inputs).block_until_ready()
 
 
 def jax_attention():

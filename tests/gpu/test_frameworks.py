@@ -53,6 +53,13 @@ class Frameworks(Case):
         self.require("jax")
         self.assertGreater(self.assert_all_unharmed("jax_convolution", "jax_attention")[1]["loaded_plan_runs"], 0)
 
+    def test_jax_names(self):
+        self.require("jax")
+        self.assert_all_unharmed("jax_convolution", "jax_attention", options="jax_names")
+        command = sys.executable, PROGRAMS, "jax_overflow"
+        (finding,) = serious(self.checked(*command, flags=["--verify", "--jax-names"], **REPEATABLE)[1])
+        self.assertEqual(finding["stack"][0]["layer"], "jit(network)/second/conv_general_dilated")
+
     def test_exact_bounds_change_no_result(self):
         self.require("torchvision")
         self.require("jax")

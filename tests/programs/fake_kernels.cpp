@@ -19,7 +19,7 @@ namespace {
 
 constexpr std::string_view kernelNames[] = {"cudnncheck_scan",  "cudnncheck_short_scan", "cudnncheck_align",
                                             "cudnncheck_recur", "cudnncheck_stages",     "cudnncheck_compare",
-                                            "cudnncheck_start", "cudnncheck_end"};
+                                            "cudnncheck_start", "cudnncheck_empty",      "cudnncheck_end"};
 
 std::vector<std::function<void()>> queued;
 
@@ -94,6 +94,7 @@ CUresult cuLaunchKernel(CUfunction f, unsigned gridDimX, unsigned gridDimY, unsi
                         unsigned /*blockDimX*/, unsigned /*blockDimY*/, unsigned /*blockDimZ*/,
                         unsigned /*sharedMemBytes*/, CUstream /*hStream*/, void** kernelParams, void** /*extra*/) {
   const std::string_view kernel = kernelNames[reinterpret_cast<size_t>(f) - 1];
+  if (kernel.ends_with("empty")) return CUDA_SUCCESS;
   if (kernel.ends_with("start") || kernel.ends_with("end"))
     return enqueue([=, stamps = *static_cast<cudnncheck::Stamps**>(kernelParams[0])] {
       (kernel.ends_with("start") ? stamps->start : stamps->end) = nanoseconds();

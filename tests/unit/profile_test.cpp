@@ -83,6 +83,16 @@ Rerun offering(Alternative::Kind kind, double milliseconds, std::string change =
 
 }  // namespace
 
+TEST_CASE("slow first calls count once, though they are all in the sample") {
+  TimedScene s;
+  const int64_t plan = s.plan(s.graphOfHeight(16));
+  s.runSeconds = 10 * millisecond;
+  s.runTimes(plan, 6);
+  s.runSeconds = millisecond;
+  s.runTimes(plan, 200);
+  CHECK(isNear(s.profile().configurations.at(0).times.gpuSeconds, 260 * millisecond));
+}
+
 TEST_CASE("the times of a configuration are estimated from a sample of its calls") {
   TimedScene s;
   s.engine = 7;

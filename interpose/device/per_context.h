@@ -1,0 +1,28 @@
+#pragma once
+
+#include <map>
+
+#include "checker/model/locks.h"
+#include "interpose/device/device_calls.h"
+
+namespace cudnncheck {
+
+/// One for each CUDA context, by its id, since a context keeps its address through a reset. They are never destroyed.
+/// An entry is null while it is being made.
+template <class T>
+using PerContext = std::map<uint64_t, T*>;
+
+/// That of this thread's context, or null. `mutex` guards `all`, and is not held while one is made.
+template <class T>
+[[gnu::hot]] T* ofThisContext(PerContext<T>& all, Mutex& mutex) {
+  unsigned long long id = 0;
+  if (DeviceCalls::get().contextId(CUcontext{}, &id) != CUDA_SUCCESS) return nullptr;
+  std::unique_lock lock(mutex);
+  if (const auto [known, isNew] = all.try_emplace(id); !isNew) return known->second;
+  lock.unlock();
+  auto* made = new T;
+  lock.lock();
+  return all[id] = made;
+}
+
+}  // namespace cudnncheck

@@ -1,0 +1,17 @@
+// The names of JAX's operations, which XLA tells to a listener of NVTX. While there is one, XLA leaves them out of its
+// own profiler's records, so this needs the option jax_names.
+#pragma once
+
+#include <string>
+
+namespace cudnncheck {
+
+/// Before XLA is loaded. It does nothing if another tool is NVTX's listener.
+void listenToXla();
+bool isListeningToXla();
+
+/// The one that this thread is running, as in "jit(loss)/jvp(encoder)/conv1/conv_general_dilated", or null. Equal names
+/// have one address, and last for good.
+const std::string* xlaOperation();
+
+}  // namespace cudnncheck
