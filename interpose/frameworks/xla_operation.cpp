@@ -1,5 +1,7 @@
 #include "interpose/frameworks/xla_operation.h"
 
+#include <dlfcn.h>
+
 #include <array>
 #include <cstdlib>
 #include <set>
@@ -24,7 +26,7 @@ constexpr uint32_t nvtxCallbacks = 1;
 constexpr int nvtxDomainModule = 5, nvtxDepthUnknown = -2;
 enum NvtxSlot : uint8_t { RangePush = 4, RangePop = 5, RegisterString = 10, CreateDomain = 12 };
 
-constinit bool isListening = false;
+constinit void* ownHandle = nullptr;  // as dlopen gives it; null unless we listen
 constinit char xlaDomain = 0;
 
 constinit SpinLock namesLock;
@@ -75,30 +77,9 @@ int popRange(const void* domain) {
   return nvtxDepthUnknown;
 }
 
-}  // namespace
-
-void listenToXla() {
-  constexpr const char* variable = "NVTX_INJECTION64_PATH";
-  const std::string own = moduleAt(&xlaDomain)->absolutePath();
-  setenv(variable, own.c_str(), 0);
-  const char* listener = std::getenv(variable);
-  isListening = listener && listener == own;
-}
-
-bool isListeningToXla() { return isListening; }
-
-[[gnu::hot]] const std::string* xlaOperation() {
-  if (!isListening || openRanges.depth == 0) return nullptr;
-  return openRanges.operations[std::min(openRanges.depth, openRanges.operations.size()) - 1];
-}
-
-}  // namespace cudnncheck
-
 /// Each library that uses NVTX calls this once. 0 tells it that nobody listens.
-// NOLINTNEXTLINE(readability-identifier-naming)
-extern "C" [[gnu::visibility("default")]] int InitializeInjectionNvtx2(const void* (*exportTable)(uint32_t)) {
-  using namespace cudnncheck;
-  const auto* callbacks = isListening ? static_cast<const NvtxCallbacks*>(exportTable(nvtxCallbacks)) : nullptr;
+int initializeNvtx(const void* (*exportTable)(uint32_t)) {
+  const auto* callbacks = static_cast<const NvtxCallbacks*>(exportTable(nvtxCallbacks));
   void*** slots = nullptr;
   unsigned count = 0;
   if (!callbacks || callbacks->tableOf(nvtxDomainModule, &slots, &count) == 0 || count <= CreateDomain) return 0;
@@ -108,3 +89,26 @@ extern "C" [[gnu::visibility("default")]] int InitializeInjectionNvtx2(const voi
   *slots[RangePop] = reinterpret_cast<void*>(popRange);
   return 1;
 }
+
+}  // namespace
+
+void listenToXla() {
+  constexpr const char* variable = "NVTX_INJECTION64_PATH";
+  const std::string own = moduleAt(&xlaDomain)->absolutePath();
+  setenv(variable, own.c_str(), 0);
+  if (const char* listener = std::getenv(variable); listener && listener == own)
+    ownHandle = dlopen(listener, RTLD_LAZY | RTLD_NOLOAD);
+}
+
+bool isListeningToXla() { return ownHandle != nullptr; }
+
+void* nvtxEntryIn(const void* handle, std::string_view name) {
+  return ownHandle && handle == ownHandle && name == nvtxEntryName ? reinterpret_cast<void*>(initializeNvtx) : nullptr;
+}
+
+[[gnu::hot]] const std::string* xlaOperation() {
+  if (!ownHandle || openRanges.depth == 0) return nullptr;
+  return openRanges.operations[std::min(openRanges.depth, openRanges.operations.size()) - 1];
+}
+
+}  // namespace cudnncheck

@@ -3,6 +3,7 @@
 
 #include <cerrno>
 
+#include "interpose/frameworks/xla_operation.h"
 #include "interpose/hooks/binding.h"
 #include "interpose/system/uncancellable.h"
 
@@ -62,5 +63,6 @@ extern "C" [[gnu::visibility("default")]] void* dlsym(void* handle, const char* 
   using namespace cudnncheck;
   if (startsWith(name, "cudnn") || startsWith(name, "cublas"))
     if (const Answer answer = lookUp(handle, name, __builtin_return_address(0)); answer.given) return answer.address;
+  if (void* entry = startsWith(name, nvtxEntryName) ? nvtxEntryIn(handle, name) : nullptr) return entry;
   return reinterpret_cast<void* (*)(void*, const char*) noexcept>(realDlsym())(handle, name);
 }
