@@ -233,7 +233,8 @@ def jax_convolution():
     x = jax.random.normal(jax.random.key(0), (8, 16, 32, 32))
     w = jax.random.normal(jax.random.key(1), (32, 16, 3, 3))
     loss = jax.value_and_grad(lambda x, w: (jax.lax.conv(x, w, (1, 1), "SAME") ** 2).mean(), argnums=(0, 1))
-    digest(jax.device_get(jax.tree.leaves(jax.jit(loss)(x, w))))
+    step = jax.jit(loss)
+    digest(jax.device_get(jax.tree.leaves([step(x, w) for _ in range(3)])))
 
 
 def jax_overflow():

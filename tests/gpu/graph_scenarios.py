@@ -184,10 +184,12 @@ class Stage:
 
     def from_two_threads(self, lock):
         def work(handle, arguments):
-            for _ in range(150):
+            together.wait()
+            for _ in range(600):
                 with lock:
                     cudnn.library.cudnnBackendExecute(*map(c.c_void_p, (handle, self.plan, arguments)))
 
+        together = threading.Barrier(2)
         jobs = [(cudnn.create("Create"), self.pack({3: self.allocate(1 << 20)})) for _ in range(2)]
         threads = [threading.Thread(target=work, args=job) for job in jobs]
         for action in (threading.Thread.start, threading.Thread.join):

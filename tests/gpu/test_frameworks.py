@@ -97,8 +97,9 @@ class Frameworks(Case):
         self.assert_all_unharmed(*names, options="profile", uses_graphs=False)
         for name in names:
             rows = self.read_report(f"{name}profile.json")["profile"]["configurations"]
-            self.assertGreater(sum(row["timed_calls"] for row in rows), 0, name)
-            self.assertEqual(any(row["captured_calls"] for row in rows), name == "cuda_graphs", name)
+            with self.subTest(name):
+                self.assertGreater(sum(row["timed_calls"] for row in rows), 0, rows)
+                self.assertEqual(any(row["captured_calls"] for row in rows), name == "cuda_graphs", rows)
 
     def test_the_option_deep_beside_the_profiler(self):
         self.require("torch")

@@ -51,7 +51,9 @@ class ExtractionCase(Case):
 
     def assert_shows_the_same(self, finding, source):
         printed, report = self.build_and_check(source)
-        keys = ("rule", "function", "arguments")
+        # A search blames the tensors that its fix changes, and a recording may hold no search.
+        lacks_search = finding["rule"] == "no-plan-found" and not finding["confirmed"]
+        keys = ("rule", "function") if lacks_search else ("rule", "function", "arguments")
         self.assertIn(
             [finding[key] for key in keys], [[again[key] for key in keys] for again in report["findings"]], printed
         )
