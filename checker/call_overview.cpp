@@ -30,17 +30,21 @@ std::vector<std::string> settingsOf(const Call& call) {
   return settings;
 }
 
-[[gnu::hot]] void CallOverview::add(const Call& call, Verdict& verdict) {
-  if (!isWorthListing(call)) return;
-  PastCall example = exampleOf(call, verdict);
+CallOverview::Listing CallOverview::listingOf(const Call& call, Verdict& verdict) {
+  return isWorthListing(call) ? Listing{exampleOf(call, verdict), verdict.configuration} : Listing{};
+}
+
+[[gnu::hot]] void CallOverview::add(Listing listing) {
+  if (!listing.example) return;
+  const Call& call = *listing.example;
   const std::lock_guard lock(lock_);
-  latest_[listed_++ % latest_.size()].swap(example);
-  if (verdict.configuration == 0) return;
-  Place* place = places_.find(verdict.configuration);
+  latest_[listed_++ % latest_.size()].swap(listing.example);
+  if (listing.configuration == 0) return;
+  Place* place = places_.find(listing.configuration);
   if (!place && configurations_.size() == mostConfigurations) return void(++unlistedCalls_);
   if (!place) {
     configurations_.push_back({std::string(call.function->name), settingsOf(call)});
-    (place = &places_.add(verdict.configuration))->configuration = configurations_.size() - 1;
+    (place = &places_.add(listing.configuration))->configuration = configurations_.size() - 1;
   }
   ++configurations_[place->configuration].calls;
   configurations_[place->configuration].failures += call.failed() ? 1 : 0;

@@ -21,8 +21,14 @@ class CallOverview {
 
   explicit CallOverview(const SiteNamer& nameSite) : nameSite_(nameSite) {}
 
+  struct Listing {
+    PastCall example;  // null for a call that is not listed
+    uint64_t configuration = 0;
+  };
+
   /// Once it has returned.
-  void add(const Call& call, Verdict& verdict);
+  static Listing listingOf(const Call& call, Verdict& verdict);
+  void add(Listing listing);
   /// Oldest first.
   [[nodiscard]] std::vector<CallSummary> latestCalls() const;
   void copyTo(Report& report) const;

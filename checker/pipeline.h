@@ -61,16 +61,14 @@ class Pipeline {
     checker_.after(checked);
     const Errors errors = conclude(std::span(checked.findings).subspan(earlier), checked.call, record);
     Verdict& verdict = *checked.progress.verdict;
-    if (keepsOverview_) overview_.add(checked.call, verdict);
+    if (keepsOverview_) overview_.add(CallOverview::listingOf(checked.call, verdict));
     if (!verdict.hasReturned) [[unlikely]]
       leaveFirstOfItsKind(checked);
     return errors;
   }
 
-  /// For a repeat, of which the overview may have to be told.
-  void listAgain(Verdict& verdict) {
-    if (verdict.example) overview_.add(*verdict.example, verdict);
-  }
+  /// Tells the overview of a repeat.
+  void listAgain(const CallOverview::Listing& listing) { overview_.add(listing); }
 
   Errors observe(const Event& event);
   Errors observe(const Observation& observation);

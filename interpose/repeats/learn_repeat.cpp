@@ -99,6 +99,7 @@ void RepeatCache::learn(const KeyLayout& layout, const CheckedCall& checked, con
   repeat.outcome = outcomeOf(layout, arguments.data(), static_cast<Word>(call.result));
 
   details.verdict = checked.progress.verdict->shared_from_this();  // which holds the next value
+  if (options_.listsCalls) details.listing = CallOverview::listingOf(call, *details.verdict);
   if (isRecording_) {
     const auto keep = [&](compact::Record record) {
       details.records.insert(details.records.end(), record.begin(), record.end());

@@ -19,9 +19,12 @@ class PredictingTable : public FlatTable<Entry> {
     }
     order_[next_ % longestRound] = static_cast<uint16_t>(entry - this->atPlace(0));
     entry->foundAt = next_++;
-    __builtin_prefetch(this->atPlace(order_[(followed_ + lead) % longestRound]), 1);
+    __builtin_prefetch(expectedAfter(lead), 1);
     return entry;
   }
+
+  /// The entry that is likely to be asked for after that many others. It may be null, or an empty place.
+  Entry* expectedAfter(size_t others) { return this->atPlace(order_[(followed_ + others) % longestRound]); }
 
  private:
   static constexpr size_t longestRound = 16384;

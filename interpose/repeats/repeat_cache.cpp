@@ -11,9 +11,25 @@ RepeatCache::RepeatCache(Pipeline& pipeline, Recorder& recorder, uint32_t thread
     : checker_(pipeline.checker()),
       thread_(thread),
       isRecording_(recorder.isOn()),
+      readsDetails_(isRecording_ || options.listsCalls || options.hasAttachments),
       options_(options),
       pipeline_(pipeline),
       recorder_(recorder) {}
+
+/// Of the calls to come, one pointer further for each call that they get nearer.
+[[gnu::hot, gnu::noinline]] void RepeatCache::prefetchDetails() {
+  if (const Repeat* later = repeats_.expectedAfter(2); later && later->details) {
+    __builtin_prefetch(later->details.get());
+    if (isRecording_) __builtin_prefetch(&later->details->records);
+  }
+  const Repeat* next = repeats_.expectedAfter(0);
+  const Details* details = next ? next->details.get() : nullptr;
+  if (!details) return;
+  for (const void* part : std::initializer_list<const void*>{
+           details->attachments.verified.get(), details->attachments.profiled.get(), details->listing.example.get(),
+           isRecording_ ? details->records.data() : nullptr})
+    if (part) __builtin_prefetch(part);
+}
 
 [[gnu::hot, gnu::noinline]] bool RepeatCache::isMemoryUnchanged(const Repeat& repeat, const KeyLayout& layout,
                                                                 const Word* arguments, Site site) const {
@@ -52,15 +68,16 @@ RepeatCache::RepeatCache(Pipeline& pipeline, Recorder& recorder, uint32_t thread
     objects.setPackAddresses(address, serial, attribute, {key_.addresses.data(), key_.addressCount});
 }
 
-[[gnu::hot]] bool RepeatCache::enter(const KeyLayout& layout, const Function& function, const Word* arguments,
-                                     Site site, uint64_t seed) {
+[[gnu::hot, gnu::flatten]] bool RepeatCache::enter(const KeyLayout& layout, const Function& function,
+                                                   const Word* arguments, Site site, uint64_t seed) {
   key_.key = 0;
   if (!layout.isUsable || (layout.launchesWork && !driver_)) return false;
   if (layout.launchesWork) seed = mixed(seed, device_ = driver_->currentDevice());
   key_.read(layout, arguments, mixed(seed, site), checker_.objects());
   const Repeat* repeat = key_.key != 0 ? repeats_.findNext(key_.key) : nullptr;
   if (!repeat) return false;
-  if (layout.launchesWork && options_.hasAttachments) __builtin_prefetch(repeat->details.get());
+  if (readsDetails_) [[unlikely]]
+    prefetchDetails();
   if (repeat->hasBuffers() && !isMemoryUnchanged(*repeat, layout, arguments, site)) return false;
   const auto lock = lockIfRecording();
   if (!checker_.history().isUnchanged({repeat->historyParts, repeat->historyRevisions})) return false;
@@ -77,7 +94,8 @@ RepeatCache::RepeatCache(Pipeline& pipeline, Recorder& recorder, uint32_t thread
   return true;
 }
 
-[[gnu::hot]] bool RepeatCache::leave(const KeyLayout& layout, const Word* arguments, Site site, Word result) {
+[[gnu::hot, gnu::flatten]] bool RepeatCache::leave(const KeyLayout& layout, const Word* arguments, Site site,
+                                                   Word result) {
   const Repeat& repeat = *entered_;
   const auto lock = lockIfRecording();
   if (repeat.handle) repeat.handle->leave(thread_);
@@ -96,8 +114,8 @@ RepeatCache::RepeatCache(Pipeline& pipeline, Recorder& recorder, uint32_t thread
                        {1, layout.step != Step::None ? 1U : 0U, repeat.pointers, repeat.pointers, repeat.exactPointers,
                         repeat.runsLoadedPlan, 0, repeat.tensorPointers},
                        layout.launchesWork);
-  if (options_.listsCalls && (layout.step == Step::None || layout.step == Step::Run)) [[unlikely]]
-    pipeline_.listAgain(*repeat.details->verdict);
+  if (options_.listsCalls && repeat.details->listing.example) [[unlikely]]
+    pipeline_.listAgain(repeat.details->listing);
   return true;
 }
 

@@ -53,11 +53,12 @@ class RepeatCache {
   enum class Effect : uint8_t { None, Create, Change, ChangeAndPlace, Destroy };
 
   /// What most repeats need not look at.
-  struct Details {
-    std::shared_ptr<Verdict> verdict;
+  struct alignas(64) Details {
     Attachments attachments;
+    CallOverview::Listing listing;
     size_t entryWords = 0;
     std::vector<uint64_t> records;  // of its entry, and then of its return
+    std::shared_ptr<Verdict> verdict;
   };
 
   struct alignas(64) Repeat {
@@ -84,6 +85,7 @@ class RepeatCache {
 
   /// So that a trace has the threads' calls in the order in which they were checked.
   std::unique_lock<Mutex> lockIfRecording() { return isRecording_ ? recorder_.lock() : std::unique_lock<Mutex>(); }
+  void prefetchDetails();
   [[nodiscard]] bool isMemoryUnchanged(const Repeat& repeat, const KeyLayout& layout, const Word* arguments,
                                        Site site) const;
   [[nodiscard]] static bool learnMemory(const Call& call, Repeat& repeat);
@@ -99,7 +101,7 @@ class RepeatCache {
   const Driver* driver_ = nullptr;
   uint32_t thread_;
   int32_t device_ = -1;
-  bool isRecording_;
+  bool isRecording_, readsDetails_;
   Options options_;
   uint64_t callNumber_ = 0;
   CallKey key_;
