@@ -1,4 +1,4 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(installation STATIC ${sources})
 target_link_libraries(installation PUBLIC checker PRIVATE ${CMAKE_DL_LIBS})
-compile_by_folder(installation)
+compile_together(installation)

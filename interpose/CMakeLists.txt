@@ -35,4 +35,5 @@ target_link_libraries(preload PRIVATE calling reference reports installation Cud
 target_link_options(preload PRIVATE -static-libstdc++ -static-libgcc
   LINKER:--version-script=${generated}/exports.map,--exclude-libs=ALL,--gc-sections,-z,defs,-z,nodelete
   LINKER:--wrap=dlopen,--wrap=dl_iterate_phdr)
-compile_by_folder(preload)
+# The path of every call is a small group, since the compiler inlines too little in a large one.
+compile_together(preload GROUPS "hooks/intercept|hooks/pytorch|repeats/|frameworks/|facts/(locate|host_memory|known_mappings)")

@@ -1,4 +1,4 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_library(reference STATIC ${sources})
 target_link_libraries(reference PUBLIC checker)
-compile_by_folder(reference)
+compile_together(reference)

@@ -10,4 +10,5 @@ add_library(reports STATIC ${sources})
 target_include_directories(reports PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(reports PUBLIC checker PRIVATE nlohmann_json::nlohmann_json)
 target_compile_definitions(reports PRIVATE CUDNNCHECK_VERSION="${PROJECT_VERSION}")
-compile_by_folder(reports)
+compile_together(reports
+  SELDOM_RUN "compare/|extract/|html/|profile/|save/|installation|json\\.cpp|options|python|sarif|suppression|weight")

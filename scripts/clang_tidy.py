@@ -1,6 +1,6 @@
 """Runs clang-tidy on every tracked C++ file:  clang_tidy.py BUILD_FOLDER
 
-Most of its time goes to the standard headers, so the files of one folder are read as one, as in the build.
+Most of its time goes to the standard headers, so the files of one folder are read as one.
 """
 
 import json

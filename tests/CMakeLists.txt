@@ -7,7 +7,7 @@ add_executable(unit_tests ${unit_sources})
 target_link_libraries(unit_tests PRIVATE reports Cudnn::library Catch2::Catch2WithMain)
 target_compile_options(unit_tests PRIVATE -O0)
 target_compile_definitions(unit_tests PRIVATE SOURCE_ROOT="${PROJECT_SOURCE_DIR}")
-compile_by_folder(unit_tests)
+compile_together(unit_tests)
 
 add_executable(print_api_table programs/print_api_table.cpp)
 target_link_libraries(print_api_table PRIVATE checker)

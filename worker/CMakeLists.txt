@@ -1,7 +1,7 @@
 file(GLOB sources CONFIGURE_DEPENDS own_calls/*.cpp)
 add_library(own_calls STATIC ${sources})
 target_link_libraries(own_calls PUBLIC calling reports Cudnn::headers ${CMAKE_DL_LIBS})
-compile_by_folder(own_calls)
+compile_together(own_calls)
 
 # The programs that libcudnncheck.so and the command start.
 function(worker name folder)
@@ -11,7 +11,7 @@ function(worker name folder)
   target_link_libraries(${name} PRIVATE ${ARGN} reports Threads::Threads)
   # It runs on the program's library path, which may have an older libstdc++.
   target_link_options(${name} PRIVATE -static-libstdc++ -static-libgcc LINKER:--gc-sections,--strip-all)
-  compile_by_folder(${name})
+  compile_together(${name})
   install(TARGETS ${name} RUNTIME DESTINATION libexec/cudnncheck)
 endfunction()
 

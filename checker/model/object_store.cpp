@@ -31,7 +31,7 @@ ValueRef ObjectStore::intern(Value value) {
   return values_.intern(std::move(value));
 }
 
-[[gnu::hot]] void ObjectStore::create(uint64_t address, ObjectKind kind, ValueId value, Site site) {
+[[gnu::hot, gnu::flatten]] void ObjectStore::create(uint64_t address, ObjectKind kind, ValueId value, Site site) {
   if (address == 0) return;
   Shard& shard = shardOf(address);
   const std::lock_guard lock(shard.lock);

@@ -4,7 +4,7 @@
 
 namespace cudnncheck {
 
-ObjectTable::Entry* ObjectTable::findDestroyed(uint64_t address, Entry* old) {
+[[gnu::noinline]] ObjectTable::Entry* ObjectTable::findDestroyed(uint64_t address, Entry* old) {
   Entry* latest = old;
   for (Entry& entry : destroyed_)
     if (entry.key == address && (!latest || entry.serial > latest->serial)) latest = &entry;
@@ -12,7 +12,7 @@ ObjectTable::Entry* ObjectTable::findDestroyed(uint64_t address, Entry* old) {
 }
 
 /// Empties that of a destroyed object, or else that of the oldest.
-[[gnu::hot]] size_t ObjectTable::freePlace() {
+[[gnu::hot, gnu::noinline]] size_t ObjectTable::freePlace() {
   ++clock_;
   unsigned destroyed = 0;
 #pragma GCC unroll 6

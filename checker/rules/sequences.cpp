@@ -92,7 +92,7 @@ bool stepMisfits(const Settings& call, Findings& out) {
   return true;
 }
 
-bool checkAttention(const Settings& call, Findings& out) {
+bool checkAttentionSequences(const Settings& call, Findings& out) {
   if (const auto* attention = call.get<Attention>(arg::attnDesc))
     for (const SequenceRole& role : rolesIn(*attention))
       if (const auto* data = call.get<SeqData>(role.name);
@@ -162,7 +162,7 @@ RuleSet sequenceRules() {
   return {{&ctcTargets},
           {{Stage::Before, firstOf<checkCtcTargets>,
             [](const Function& f) { return takesTargetsOnHost(f) && f.launchesWork(); }},
-           {Stage::Refused, firstOf<checkAttention>,
+           {Stage::Refused, firstOf<checkAttentionSequences>,
             [](const Function& f) { return f.has(arg::attnDesc) && f.has(arg::qDesc); }},
            {Stage::Accepted, unchecked<checkAttentionTypes>,
             [](const Function& f) { return f.has(arg::attnDesc) && f.has(arg::qDesc); }},

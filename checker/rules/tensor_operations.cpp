@@ -66,7 +66,7 @@ bool checkComputeType(const Settings& call, Findings& out) {
   return reduction && operationTypeDisagrees(call, arg::reduceTensorDesc, reduction->computeType, out);
 }
 
-void checkIndices(const Settings& call, Findings& out) {
+void checkReductionIndices(const Settings& call, Findings& out) {
   const auto* reduction = call.get<Reduction>(arg::reduceTensorDesc);
   if (!reduction || !call.has(arg::indices) || !call[arg::indices].used || reduction->indicesType == 0) return;
   out.add(unsupportedType, "reduceTensorDesc asks for {}, but only 32-bit indices exist.",
@@ -127,7 +127,7 @@ RuleSet tensorOperationRules() {
            {Stage::Refused, checkTransformScales, [](const Function& f) { return f.has(arg::transDesc); }},
            {Stage::Suspected, firstOf<checkAdditionTypes>, adds},
            {Stage::Suspected, firstOf<checkComputeType>, [](const Function& f) { return adds(f) || reduces(f); }},
-           {Stage::Suspected, checkIndices, reduces}}};
+           {Stage::Suspected, checkReductionIndices, reduces}}};
 }
 
 }  // namespace cudnncheck

@@ -12,7 +12,7 @@
 namespace cudnncheck {
 namespace {
 
-class Blocks {
+class DeclaredBlocks {
  public:
   void allocate(uint64_t start, uint64_t bytes, uint64_t pool) {
     const std::lock_guard lock(mutex_);
@@ -65,12 +65,12 @@ class Blocks {
   uint64_t lastId_ = uint64_t{1} << 48;  // clear of the driver's
 };
 
-constinit std::atomic<Blocks*> declared{nullptr};
+constinit std::atomic<DeclaredBlocks*> declared{nullptr};
 
-Blocks& declaredBlocks() {
-  Blocks* known = declared.load(std::memory_order_acquire);
+DeclaredBlocks& declaredBlocks() {
+  DeclaredBlocks* known = declared.load(std::memory_order_acquire);
   if (known) return *known;
-  auto fresh = std::make_unique<Blocks>();
+  auto fresh = std::make_unique<DeclaredBlocks>();
   return declared.compare_exchange_strong(known, fresh.get()) ? *fresh.release() : *known;
 }
 

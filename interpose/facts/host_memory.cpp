@@ -19,7 +19,7 @@ namespace cudnncheck {
 
 constinit thread_local StackBounds threadStack;
 
-void askForStackBounds() {
+[[gnu::cold, gnu::noinline]] void askForStackBounds() {
   const int savedErrno = errno;
   threadStack = {1, 1};  // empty, should it stay unknown
   if (pthread_attr_t attributes; pthread_getattr_np(pthread_self(), &attributes) == 0) {
@@ -32,7 +32,7 @@ void askForStackBounds() {
   errno = savedErrno;
 }
 
-[[gnu::hot]] int64_t readableBytes(uint64_t address, int64_t wanted) {
+[[gnu::hot, gnu::noinline]] int64_t readableBytes(uint64_t address, int64_t wanted) {
   uint64_t end = address + roomOnStack(address);
   if (end == address && isInKnownMapping(address)) end = (address / smallestPage + 1) * smallestPage;
   while (end - address < static_cast<uint64_t>(wanted) && isReadable(end)) {

@@ -121,7 +121,7 @@ bool isReadable(uint64_t address) {
   return address < mainHeapStart && isInExecutable(address);  // the heap follows the executable
 }
 
-void learnMappingOf(uint64_t address) {
+[[gnu::cold, gnu::noinline]] void learnMappingOf(uint64_t address) {
   const uint64_t heap = heapOf(address);
   if (address < reinterpret_cast<uint64_t>(currentBreak)) return;
   if (known.tried == KnownHeaps::mostTried || known.lastRefused == heap) return;

@@ -10,13 +10,13 @@
 namespace cudnncheck {
 namespace {
 
-struct Blocks : BlockTable {
+struct PyTorchBlocks : BlockTable {
   std::array<uint64_t, 16> reserved{};    // on each device. While that stays, no segment has come or gone
   std::unordered_set<uint64_t> segments;  // by the driver's ids, which it never gives out again
 };
 
 constinit SpinLock blocksLock;
-constinit Blocks* blocks = nullptr;
+constinit PyTorchBlocks* blocks = nullptr;
 constinit std::atomic<bool> trustsFrees{true};
 
 [[gnu::cold]] void noteSegmentAt(uint64_t address) {
@@ -64,7 +64,7 @@ constinit std::atomic<bool> anyPyTorchBlock{false}, anyAddressIsTaken{false};
   std::unique_lock lock(blocksLock);
   if (!blocks) [[unlikely]] {
     if (bytes < 0) return;  // a forked child lets go of its parent's tensors, and must not call the driver
-    blocks = new Blocks;
+    blocks = new PyTorchBlocks;
     anyPyTorchBlock = true;
   }
   blocks->change(start, bytes, device);
@@ -116,7 +116,7 @@ void noteBareAddressTaken(uint64_t address) {
 
 void distrustFrees() { trustsFrees = false; }
 
-[[gnu::hot]] bool findBlockStartingAt(uint64_t address, Memory& memory) {
+[[gnu::hot, gnu::flatten]] bool findBlockStartingAt(uint64_t address, Memory& memory) {
   const std::lock_guard lock(blocksLock);
   const BlockExtent block = blocks->liveExtentAt(address);
   memory = memoryIn(address, block, address);

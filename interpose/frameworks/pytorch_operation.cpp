@@ -14,7 +14,7 @@
 namespace cudnncheck {
 namespace {
 
-struct Operation {
+struct RunningOperation {
   uint64_t frame = 0, returnAddress = 0;  // the first is 0 outside an operation
   uint64_t forwardPass = 0;               // its key, in a backward operation
   uint64_t position = 0;                  // in Python, in a forward one
@@ -22,22 +22,22 @@ struct Operation {
   std::array<OperationArgument, OperationSignature::mostTensors> arguments;
 };
 
-constinit thread_local Operation* operation = nullptr;
+constinit thread_local RunningOperation* operation = nullptr;
 
-[[gnu::cold]] Operation* newOperation() {
+[[gnu::cold]] RunningOperation* newOperation() {
   static constinit pthread_key_t key{};
   static constinit pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once,
                [] { pthread_key_create(&key, [](void* /*own*/) { delete std::exchange(operation, nullptr); }); });
-  operation = new Operation;
+  operation = new RunningOperation;
   pthread_setspecific(key, operation);
   return operation;
 }
 
 uint64_t returnAddressIn(uint64_t frame) { return wordAt(frame + sizeof(uint64_t)); }
 
-[[gnu::hot]] const Operation* runningOperation() {
-  const Operation* known = operation;
+[[gnu::hot]] const RunningOperation* runningOperation() {
+  const RunningOperation* known = operation;
   return known && isOnStack(known->frame) && returnAddressIn(known->frame) == known->returnAddress ? known : nullptr;
 }
 
@@ -106,7 +106,7 @@ constinit ForwardPasses* forwardPasses = nullptr;
 [[gnu::hot]] void enterOperation(const OperationSignature& signature, const uint64_t* words, const void* frame) {
   const Libtorch* torch = Libtorch::get();
   if (!torch) return;
-  Operation& own = *(operation ? operation : newOperation());
+  RunningOperation& own = *(operation ? operation : newOperation());
   own.frame = own.count = 0;
   std::array<uint64_t, OperationSignature::mostTensors> tensors{}, addresses{};
   size_t given = 0;
@@ -138,19 +138,19 @@ constinit ForwardPasses* forwardPasses = nullptr;
 }
 
 [[gnu::hot]] std::span<const OperationArgument> argumentsOfOperation() {
-  const Operation* running = runningOperation();
+  const RunningOperation* running = runningOperation();
   return running ? std::span(running->arguments).first(running->count) : std::span<const OperationArgument>();
 }
 
 const Stack* framesOfForwardPass() {
-  const Operation* running = runningOperation();
+  const RunningOperation* running = runningOperation();
   if (!running || running->forwardPass == 0) return nullptr;
   const std::lock_guard lock(passesLock);
   return forwardPasses ? forwardPasses->find(running->forwardPass) : nullptr;
 }
 
 [[gnu::hot]] uint64_t pythonPositionOfCall() {
-  if (const Operation* running = runningOperation(); running && running->position != 0) return running->position;
+  if (const RunningOperation* running = runningOperation(); running && running->position != 0) return running->position;
   const Stack* forward = framesOfForwardPass();
   return forward ? reinterpret_cast<uint64_t>(forward) : hashOfPythonPosition();
 }

@@ -25,7 +25,7 @@ namespace cudnncheck {
 namespace {
 
 /// Shared with two processes that borrow our memory while we wait. They make nothing but system calls.
-struct Launch {
+struct Spawning {
   char **arguments, **variables;
   int socket;
   std::span<const int> inherited;
@@ -34,7 +34,7 @@ struct Launch {
 };
 
 [[gnu::no_sanitize("address", "thread", "undefined")]] int becomeTheCommand(void* data) {
-  auto* launch = static_cast<Launch*>(data);
+  auto* launch = static_cast<Spawning*>(data);
   syscall(SYS_setsid);
   syscall(SYS_dup3, launch->socket, STDIN_FILENO, 0);
   syscall(SYS_fcntl, STDIN_FILENO, F_SETFD, 0);
@@ -46,7 +46,7 @@ struct Launch {
 
 /// An exec would turn our own child into one that sends SIGCHLD, so it leaves that to a child of its own.
 [[gnu::no_sanitize("address", "thread", "undefined")]] int startAnOrphan(void* data) {
-  auto* launch = static_cast<Launch*>(data);
+  auto* launch = static_cast<Spawning*>(data);
   char* stack = launch->stacks[0] + sizeof launch->stacks[0];
   if (uninterceptedClone(becomeTheCommand, stack, CLONE_VM | CLONE_VFORK | SIGCHLD, launch) < 0) launch->error = errno;
   return 0;
@@ -89,7 +89,7 @@ DetachedProcess::DetachedProcess(std::string_view worker, std::vector<std::strin
   socket_.adopt(ends[0]);
   farEnd.adopt(ends[1]);
   std::vector<char*> words = pointersTo(command), variables = pointersTo(environment);
-  const std::unique_ptr<Launch> launch(new Launch{words.data(), variables.data(), farEnd.number(), inherited});
+  const std::unique_ptr<Spawning> launch(new Spawning{words.data(), variables.data(), farEnd.number(), inherited});
 
   sigset_t all, before;  // none of the program's handlers may run in those two
   sigfillset(&all);

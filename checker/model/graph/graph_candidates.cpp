@@ -26,9 +26,9 @@ bool isMain(const Operation& operation) {
          operation.kind != BackendKind::Reshape;
 }
 
-class PossibleChanges {
+class GraphChanges {
  public:
-  explicit PossibleChanges(const Graph& graph) : graph_(graph) {
+  explicit GraphChanges(const Graph& graph) : graph_(graph) {
     const auto main = std::ranges::find_if(graph.operations, isMain);
     main_ = main == graph.operations.end() ? 0 : static_cast<size_t>(main - graph.operations.begin());
     for (const GraphTensor& tensor : graph.tensors)
@@ -299,6 +299,6 @@ class PossibleChanges {
 
 }  // namespace
 
-std::vector<Change> possibleChanges(const Graph& graph) { return PossibleChanges(graph).changes(); }
+std::vector<Change> possibleChanges(const Graph& graph) { return GraphChanges(graph).changes(); }
 
 }  // namespace cudnncheck

@@ -137,7 +137,7 @@ std::vector<const AttributeSpec*> lacking(const Settings& call, const Test& test
   return found;
 }
 
-void checkRequired(const Settings& call, Findings& out) {
+void checkRequiredAttributes(const Settings& call, Findings& out) {
   const auto missing = lacking(call, [&](const AttributeSpec& spec) {
     return spec.need == Need::Required || isNeededByMode(*targetOf(call), spec);
   });
@@ -158,7 +158,8 @@ void checkRequired(const Settings& call, Findings& out) {
 /// cuDNN 9.29 crashes on a plan with no configuration, so this cannot wait for a refusal.
 void checkPlanIsConfigured(const Settings& call, Findings& out) {
   const Backend* target = targetOf(call);
-  if (target && target->kind == BackendKind::Plan && !target->find(Attribute::PlanConfig)) checkRequired(call, out);
+  if (target && target->kind == BackendKind::Plan && !target->find(Attribute::PlanConfig))
+    checkRequiredAttributes(call, out);
 }
 
 void checkExpected(const Settings& call, Findings& out) {
@@ -178,7 +179,7 @@ RuleSet attributeRules() {
            {Stage::Before, checkScale, isStep<Step::Set>},
            {Stage::Before, checkPlanIsConfigured, isStep<Step::Finalize>},
            {Stage::Refused, checkHowItIsGiven, isStep<Step::Set, Step::Get>},
-           {Stage::Refused, checkRequired, isStep<Step::Finalize>},
+           {Stage::Refused, checkRequiredAttributes, isStep<Step::Finalize>},
            {Stage::Accepted, checkExpected, isStep<Step::Finalize>}}};
 }
 

@@ -81,7 +81,7 @@ void checkOne(const Call& call, const Operand& operand, Findings& out) {
   }
 }
 
-[[gnu::cold]] void checkPair(const Call& call, const Operand& output, const Operand& other, Findings& out) {
+[[gnu::cold]] void checkOperandPair(const Call& call, const Operand& output, const Operand& other, Findings& out) {
   const auto written = layoutOf(call, output), read = layoutOf(call, other);
   const auto isExempt = [](const Operand& operand) { return operand.tensor && operand.tensor->mayOverlap; };
   if (!written || !read || isExempt(output) || isExempt(other)) return;
@@ -98,7 +98,7 @@ void checkOne(const Call& call, const Operand& operand, Findings& out) {
     out.detail("{}: {}", operand->tensor ? labelOf(*operand->tensor) : "workspace", describePointer(*operand));
 }
 
-void checkOverlaps(const Call& call, Findings& out) {
+void checkOperandOverlaps(const Call& call, Findings& out) {
   const auto isBuffer = [](const Operand& operand) {
     return operand.isLive() && operand.bytes > 0 && !operand.isByValue;
   };
@@ -108,7 +108,7 @@ void checkOverlaps(const Call& call, Findings& out) {
     for (const Operand& other : call.operands) {
       const bool pairAlreadySeen = other.isWritten && &other <= &output;
       if (out.all().size() == before && !pairAlreadySeen && isBuffer(other) && rangesMeet(output, other))
-        checkPair(call, output, other, out);
+        checkOperandPair(call, output, other, out);
     }
   }
 }
@@ -134,7 +134,7 @@ void checkOperands(const Call& call, Findings& out) {
   if (call.capturing && Settings(call).isWarmUp()) return;
   const size_t before = out.all().size();
   for (const Operand& operand : call.operands) checkOne(call, operand, out);
-  if (out.all().empty()) checkOverlaps(call, out);
+  if (out.all().empty()) checkOperandOverlaps(call, out);
   showPlan(before, out, call);
 }
 
