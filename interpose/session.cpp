@@ -101,6 +101,8 @@ void Session::after(CheckedCall& checked, Binding& library) {
   if (watcher_ && call.function->launchesWork()) watcher_->lookAfter(checked);
   if (call.failed() || !checked.progress.verdict->hasReturned) followInstallation(library);
   if (call.failed()) investigate(checked, library);
+  if (profiler_ && call.function->isLtMatmul() && !checked.progress.verdict->hasReturned)
+    addCaveat("The profile leaves out cublasLtMatmul, through which most linear layers run.");
   if (const std::string caveat = call.function->isBackend() ? caveatOnUnknown(call) : ""; !caveat.empty())
     addCaveat(caveat);
 

@@ -1,6 +1,7 @@
 """PyTorch and JAX under the bare preload."""
 
 import importlib.util
+import re
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
@@ -25,7 +26,7 @@ class Frameworks(Case):
         self.assertEqual(checked.stdout, plain.result().stdout, name)
         summary = self.read_report(path)["summary"]
         self.assertEqual(serious(self.read_report(path)), [], name)
-        caveats = [caveat for caveat in summary["caveats"] if "holds CUPTI" not in caveat]
+        caveats = [caveat for caveat in summary["caveats"] if not re.search("holds CUPTI|cublasLtMatmul", caveat)]
         self.assertEqual((caveats, summary["unknown_plan_runs"]), ([], 0), name)
         self.assertGreater(summary["graph_api_calls" if uses_graphs else "calls"], 20, name)
         print(name, options, checked.stderr.splitlines()[-1])

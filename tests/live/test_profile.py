@@ -3,6 +3,7 @@
 import json
 import re
 import sys
+import unittest
 
 from support.harness import RECORDINGS, Case, built, rules, unpacked
 
@@ -80,6 +81,12 @@ scale(3, 5)
         self.assertIn("leaves 7 calls untimed that went into a CUDA graph", said)
         self.assertIn("no GPU time for 5 calls", said)
 
+    @unittest.skipUnless(built("libmeddling_cublas.so").exists(), "needs cuBLAS")
+    def test_it_says_that_it_leaves_out_cublaslt(self):
+        source = f"c.CDLL({str(built('libmeddling_cublas.so'))!r}).cublasLtMatmul(*[None] * 16)\nscale(2, 1)"
+        self.assertIn("The profile leaves out cublasLtMatmul", self.profiled(source)[0].stderr)
+        self.assertNotIn("The profile leaves out", self.profiled()[0].stderr)
+
     def test_shapes_that_never_repeat_share_a_row(self):
         rows = self.profiled("for batch in range(1, 1101): scale(batch, 1)")[1]["profile"]["configurations"]
         (rest,) = (row for row in rows if row["operation"] == "further configurations")
@@ -146,6 +153,16 @@ class Recordings(Case):
         (self.folder / "known").write_text("[known]\nrule = search-for-every-shape\n")
         shown = self.cudnncheck("report", "--suppressions", "known", self.trace("searching"))
         self.assertEqual((shown.returncode, "benchmark = False" in shown.stdout), (0, False), shown.stderr)
+
+    def test_calls_that_overlap_on_the_gpu_lie_on_different_tracks(self):
+        trace = self.trace("new_lengths-mended")
+        records = [json.loads(line) for line in trace.read_text().splitlines()]
+        (*_, profile) = (record["profile"] for record in records if "profile" in record)
+        profile["processes"][0]["spans"] = [[3, 0, start, 1.5] for start in (1, 0, 2, 2.25, 9)]
+        trace.write_text("".join(json.dumps(record) + "\n" for record in records))
+        self.cudnncheck("report", "--timeline", "timeline.json", "--profile-seconds", "0", trace)
+        tracks = [event["tid"] for event in self.read_report("timeline.json")["traceEvents"] if event["ph"] == "X"]
+        self.assertEqual([sorted(set(tracks)).index(track) for track in tracks], [0, 1, 0, 2, 0])
 
     def test_a_damaged_profile_is_refused_with_its_line(self):
         trace = self.trace("new_lengths-mended")
