@@ -27,11 +27,12 @@ namespace cudnncheck {
     return place;
   }
   Entry& oldest = *std::ranges::min_element(young_, {}, [](const Entry& entry) -> uint64_t { return entry.serial; });
+  const auto place = static_cast<size_t>(&oldest - young_.data());
   if (oldest.key != 0) {
     Entry* known = old_.find(oldest.key);
     (known ? *known : old_.add(oldest.key, [&](const Entry& entry) { return isForgotten(entry); })) = std::move(oldest);
   }
-  return static_cast<size_t>(&oldest - young_.data());
+  return place;
 }
 
 [[gnu::hot]] ObjectTable::Entry& ObjectTable::add(uint64_t address) {

@@ -38,20 +38,24 @@ struct OpenRanges {
 };
 constinit thread_local OpenRanges openRanges;
 
+/// Null once there are too many.
+const std::string* internName(std::string_view name) {
+  constexpr size_t mostNames = 65536;
+  const std::lock_guard lock(namesLock);
+  if (!operationNames) operationNames = new std::set<std::string, std::less<>>;
+  const bool fits = operationNames->size() < mostNames || operationNames->contains(name);
+  return fits ? &*operationNames->emplace(name).first : nullptr;
+}
+
 /// From a title such as "Thunk:#name=jit(f)/conv,hlo_op=cudnn-conv.3#". Null for a range that is no operation of JAX's.
 const std::string* operationIn(const char* title) noexcept {
   constexpr std::string_view start = "Thunk:#name=";
-  constexpr size_t mostNames = 65536, longestName = 512;
-  const std::string* kept = nullptr;
+  constexpr size_t longestName = 512;
   std::string_view name = title ? title : "";
   if (!name.starts_with(start)) return nullptr;
   name = name.substr(start.size(), std::min(name.rfind(",hlo_op=") - start.size(), longestName));
-  guarded([&] {
-    const std::lock_guard lock(namesLock);
-    if (!operationNames) operationNames = new std::set<std::string, std::less<>>;
-    if (operationNames->size() < mostNames || operationNames->contains(name))
-      kept = &*operationNames->emplace(name).first;
-  });
+  const std::string* kept = nullptr;
+  guarded([&] { kept = internName(name); });
   return kept;
 }
 
