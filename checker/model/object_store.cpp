@@ -14,7 +14,6 @@ ObjectStore::ObjectStore()
     : values_([this](const auto& markUse) { forEachEntry([&](const Entry& entry) { markUse(entry.value); }); }) {}
 
 ObjectRef ObjectStore::find(uint64_t address) {
-  if (address == 0) return nullptr;
   Shard& shard = shardOf(address);
   const std::lock_guard valuesLock(valuesMutex_);
   const std::lock_guard lock(shard.lock);

@@ -22,7 +22,6 @@ class ObjectStore {
   /// Calls `visit` with the id of the object's value, and with the rest of it. Returns false if the model lacks it.
   template <class Visit>
   [[gnu::always_inline]] bool identify(uint64_t address, const Visit& visit) {
-    if (address == 0) return false;
     Shard& shard = shardOf(address);
     const std::lock_guard lock(shard.lock);
     const Entry* entry = shard.entries.find(address);

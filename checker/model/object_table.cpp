@@ -21,9 +21,10 @@ namespace cudnncheck {
     const auto place = static_cast<size_t>(std::countr_zero(destroyed));
     if (destroyed_.size() < memorySpan) [[unlikely]]
       destroyed_.emplace_back();
+    else
+      __builtin_prefetch(&destroyed_[(destroyedCount_ + 2) % memorySpan], 1);
     Entry& kept = destroyed_[destroyedCount_++ % memorySpan] = std::move(young_[place]);
     young_[place].addresses.swap(kept.addresses);
-    __builtin_prefetch(&kept + 2, 1);
     return place;
   }
   Entry& oldest = *std::ranges::min_element(young_, {}, [](const Entry& entry) -> uint64_t { return entry.serial; });

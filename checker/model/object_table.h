@@ -29,8 +29,9 @@ class ObjectTable {
     std::unique_ptr<std::vector<uint64_t>> addresses;  // kept for the next object here
   };
 
-  /// The latest object at an address that is not 0, or null.
+  /// The latest object at an address, or null.
   [[gnu::always_inline]] Entry* find(uint64_t address) {
+    if (address == 0) return nullptr;  // which marks an empty place
     if (const unsigned places = youngAt(address)) return &young_[static_cast<size_t>(std::countr_zero(places))];
     Entry* old = old_.find(address);
     return old && !old->isDestroyed ? old : findDestroyed(address, old);
