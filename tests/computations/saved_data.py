@@ -74,8 +74,7 @@ class SavedData:
         done, sources = self.saving("computations.trials", "all", "wrong_head", "2")
         reasons = re.findall("Its data is not, because (.*)", done.stderr)
         self.assertEqual(len(sources) + len(reasons), done.stderr.count("error: wrong-result"))
-        too_late = sum("within half a second" in reason for reason in reasons)  # on a busy GPU
-        self.assertGreaterEqual(len(sources) + too_late, 19 if has_gpu() else 20, reasons)
+        self.assertGreaterEqual(len(sources), 19 if has_gpu() else 20, reasons)
         self.compile(sources[0], *sources[1:], "-fsyntax-only")
 
     def test_no_data_is_saved_unless_that_is_asked_for(self):

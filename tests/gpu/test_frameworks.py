@@ -26,7 +26,8 @@ class Frameworks(Case):
         self.assertEqual(checked.stdout, plain.result().stdout, name)
         summary = self.read_report(path)["summary"]
         self.assertEqual(serious(self.read_report(path)), [], name)
-        caveats = [caveat for caveat in summary["caveats"] if not re.search("holds CUPTI|cublasLtMatmul", caveat)]
+        expected = "holds CUPTI|The profile leaves out cublasLtMatmul" if options == "profile" else "holds CUPTI"
+        caveats = [caveat for caveat in summary["caveats"] if not re.search(expected, caveat)]
         self.assertEqual((caveats, summary["unknown_plan_runs"]), ([], 0), name)
         self.assertGreater(summary["graph_api_calls" if uses_graphs else "calls"], 20, name)
         print(name, options, checked.stderr.splitlines()[-1])

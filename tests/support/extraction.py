@@ -51,9 +51,12 @@ class ExtractionCase(Case):
 
     def assert_shows_the_same(self, finding, source):
         printed, report = self.build_and_check(source)
-        # A search blames the tensors that its fix changes, and a recording may hold no search.
-        lacks_search = finding["rule"] == "no-plan-found" and not finding["confirmed"]
-        keys = ("rule", "function") if lacks_search else ("rule", "function", "arguments")
+        if finding["rule"] == "no-plan-found" and not finding["confirmed"]:
+            # The recording holds no search, and a search also blames the other tensors that its fix changes.
+            for again in report["findings"]:
+                if again["rule"] == finding["rule"]:
+                    again["arguments"] = [name for name in again["arguments"] if name in finding["arguments"]]
+        keys = ("rule", "function", "arguments")
         self.assertIn(
             [finding[key] for key in keys], [[again[key] for key in keys] for again in report["findings"]], printed
         )
