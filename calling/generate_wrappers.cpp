@@ -135,7 +135,9 @@ void writeVersionScript(std::ofstream out) {
   for (const SymbolVersions& versions : symbolVersions)
     for (const std::string_view library : versions.libraries)
       fmt::print(out, "{}.so.{} {{{}}};\n", library, versions.major,
-                 std::exchange(first, false) ? " global: _ZN2at*; _ZN3c10*; _ZN8pybind11*; local: _Z*; linked*; " : "");
+                 std::exchange(first, false)
+                     ? " global: _ZN2at*; _ZN3c10*; _ZN5torch*; _ZN8pybind11*; local: _Z*; linked*; "
+                     : "");
 }
 
 }  // namespace

@@ -128,17 +128,22 @@ void suggestFix(const Call& call, const Rule& rule, const Tensor& described, con
     return;
   }
   out.detail("PyTorch has made this description, so the fault is not in your program.");
-  if (conversion.empty() || tensor.name.starts_with("grad_"))
+  if (conversion.empty() || tensor.name.starts_with("grad_") || tensor.name == FrameworkTensor::madeByOperation)
     out.fix("{}.", wayAroundCudnn(call.graph));
   else
     out.fix("pass {}{}, or {}.", tensor.name, conversion, wayAroundCudnn(call.graph));
+}
+
+std::string wordsFor(const FrameworkTensor& tensor) {
+  if (tensor.name == FrameworkTensor::madeByOperation) return "the tensor that PyTorch made for it";
+  return tensor.name.empty() ? "its tensor" : fmt::format("the tensor `{}`", tensor.name);
 }
 
 void reportMismatch(const Call& call, const Rule& rule, const DescribedPointer& described,
                     const FrameworkTensor& tensor, Findings& out) {
   const Pointer pointer = inWords(call, described, out);
   const Tensor &layout = described.layout, &actual = tensor.layout;
-  const std::string which = tensor.name.empty() ? "its tensor" : fmt::format("the tensor `{}`", tensor.name);
+  const std::string which = wordsFor(tensor);
   if (&rule == &wrongTensorType)
     out.add(rule, "{} is described as {}, but {} is {}.", pointer.subject, typeName(layout.type), which,
             dtypeName(actual.type));

@@ -46,7 +46,7 @@ void DeviceLocator::locateBuffer(Argument& buffer, int64_t bytes, OwnedCall& cal
 /// CUDA graphs share memory that the allocator takes for free, in a capture and as the outputs of a replay.
 [[gnu::cold]] bool DeviceLocator::isSurelyFreed(const Call& call) const {
   const std::optional<uint64_t> stream = call.stream();
-  return callerAt(call.site) != Caller::Framework && stream && !driver_.mayBeCapturing(*stream);
+  return isSurelyFreedFor(callerAt(call.site)) && stream && !driver_.mayBeCapturing(*stream);
 }
 
 [[gnu::hot]] std::optional<Memory> DeviceLocator::findAllocated(uint64_t address, int64_t bytes) {

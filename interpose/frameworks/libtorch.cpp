@@ -50,14 +50,6 @@ class ObjectClass {
 constinit ObjectClass plainTensors("N3c1010TensorImplE"), storages("N3c1011StorageImplE");
 constinit std::atomic<bool> isUnknownVersion{false};
 
-[[gnu::hot]] uint64_t startOfStorage(TensorHandle tensor) {
-  const uint64_t object = wordAt(tensor);
-  const uint64_t storage = plainTensors.includes(object) ? wordAt(object + afterReferenceCounts) : 0;
-  if (storages.includes(storage)) return wordAt(storage + afterReferenceCounts);
-  if (storage != 0 && !storages.wasSeen()) isUnknownVersion = true;
-  return 0;
-}
-
 /// By the numbers of c10::ScalarType, which PyTorch's files hold and which therefore stay.
 DataType dataTypeOf(int32_t scalarType) {
   switch (scalarType) {
@@ -105,7 +97,7 @@ bool Libtorch::load() {
   return library && find(rank_, "aoti_torch_get_dim") && find(offset_, "aoti_torch_get_storage_offset") &&
          find(storageBytes_, "aoti_torch_get_storage_size") && find(sizes_, "aoti_torch_get_sizes") &&
          find(strides_, "aoti_torch_get_strides") && find(type_, "aoti_torch_get_dtype") &&
-         find(deviceType_, "aoti_torch_get_device_type");
+         find(deviceType_, "aoti_torch_get_device_type") && find(sequenceNumber_, "_ZN2at15sequence_number4peekEv");
 }
 
 bool Libtorch::isTensorAt(uint64_t address) { return plainTensors.includesWhateverIsAt(wordAt(address)); }
@@ -117,6 +109,14 @@ bool Libtorch::isTensorAt(uint64_t address) { return plainTensors.includesWhatev
     for (const uint64_t offset : {uint64_t{0}, line, 2 * line}) load(wordAt(tensor) + afterReferenceCounts + offset);
   for (const TensorHandle tensor : tensors)
     if (wordAt(tensor) != 0) load(wordAt(wordAt(tensor) + afterReferenceCounts));
+}
+
+[[gnu::hot]] uint64_t Libtorch::startOfStorage(TensorHandle tensor) {
+  const uint64_t object = wordAt(tensor);
+  const uint64_t storage = plainTensors.includes(object) ? wordAt(object + afterReferenceCounts) : 0;
+  if (storages.includes(storage)) return wordAt(storage + afterReferenceCounts);
+  if (storage != 0 && !storages.wasSeen()) isUnknownVersion = true;
+  return 0;
 }
 
 [[gnu::hot]] uint64_t Libtorch::read(TensorHandle tensor, Tensor& layout) const {

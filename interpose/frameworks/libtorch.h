@@ -33,6 +33,10 @@ class Libtorch {
   /// Returns the address of its first element. 0 if it has no memory, or is not a plain tensor of a type that cuDNN
   /// has.
   uint64_t read(TensorHandle tensor, Tensor& layout) const;
+  /// 0 if it has no memory.
+  [[nodiscard]] static uint64_t startOfStorage(TensorHandle tensor);
+  /// The sequence number that autograd will give to this thread's next node.
+  [[nodiscard]] uint64_t nextSequenceNumber() const { return sequenceNumber_(); }
   /// Nothing if it has none.
   [[nodiscard]] std::optional<Storage> storageOf(TensorHandle tensor) const;
   [[nodiscard]] bool isOnGpu(TensorHandle tensor) const;
@@ -47,6 +51,7 @@ class Libtorch {
   Getter<int64_t> rank_ = nullptr, offset_ = nullptr, storageBytes_ = nullptr;
   Getter<const int64_t*> sizes_ = nullptr, strides_ = nullptr;
   Getter<int32_t> type_ = nullptr, deviceType_ = nullptr;
+  uint64_t (*sequenceNumber_)() = nullptr;
 };
 
 inline constexpr int8_t pyTorchsCudaDevice = 1;

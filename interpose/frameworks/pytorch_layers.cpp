@@ -65,7 +65,9 @@ std::vector<std::string> layerPaths(PythonReader& python, std::span<const Python
     std::string& path = paths[depth];
     for (auto ancestor = outer.rbegin(); ancestor != outer.rend() && path.empty(); ++ancestor)
       path = ancestor->object == layer ? ancestor->path : pathBelow(python, *ancestor, layer);
-    if (path.empty() && python.attributeOf(layer, "_modules") != 0)
+    // From Python 3.11, a module that has set no attribute of its own has no dictionary.
+    if (path.empty() &&
+        (python.isText(frames[depth].name, moduleCallName) || python.attributeOf(layer, "_modules") != 0))
       path = nameOfRoot(python, layer, frames.subspan(depth + 1));
     if (!path.empty()) outer.push_back({layer, path});
   }

@@ -1,10 +1,11 @@
-// The convolution, batch norm, RNN or attention of PyTorch's that this thread is in, and its arguments.
+// The convolution, batch norm, RNN, attention or matrix product of PyTorch's that this thread is in, and its tensors.
 #pragma once
 
 #include <array>
 
 #include "checker/finding.h"
 #include "checker/model/framework_tensor.h"
+#include "interpose/frameworks/libtorch.h"
 
 namespace cudnncheck {
 
@@ -22,7 +23,7 @@ struct OperationSignature {
   std::array<Parameter, mostTensors> tensors;
 };
 
-struct OperationArgument {
+struct OperationTensor {
   uint64_t address;
   uint64_t hash;  // of its layout
   FrameworkTensor tensor;
@@ -30,10 +31,17 @@ struct OperationArgument {
 
 /// `frame` is that of the hook. An exception passes it without a word, and the operation then ends with that frame.
 void enterOperation(const OperationSignature& signature, const uint64_t* words, const void* frame);
+/// The same for a product, which is followed only to link its two passes.
+void enterProduct(const std::array<TensorHandle, 2>& factors, const void* frame);
 void leaveOperation();
 
-/// Empty outside an operation.
-std::span<const OperationArgument> argumentsOfOperation();
+/// For any new tensor. One that was asked for with no particular layout is often given its real one by a view.
+void addTensorOfOperation(TensorHandle tensor, bool hasItsLayout) noexcept;
+/// For any block that is freed.
+void forgetTensorOfOperation(uint64_t address);
+
+/// Its arguments, and then the outputs and copies that it has made. Empty outside an operation, and in a product.
+std::span<const OperationTensor> tensorsOfOperation();
 /// In a backward operation, the Python frames of its forward one. Null if they are not known. Never destroyed.
 const Stack* framesOfForwardPass();
 /// As `hashOfPythonPosition`, but in a backward operation it stands for the position of the forward one.

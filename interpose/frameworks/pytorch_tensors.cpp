@@ -9,6 +9,8 @@
 namespace cudnncheck {
 namespace {
 
+constinit std::atomic<bool> trustsFreesInOperators{true};
+
 /// By the modules between the call and the interpreter.
 [[gnu::cold]] Caller findCaller() {
   constexpr size_t deepest = 64;
@@ -19,7 +21,7 @@ namespace {
       return address.value >= any.begin && address.value < any.end;
     });
     if (module == modules.end()) continue;
-    if (isFramework(module->path)) return Caller::Framework;
+    if (isFramework(module->path)) return caller == Caller::Extension ? Caller::Operator : Caller::Framework;
     if (module->needs("libc10") || module->needs("libtorch")) caller = Caller::Extension;
     if (module->path.empty() || module->soname().starts_with("libpython")) return caller;
   }
@@ -33,12 +35,12 @@ uint64_t withState(uint64_t hashOfLayout, const FrameworkTensor& tensor) {
 template <class Visit>
 [[gnu::always_inline]] inline void forEachTensorAt(uint64_t address, const Memory& memory, Site site,
                                                    const Visit& visit) {
-  const auto arguments = argumentsOfOperation();
-  for (const OperationArgument& argument : arguments)
-    if (argument.address == address) visit(argument.tensor, argument.hash);
-  if (!arguments.empty() || !memory.isPyTorchs() || !anyAddressIsTaken.load(std::memory_order_relaxed)) return;
+  const auto tensors = tensorsOfOperation();
+  for (const OperationTensor& known : tensors)
+    if (known.address == address && address != 0) visit(known.tensor, known.hash);
+  if (!tensors.empty() || !memory.isPyTorchs() || !anyAddressIsTaken.load(std::memory_order_relaxed)) return;
   const Caller caller = callerAt(site);
-  if (caller == Caller::Framework) return;
+  if (caller == Caller::Framework || caller == Caller::Operator) return;
   forEachTensorTakenAt(address, memory, [&](const FrameworkTensor& tensor) {
     if (!tensor.isFreed || memory.isDead() || caller == Caller::Binding)
       visit(tensor, mixed(uint64_t{0}, tensor.layout));
@@ -57,6 +59,12 @@ Caller callerAt(Site site) {
   if ((entry & ~answerBits) != key) slot = entry = key | static_cast<uint64_t>(findCaller());
   return static_cast<Caller>(entry & answerBits);
 }
+
+bool isSurelyFreedFor(Caller caller) {
+  return caller == Caller::Operator ? trustsFreesInOperators.load() : caller != Caller::Framework;
+}
+
+void distrustFreesInOperators() { trustsFreesInOperators.store(false, std::memory_order_relaxed); }
 
 std::span<const FrameworkTensor> tensorsAt(uint64_t address, const Memory& memory, OwnedCall& call) {
   std::span<FrameworkTensor> tensors;

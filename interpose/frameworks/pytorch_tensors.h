@@ -7,11 +7,17 @@ namespace cudnncheck {
 
 /// Who makes this thread's call, which tells how it can have come by its pointers.
 enum class Caller : uint8_t {
-  Framework,  // PyTorch or an operator that it dispatches to. They are given tensors unseen
+  Framework,  // PyTorch itself
+  Operator,   // other code that PyTorch has called. It too is given its tensors unseen
   Extension,  // code that is linked with PyTorch, and so can make tensors of its own
   Binding,    // it has only the addresses that Python gave it
 };
 Caller callerAt(Site site);
+
+/// Whether a block that the allocator takes for free is one that this caller has no right to use.
+bool isSurelyFreedFor(Caller caller);
+/// Once there is a CUDA graph, an operator may be given its outputs, which lie in such blocks.
+void distrustFreesInOperators();
 
 /// `memory` is what is known of the address.
 std::span<const FrameworkTensor> tensorsAt(uint64_t address, const Memory& memory, OwnedCall& call);

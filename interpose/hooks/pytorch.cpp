@@ -8,10 +8,12 @@
 #include <dlfcn.h>
 #include <fmt/format.h>
 
+#include "interpose/frameworks/autograd_node.h"
 #include "interpose/frameworks/guarded.h"
 #include "interpose/frameworks/pytorch_blocks.h"
 #include "interpose/frameworks/pytorch_data_ptr.h"
 #include "interpose/frameworks/pytorch_operation.h"
+#include "interpose/frameworks/pytorch_tensors.h"
 #include "interpose/hooks/hidden_function.h"
 #include "interpose/session.h"
 #include "interpose/system/uncancellable.h"
@@ -39,6 +41,22 @@
 #define ATTENTION_BACKWARD                                                                                       \
   "_ZN2at6native49_scaled_dot_product_cudnn_attention_backward_cudaERKNS_6TensorES3_S3_S3_S3_S3_S3_S3_S3_S3_S3_" \
   "lldbSt8optionalIdE"
+#define TWO_TENSORS "10redispatchEN3c1014DispatchKeySetERKNS_6TensorES6_"
+#define THREE_TENSORS_AND_SCALARS TWO_TENSORS "S6_RKNS2_6ScalarES9_"
+#define PRODUCT "_ZN2at4_ops2mm" TWO_TENSORS
+#define BATCHED_PRODUCT "_ZN2at4_ops3bmm" TWO_TENSORS
+#define ADDED_PRODUCT "_ZN2at4_ops5addmm" THREE_TENSORS_AND_SCALARS
+#define ADDED_BATCHED_PRODUCT "_ZN2at4_ops7baddbmm" THREE_TENSORS_AND_SCALARS
+#define AUTOGRAD_NODE                                                                                          \
+  "_ZN5torch8autograd6Engine17evaluate_functionERSt10shared_ptrINS0_9GraphTaskEEPNS0_4NodeERNS0_11InputBuffer" \
+  "ERKS2_INS0_10ReadyQueueEE"
+#define NEW_TENSOR                                                                                          \
+  "_ZN2at6detail13empty_genericEN3c108ArrayRefIlEEPNS1_9AllocatorENS1_14DispatchKeySetENS1_10ScalarTypeESt" \
+  "8optionalINS1_12MemoryFormatEE"
+#define NEW_STRIDED_TENSOR \
+  "_ZN2at6detail21empty_strided_genericEN3c108ArrayRefIlEES3_PNS1_9AllocatorENS1_14DispatchKeySetENS1_10ScalarTypeE"
+#define GRAPH_CAPTURED "_ZN2at4cuda9CUDAGraph11capture_endEv"
+#define GRAPH_REPLAY "_ZN2at4cuda9CUDAGraph6replayEv"
 
 namespace cudnncheck {
 namespace {
@@ -64,6 +82,7 @@ constinit std::atomic<Watching> watching{Watching::NotYet};
     if (watching.load(std::memory_order_relaxed) == Watching::NotYet) startWatching();
     if (watching.load(std::memory_order_relaxed) == Watching::No || start == 0 || bytes == 0) return;
     noteBlockChanged(start, bytes, device, reserved);
+    if (bytes < 0) forgetTensorOfOperation(start);
   });
 }
 
@@ -72,9 +91,15 @@ constinit std::atomic<Watching> watching{Watching::NotYet};
 }
 
 /// A program that uses no GPU pays nothing.
+bool followsOperations() { return hasPyTorchBlocks() || startedSession(); }
+
 [[gnu::hot, gnu::noinline]] void noteOperation(const OperationSignature& signature, const Word* words,
                                                const void* frame) noexcept {
-  if (hasPyTorchBlocks() || startedSession()) guarded([&] { enterOperation(signature, words, frame); });
+  if (followsOperations()) guarded([&] { enterOperation(signature, words, frame); });
+}
+
+[[gnu::hot, gnu::noinline]] void noteProduct(TensorHandle left, TensorHandle right, const void* frame) noexcept {
+  if (followsOperations()) guarded([&] { enterProduct({left, right}, frame); });
 }
 
 }  // namespace
@@ -94,11 +119,15 @@ std::vector<std::string> caveatsOnPyTorch() {
   if (!has(BATCH_NORM, BATCH_NORM_BACKWARD)) unknown.emplace_back("batch norm");
   if (!has(RNN, RNN_BACKWARD)) unknown.emplace_back("RNNs");
   if (!has(ATTENTION, ATTENTION_BACKWARD)) unknown.emplace_back("attention");
+  if (!has(NEW_TENSOR, NEW_STRIDED_TENSOR) && Libtorch::get()) unknown.emplace_back("outputs");
   if (watching == Watching::Allocations) unknown.emplace_back("extensions");
   if (!unknown.empty())
     caveats.push_back(
         fmt::format("With this version of PyTorch, the types and strides of tensors are not checked in {}.",
                     joinedWithAnd(unknown)));
+  if (!has(PRODUCT, BATCHED_PRODUCT, ADDED_PRODUCT, ADDED_BATCHED_PRODUCT, AUTOGRAD_NODE) && Libtorch::get())
+    caveats.emplace_back("With this version of PyTorch, the backward pass of a matrix product may name no layer.");
+  if (!library->find(GRAPH_REPLAY)) distrustFreesInOperators();
   if (!library->find(MEMORY_REPORT))
     caveats.emplace_back("With this version of PyTorch, the bounds and lifetimes of tensors are not checked.");
   dlerror();
@@ -144,6 +173,63 @@ EXPORTS_TENSOR(toVersionedDlpack, "_ZN2at17toDLPackVersionedERKNS_6TensorE")
 EXPORTS_TENSOR(toReadOnlyDlpack, "_ZN2at25toDLPackVersionedReadOnlyERKNS_6TensorE")
 EXPORTS_TENSOR(lendToDlpack, "_ZN2at17toDLPackNonOwningERKNS_6TensorEP8DLTensor")
 EXPORTS_TENSOR(lendReadOnlyToDlpack, "_ZN2at17toDLPackNonOwningERKNS_6TensorEP8DLTensorb")
+
+#define USES_CUDA_GRAPH(hook, symbol)                                \
+  EXPORTED void hook(Word graph) asm(symbol);                        \
+  void hook(Word graph) {                                            \
+    static constinit HiddenFunction real(symbol);                    \
+    cudnncheck::distrustFreesInOperators();                          \
+    real.behind<decltype(hook)>(__builtin_return_address(0))(graph); \
+  }
+
+USES_CUDA_GRAPH(endCapture, GRAPH_CAPTURED)
+USES_CUDA_GRAPH(replayGraph, GRAPH_REPLAY)
+
+EXPORTED void runNode(Word engine, Word task, Word node, Word inputs, Word queue) asm(AUTOGRAD_NODE);
+[[gnu::hot]] void runNode(Word engine, Word task, Word node, Word inputs, Word queue) {
+  static constinit HiddenFunction real(AUTOGRAD_NODE);
+  const cudnncheck::NodeNumbers outer = std::exchange(cudnncheck::runningNode, cudnncheck::numbersOfNode(node));
+  real.behind<decltype(runNode)>(__builtin_return_address(0))(engine, task, node, inputs, queue);
+  cudnncheck::runningNode = outer;
+}
+
+EXPORTED Returned newTensor(Word sizes, Word rank, Word allocator, Word keys, Word type, Word format) asm(NEW_TENSOR);
+[[gnu::hot]] Returned newTensor(Word sizes, Word rank, Word allocator, Word keys, Word type, Word format) {
+  static constinit HiddenFunction real(NEW_TENSOR);
+  Returned tensor =
+      real.behind<decltype(newTensor)>(__builtin_return_address(0))(sizes, rank, allocator, keys, type, format);
+  const bool isFormatGiven = (format >> 8 & 0xFF) != 0;
+  cudnncheck::addTensorOfOperation(cudnncheck::toWord(&tensor), isFormatGiven);
+  return tensor;
+}
+
+EXPORTED Returned newStridedTensor(Word sizes, Word rank, Word strides, Word strideCount, Word allocator, Word keys,
+                                   Word type) asm(NEW_STRIDED_TENSOR);
+[[gnu::hot]] Returned newStridedTensor(Word sizes, Word rank, Word strides, Word strideCount, Word allocator, Word keys,
+                                       Word type) {
+  static constinit HiddenFunction real(NEW_STRIDED_TENSOR);
+  Returned tensor = real.behind<decltype(newStridedTensor)>(__builtin_return_address(0))(
+      sizes, rank, strides, strideCount, allocator, keys, type);
+  cudnncheck::addTensorOfOperation(cudnncheck::toWord(&tensor), true);
+  return tensor;
+}
+
+/// Autograd passes a product on through these, once it has made the node of its backward pass.
+#define MULTIPLIES(hook, symbol, left, right)                                                                \
+  EXPORTED Returned hook(Word keys, Word first, Word second, Word third, Word beta, Word alpha) asm(symbol); \
+  [[gnu::hot]] Returned hook(Word keys, Word first, Word second, Word third, Word beta, Word alpha) {        \
+    static constinit HiddenFunction real(symbol);                                                            \
+    const auto function = real.behind<decltype(hook)>(__builtin_return_address(0));                          \
+    cudnncheck::noteProduct(left, right, __builtin_frame_address(0));                                        \
+    Returned returned = function(keys, first, second, third, beta, alpha);                                   \
+    cudnncheck::leaveOperation();                                                                            \
+    return returned;                                                                                         \
+  }
+
+MULTIPLIES(product, PRODUCT, first, second)
+MULTIPLIES(batchedProduct, BATCHED_PRODUCT, first, second)
+MULTIPLIES(addedProduct, ADDED_PRODUCT, second, third)
+MULTIPLIES(addedBatchedProduct, ADDED_BATCHED_PRODUCT, second, third)
 
 // More words and reals than any of the functions takes. Whatever lies in the others is passed on, and not looked at.
 #define EACH_WORD(P)                                                                                                  \

@@ -79,6 +79,41 @@ def address_of_freed_tensor_in_a_binding():
     softmax(lambda: (random(*SIZES).data_ptr(), kept.append(random(*SIZES)))[0])
 
 
+OPERATOR = """
+#include <ATen/core/Tensor.h>
+#include <torch/library.h>
+
+void softmax(const at::Tensor& x, at::IntArrayRef words) {
+  const void* address = x.contiguous().data_ptr();
+  const float one = 1, zero = 0;
+  reinterpret_cast<int (*)(...)>(words[0])(words[1], 1, 1, &one, words[2], address, &zero, words[2], words[3]);
+}
+TORCH_LIBRARY(own, library) { library.def("softmax", softmax); }
+"""
+
+
+def freed_memory_in_an_operator():
+    from torch.utils.cpp_extension import load_inline
+
+    load_inline("own", OPERATOR, is_python_module=False, no_implicit_headers=True, build_directory=".")
+    cudnn, output = Cudnn(), random(*SIZES)
+    nchw = cudnn.descriptor("Tensor", "SetTensor4dDescriptor", "TENSOR_NCHW", "DATA_FLOAT", *SIZES)
+    words = [
+        c.cast(cudnn.library.cudnnSoftmaxForward, c.c_void_p).value,
+        cudnn.create("Create"),
+        nchw,
+        output.data_ptr(),
+    ]
+    torch.ops.own.softmax(random(*SIZES), words)
+    torch.ops.own.softmax(random(4, 8, 5, 6).mT, words)
+
+
+def overflow_in_the_backward_pass_of_a_linear_layer():
+    model = torch.nn.Sequential(*(torch.nn.Linear(64, 64) for _ in range(3))).cuda()
+    model[1].weight.data *= 1e30
+    model(random(32, 64) * 1e-30).backward(random(32, 64) * 1e20)
+
+
 def clean_part_in_a_binding():
     softmax(random(3, *SIZES)[2].data_ptr)
 

@@ -57,6 +57,10 @@ class PyTorch(Case):
         (backward,) = found["wrong_tensor_layout_of_a_gradient"]
         self.assertEqual((backward["layer"], backward["operation"]), ("model.0", "backward attention"))
 
+    def test_the_backward_pass_of_a_product_names_its_layer(self):
+        report = self.checked(*SCENARIOS, "overflow_in_the_backward_pass_of_a_linear_layer", flags=["--verify"])[1]
+        self.assertEqual([(f["rule"], f["layer"]) for f in serious(report)], [("result-overflows", "model.1")])
+
     def test_with_expandable_segments(self):
         names = [
             name for name in self.plain(*SCENARIOS).stdout.split() if name.startswith(("buffer", "freed", "clean"))

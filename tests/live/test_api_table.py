@@ -26,7 +26,9 @@ class ApiTable(Case):
             "cudnncheck_finding",
             "cudnncheck_acknowledge",
         }
-        pytorchs = {name for name in exports(PRELOAD) if name.startswith(("_ZN2at", "_ZN3c10", "_ZN8pybind11"))}
+        pytorchs = {
+            name for name in exports(PRELOAD) if name.startswith(("_ZN2at", "_ZN3c10", "_ZN5torch", "_ZN8pybind11"))
+        }
         self.assertEqual(exports(PRELOAD) - set(table()) - pytorchs, others)
 
     def test_the_preload_needs_only_glibc(self):

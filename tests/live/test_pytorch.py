@@ -1,5 +1,6 @@
 """What is learnt from PyTorch, with CPU builds of it. tests/gpu/test_pytorch.py has the CUDA build."""
 
+import collections
 import sys
 
 from support.harness import Case, built, serious
@@ -67,6 +68,52 @@ x = empty(4, 6, 5, 8).permute(0, 3, 1, 2)
 softmax(described(SIZES, layout="TENSOR_NHWC"), x.data_ptr())
 model[1].to(memory_format=torch.channels_last)(x)
 """
+# The kernel's own output is on the host here, which is a finding of its own.
+OUTPUTS = """
+torch.backends.mkldnn.enabled = False
+def wrong_tensor_type(): return torch.empty(SIZES, dtype=torch.half)
+def wrong_tensor_layout(): return torch.empty(SIZES, memory_format=torch.channels_last)
+def wrong_tensor_layout_by_strides(): return torch.empty_strided(SIZES, (240, 1, 40, 8))
+def clean(): return torch.empty(SIZES, memory_format=torch.contiguous_format)
+def clean_view(): return torch.empty(4, 5, 6, 8).view(SIZES)
+def clean_after_its_block_was_freed():
+    report((y := wrong_tensor_type()).data_ptr(), -1)
+    return y
+def forward(*arguments):
+    softmax(nchw, (y := case()).data_ptr())
+    return y
+kernels = torch.library.Library("aten", "IMPL")
+kernels.impl("_slow_conv2d_forward", forward, "CPU")
+x, weight = empty(*SIZES), torch.ones(8, 8, 1, 1)
+for name, case in list(globals().items()):
+    if name.startswith(("wrong_", "clean")): exec(compile("torch.conv2d(x, weight)", name, "exec"))
+"""
+# Three layers share their input, and the fourth runs on a batch of matrices.
+PRODUCTS = """
+def multiply(a, b):
+    if not torch.is_grad_enabled(): softmax(nchw, 0)
+    return torch.zeros(*a.shape[:-1], b.shape[-1])
+kernels = torch.library.Library("aten", "IMPL")
+kernels.impl("mm", multiply, "CPU"), kernels.impl("bmm", multiply, "CPU")
+class Square(torch.nn.Module):
+    def forward(self, x): return x @ x.mT
+model = torch.nn.ModuleDict({name: torch.nn.Linear(8, 8, bias=name == "q") for name in "qkv"} | {"square": Square()})
+x = empty(4, 8)
+for _ in range(3):
+    model.square(sum(model[name](x) for name in "qkv").view(2, 2, 8)).sum().backward()
+"""
+OPERATORS = """
+call = c.CDLL(str(built("libfake_operator.so"))).callThroughPyTorch
+def softmax_in_an_operator(address):
+    words = (handle, 1, 1, c.addressof(one), nchw, address, c.addressof(zero), nchw, START + BYTES // 2)
+    call(cudnn.library.cudnnSoftmaxForward, (c.c_uint64 * 9)(*words))
+def freed_memory(): free(x := empty(*SIZES)), softmax_in_an_operator(x.start)
+def clean_tensor_that_it_was_given():
+    (x := empty(*SIZES, dtype=torch.half)).data_ptr(), free(x)
+    softmax_in_an_operator(empty(*SIZES, start=x.start).start)
+def clean_output_of_a_graph(): process._ZN2at4cuda9CUDAGraph6replayEv(None), freed_memory()
+freed_memory(), clean_tensor_that_it_was_given(), clean_output_of_a_graph()
+"""
 UNCHANGED = """
 import os, torch
 if "LD_PRELOAD" in os.environ:
@@ -126,6 +173,34 @@ class PyTorch(Case):
             self.assertIn("fix: pass input.contiguous(), or set torch.backends.cudnn.enabled = False.", done.stderr)
             self.assertIn("to have 8 channels", done.stdout)
             self.assertFalse([frame for f in found for frame in f["stack"] if "cudnncheck.so" in frame["module"]])
+
+    def test_the_outputs_that_an_operation_makes(self):
+        for python in pythons_with("torch"):
+            done, found = self.findings(python, OUTPUTS)
+            found = [f for f in found if f["rule"].startswith("wrong-tensor")]
+            self.assertEqual(
+                [(f["rule"], next(s["file"] for s in f["stack"] if "." not in s["file"])) for f in found],
+                [
+                    ("wrong-tensor-type", "wrong_tensor_type"),
+                    ("wrong-tensor-layout", "wrong_tensor_layout"),
+                    ("wrong-tensor-layout", "wrong_tensor_layout_by_strides"),
+                ],
+                done.stderr,
+            )
+            self.assertIn("but the tensor that PyTorch made for it is float16", found[0]["message"])
+            self.assertEqual(found[1]["fix"], "set torch.backends.cudnn.enabled = False.")
+
+    def test_the_backward_pass_of_a_product_names_its_layer(self):
+        for python in pythons_with("torch"):
+            done, found = self.findings(python, PRODUCTS)
+            counts = collections.Counter(f["layer"] for f in found for _ in range(f["count"]))
+            self.assertEqual(counts, {"model.square": 6, "model.q": 3, "model.k": 3, "model.v": 3}, done.stderr)
+            self.assertIn("in the backward pass of model.k", done.stderr)
+
+    def test_an_operator_that_uses_a_freed_tensor(self):
+        for python in pythons_with("torch"):
+            done, found = self.findings(python, OPERATORS)
+            self.assertEqual([(f["rule"], f["count"]) for f in found], [("freed-memory", 1)], done.stderr)
 
     def test_results_and_exceptions_stay_as_they_are(self):
         for python in pythons_with("torch"):
