@@ -62,7 +62,7 @@ void DeviceLocator::locateBuffer(Argument& buffer, int64_t bytes, OwnedCall& cal
   return known;
 }
 
-std::optional<Memory> DeviceLocator::askDriver(uint64_t address, int64_t bytes) {
+[[gnu::noinline]] std::optional<Memory> DeviceLocator::askDriver(uint64_t address, int64_t bytes) {
   for (const auto& [start, whole] : std::span(allocations_.data(), count_)) {
     if (address - start >= static_cast<uint64_t>(whole.room)) continue;
     Memory memory = whole;

@@ -4,7 +4,7 @@
 
 namespace cudnncheck {
 
-[[gnu::hot]] void BlockTable::applyChanges() {
+[[gnu::hot, gnu::noinline]] void BlockTable::applyChanges() {
   for (const auto& [start, bytes, device] : std::span(waiting_).first(std::exchange(waitingCount_, 0))) {
     const bool isLive = bytes > 0;
     Block* block = table_.find(start);

@@ -19,7 +19,7 @@ constinit SpinLock blocksLock;
 constinit PyTorchBlocks* blocks = nullptr;
 constinit std::atomic<bool> trustsFrees{true};
 
-[[gnu::cold]] void noteSegmentAt(uint64_t address) {
+[[gnu::cold, gnu::noinline]] void noteSegmentAt(uint64_t address) {
   constexpr size_t mostSegments = 65536;
   const uint64_t segment = Driver::get()->locate(address, 0, -1).value_or(Memory{}).allocation;
   const std::lock_guard lock(blocksLock);
@@ -123,7 +123,7 @@ void distrustFrees() { trustsFrees = false; }
   return block.bytes != 0;
 }
 
-Memory withinPyTorchBlock(uint64_t address, Memory memory) {
+[[gnu::noinline]] Memory withinPyTorchBlock(uint64_t address, Memory memory) {
   if (!hasPyTorchBlocks() || memory.place != Place::Device) return memory;
   const std::lock_guard lock(blocksLock);
   const Block* block = blocks->around(address, address - static_cast<uint64_t>(memory.offset));
@@ -138,8 +138,8 @@ Memory withinPyTorchBlock(uint64_t address, Memory memory) {
   return isFreed ? Memory{.place = Place::Freed, .allocator = Allocator::PyTorch} : memory;
 }
 
-void forEachTensorTakenAt(uint64_t address, const Memory& memory,
-                          const std::function<void(const FrameworkTensor&)>& visit) {
+[[gnu::noinline]] void forEachTensorTakenAt(uint64_t address, const Memory& memory,
+                                            const std::function<void(const FrameworkTensor&)>& visit) {
   const std::lock_guard lock(blocksLock);
   const Block* block = blocks->liveAt(address - static_cast<uint64_t>(memory.offset));
   if (!block || !block->isTaken) block = trustsFrees ? blocks->startingAt(address) : nullptr;

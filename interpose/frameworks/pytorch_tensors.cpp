@@ -50,7 +50,7 @@ template <class Visit>
 }  // namespace
 
 /// One site may be reached in several ways, which the depth of the stack tells apart.
-Caller callerAt(Site site) {
+[[gnu::noinline]] Caller callerAt(Site site) {
   constexpr uint64_t answerBits = 3;
   static constinit std::array<std::atomic<uint64_t>, 4096> known{};  // a key, with the answer in its lowest bits
   const uint64_t key = mixed(site, reinterpret_cast<uint64_t>(__builtin_frame_address(0))) & ~answerBits;

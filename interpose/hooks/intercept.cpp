@@ -264,8 +264,8 @@ bool isInsideCall() { return insideCall; }
 void setInsideCall(bool inside) { insideCall = inside; }
 uint32_t thisThreadsNumber() { return threadNumber != 0 ? threadNumber : threadNumber = ++threadsSeen; }
 
-[[gnu::hot]] Passage beforeCall(uint16_t function, Route route, const Word* arguments, void* returnAddress,
-                                LastTarget& last) noexcept {
+[[gnu::hot, gnu::flatten]] Passage beforeCall(uint16_t function, Route route, const Word* arguments,
+                                              void* returnAddress, LastTarget& last) noexcept {
   const Target* target = last.load(std::memory_order_acquire);
   if (!target || !target->serves(route, returnAddress)) [[unlikely]] {
     target = findTarget(function, route, returnAddress);
@@ -295,7 +295,7 @@ uint32_t thisThreadsNumber() { return threadNumber != 0 ? threadNumber : threadN
   return {!state->isRepeat && state->checked.call.skipped ? nullptr : target->real, true};
 }
 
-[[gnu::hot]] Word afterCall(Word result) noexcept {
+[[gnu::hot, gnu::flatten]] Word afterCall(Word result) noexcept {
   if (ThreadState* state = threadState) {  // which a fork inside the call leaves behind
     const int savedErrno = state->error;
     const bool isTimed = state->profiler && state->stopwatch.isRunning;

@@ -65,7 +65,7 @@ enum class Watching : uint8_t { NotYet, No, Allocations, AddressesToo };
 constinit std::atomic<Watching> watching{Watching::NotYet};
 
 /// No thread waits for another here, since each holds a lock of PyTorch's.
-[[gnu::cold]] void startWatching() {
+[[gnu::cold, gnu::noinline]] void startWatching() {
   const Uncancellable uncancellable;
   const bool hasDriver = Driver::get() != nullptr;  // a build for ROCm calls its GPUs CUDA too
   Watching none = Watching::NotYet;
@@ -77,7 +77,8 @@ constinit std::atomic<Watching> watching{Watching::NotYet};
   dlerror();
 }
 
-[[gnu::hot, gnu::noinline]] void noteMemory(uint64_t start, int64_t bytes, uint64_t reserved, int32_t device) noexcept {
+[[gnu::hot, gnu::noinline, gnu::flatten]] void noteMemory(uint64_t start, int64_t bytes, uint64_t reserved,
+                                                          int32_t device) noexcept {
   guarded([&] {
     if (watching.load(std::memory_order_relaxed) == Watching::NotYet) startWatching();
     if (watching.load(std::memory_order_relaxed) == Watching::No || start == 0 || bytes == 0) return;

@@ -31,8 +31,9 @@ RepeatCache::RepeatCache(Pipeline& pipeline, Recorder& recorder, uint32_t thread
     if (part) __builtin_prefetch(part);
 }
 
-[[gnu::hot, gnu::noinline]] bool RepeatCache::isMemoryUnchanged(const Repeat& repeat, const KeyLayout& layout,
-                                                                const Word* arguments, Site site) const {
+[[gnu::hot, gnu::noinline, gnu::flatten]] bool RepeatCache::isMemoryUnchanged(const Repeat& repeat,
+                                                                              const KeyLayout& layout,
+                                                                              const Word* arguments, Site site) const {
   DeviceLocator locator(*driver_, device_);
   uint64_t hash = 0;
   for (const size_t place : CallKey::placesIn(repeat.located)) {

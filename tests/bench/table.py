@@ -44,25 +44,21 @@ def steps(title, work, modes_in):
     if not HAS_GPU or not importlib.util.find_spec("torchvision"):
         return
     with tempfile.TemporaryDirectory() as folder:
-        plain, ratios = training_step.measure(work, [("plain", [], {})] * 4 + modes_in(folder))
+        plain, ratios, memory = training_step.measure(work, [("plain", [], {})] * 5 + modes_in(folder))
     row(f"{title}, plain", plain, " ms", 1)
     for mode, values in ratios.items():
         row(f"The same, {mode}", values, "x", 3)
+    for mode in sorted(memory.keys() & {"verify", "verify_all"}):
+        print(f"| GPU memory added by {mode} | {memory[mode] - memory['plain']} MiB | |", flush=True)
 
 
-def copies(option, folder):
-    return [preloaded(option, f"{option}={folder}/{option}{copy}") for copy in range(2)]
+def copies(option, folder, count=2):
+    return [preloaded(option, f"{option}={folder}/{option}{copy}") for copy in range(count)]
 
 
 def resnet():
     def modes(folder):
-        return (
-            [preloaded("default")] * 4
-            + copies("save", folder)
-            + copies("html", folder)
-            + [preloaded("profile", "profile")] * 2
-            + [preloaded("deep", "deep")]
-        )
+        return [preloaded("default")] * 4 + copies("save", folder, 4) + copies("html", folder)
 
     steps("ResNet-50 step", "resnet", modes)
 
@@ -70,7 +66,8 @@ def resnet():
 def recording():
     def modes(folder):
         own = {"CUDNN_LOGLEVEL_DBG": "3", "CUDNN_LOGDEST_DBG": f"{folder}/own"}
-        return [*copies("trace", folder), *copies("log", folder), ("CUDNN_LOGLEVEL_DBG=3", [], own)]
+        others = [preloaded("profile", "profile")] * 2 + [preloaded("deep", "deep"), ("CUDNN_LOGLEVEL_DBG=3", [], own)]
+        return copies("trace", folder) + copies("log", folder) + others
 
     steps("ResNet-50 step", "resnet", modes)
 
@@ -87,7 +84,7 @@ def verify():
 
 
 def lstm():
-    steps("LSTM step", "lstm", lambda folder: [preloaded("default")] * 5 + copies("trace", folder))
+    steps("LSTM step", "lstm", lambda folder: [preloaded("default")] * 4 + copies("trace", folder))
 
 
 def calls():

@@ -101,8 +101,15 @@ def milliseconds(worker):
     return float(worker.stdout.readline())
 
 
+def gpu_mebibytes(workers):
+    """What the processes of each mode hold. Empty where nvidia-smi does not know them by their ids."""
+    command = ["nvidia-smi", "--query-compute-apps=pid,used_memory", "--format=csv,noheader,nounits"]
+    held = dict(line.split(", ") for line in subprocess.check_output(command, text=True).splitlines())
+    return {name: int(held[str(worker.pid)]) for name, worker in workers if str(worker.pid) in held}
+
+
 def measure(work, modes, rounds=ROUNDS):
-    """The plain times, and each other mode's ratios to the median plain time of their round.
+    """The plain times, each other mode's ratios to the median plain time of their round, and `gpu_mebibytes`.
 
     A mode is a name, the words before the command, and variables.
     """
@@ -122,11 +129,12 @@ def measure(work, modes, rounds=ROUNDS):
                 ratios[CONTROL].append(taken / statistics.median(plains[:place] + plains[place + 1 :]))
             for name, taken in times:
                 ratios.get(name, []).append(taken / plain[-1])
+    memory = gpu_mebibytes(workers)
     for _, worker in workers:
         worker.stdin.close()
     for _, worker in workers:
         worker.wait()
-    return plain, ratios
+    return plain, ratios, memory
 
 
 if __name__ == "__main__":
