@@ -26,7 +26,7 @@ bool addCtcFormulas(Formulas& out) {
   const auto* settings = call.get<CtcLoss>(arg::ctcLossDesc);
   if (!settings || !call.has(arg::probs)) return false;
   const Tensor shape = out.roleOf(arg::probs).layout;
-  if (shape.rank() != 3) throw Unsupported("the shapes of an operation do not fit");
+  if (shape.rank() != 3) throw Unsupported("its probabilities do not have three dimensions");
   const int64_t steps = shape.dims[0], batch = shape.dims[1];
   const Alignment loss{steps,
                        batch,

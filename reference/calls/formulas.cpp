@@ -97,7 +97,7 @@ Term Formulas::scalar(size_t place, DataType type) {
 }
 
 void Formulas::check(int buffer, const Tensor& layout, const Field& expected, const Field& offsets, bool isLowerBound) {
-  if (expected.dims != layout.dims) throw Unsupported("the shapes of an operation do not fit");
+  if (expected.dims != layout.dims) throw Unsupported("an output has another shape than its operation gives");
   Check check{static_cast<unsigned char>(buffer), precisionOf(layout.type), isLowerBound, 0,
               static_cast<int>(layout.rank())};
   if (check.precision == Precision::Exact && !isLowerBound)

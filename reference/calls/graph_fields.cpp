@@ -86,7 +86,7 @@ std::pair<const Operation*, const Port*> GraphFields::writerOf(size_t tensor) co
           (port.flow() != Flow::Writes && !savesStatistics))
         continue;
       if (graph_.tensors[port.tensor].layout.dims != graph_.tensors[tensor].layout.dims)
-        throw Unsupported("the shapes of an operation do not fit");
+        throw Unsupported("one tensor of its graph has two shapes");
       return {&operation, &port};
     }
   return {};

@@ -53,7 +53,7 @@ Dims rowsOf(const Operation& operation, NormMode mode, const Dims& x, const Dims
 
 Field unpaged(const Field& pages, const Field& table, const Dims& dims, size_t axis) {
   if (dims.size() != 4 || table.dims.size() != 4 || pages.dims[1] != dims[1] || pages.dims[5 - axis] != dims[5 - axis])
-    throw Unsupported("the shapes of an operation do not fit");
+    throw Unsupported("its pages do not fit their table");
   return {dims, [=](Indices index) {
             const Term zero = index[0].terms->constant(0);
             index[0] = table.at({index[0], zero, quotient(index[axis], pages.dims[axis]), zero});

@@ -99,6 +99,18 @@ bool areInOrder(const RnnData& x, const RnnData& y) {
          (x.layout != RnnLayout::Packed || std::ranges::is_sorted(x.lengths, std::greater()));
 }
 
+/// PyTorch describes a state with five dimensions, of which the last two are 1.
+BufferRole roleOfState(Formulas& out, Name name) {
+  constexpr size_t rank = 3;
+  BufferRole role = out.roleOf(name);
+  Tensor& layout = role.layout;
+  if (const Dims first(std::span(layout.dims.begin(), rank)); first.product() == layout.dims.product()) {
+    layout.dims = first;
+    layout.strides = Dims(std::span(layout.strides.begin(), rank));
+  }
+  return role;
+}
+
 }  // namespace
 
 bool addRnnFormulas(Formulas& out) {
@@ -110,7 +122,7 @@ bool addRnnFormulas(Formulas& out) {
   const int64_t passes = rnn->layers * rnn->directions();
   BufferRole x = out.roleOf(arg::x), y = out.roleOf(arg::y);
   if (!areInOrder(*data, *results) || data->vectorSize != rnn->inputSize)
-    throw Unsupported("the shapes of an operation do not fit");
+    throw Unsupported("the sequences of its input and output do not fit each other");
   const int64_t rows = x.layout.dims.product() / data->vectorSize;
   if (rows + data->batch > mostWords / 2) throw Unsupported("its RNN is too large to follow");
 
@@ -133,9 +145,9 @@ bool addRnnFormulas(Formulas& out) {
   const bool isLstm = rnn->cell == RnnCell::Lstm;
   const auto state = [&](Name name, int64_t width) {
     if (call[name].bits == 0) return -1;
-    const BufferRole role = out.roleOf(name);
+    const BufferRole role = roleOfState(out, name);
     if (!role.layout.sameLayout(Tensor::dense(rnn->type, {passes, data->batch, width})))
-      throw Unsupported("the shapes of an operation do not fit");
+      throw Unsupported("its hidden state has a layout that is not covered");
     return out.input(role).buffer;
   };
   network.firstHidden = state(arg::hx, network.outputs);
@@ -164,8 +176,9 @@ bool addRnnFormulas(Formulas& out) {
                    return resultAt(at[1], out.terms.weighted({at[0], at[2]}, {static_cast<double>(width), 1}), skipped);
                  }};
   };
-  out.expect(arg::hy, lastStates(network.outputs, 0));
-  if (isLstm) out.expect(arg::cy, lastStates(network.hidden, network.firstCell));
+  if (call[arg::hy].bits != 0) out.expect(roleOfState(out, arg::hy), lastStates(network.outputs, 0));
+  if (isLstm && call[arg::cy].bits != 0)
+    out.expect(roleOfState(out, arg::cy), lastStates(network.hidden, network.firstCell));
   return true;
 }
 

@@ -64,7 +64,7 @@ Term reduceOnto(Fold fold, const Dims& wide, const Dims& narrow, const Indices& 
   Dims extents;
   for (size_t axis = 0; axis < wide.size(); ++axis) {
     if (narrow.size() != wide.size() || wide[axis] % narrow[axis] != 0)
-      throw Unsupported("the shapes of an operation do not fit");
+      throw Unsupported("the result of a reduction does not divide its input");
     extents.append(wide[axis] / narrow[axis]);
   }
   const Accumulation accumulation = accumulationIn(terms.precision, static_cast<double>(extents.product()), longestRow);
@@ -81,7 +81,7 @@ Field matmul(const Field& a, const Field& b, const Dims& result, const Arithmeti
   const size_t row = result.size() - 2, column = row + 1;
   const int64_t depth = a.dims[column];
   if (result.size() < 2 || b.dims[row] != depth || a.dims[row] != result[row] || b.dims[column] != result[column])
-    throw Unsupported("the shapes of an operation do not fit");
+    throw Unsupported("the shapes of a matrix product do not fit");
   return {result, [=](const Indices& index) {
             const auto isBelow = [&](const Field& length, Term place) {
               return apply(Op::Greater, length.spreadOver(result, index), place);

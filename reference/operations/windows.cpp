@@ -16,7 +16,7 @@ Channels channelsOf(const Dims& x, const Dims& w, const Dims& y, const Sliding& 
   const int64_t groups = x[1] / w[1];
   if (x.size() < 3 || w.size() != x.size() || y.size() != x.size() || sliding.strides.size() != spatial ||
       sliding.dilation.size() != spatial || groups * w[1] != x[1] || w[0] != y[1] || w[0] % groups != 0 || x[0] != y[0])
-    throw Unsupported("the shapes of an operation do not fit");
+    throw Unsupported("the shapes of a convolution do not fit");
   return {w[1], w[0] / groups};
 }
 
@@ -122,8 +122,7 @@ Field filterGradient(const Field& x, const Field& dy, const Dims& dw, const Slid
 Field pooling(const Field& x, const Dims& y, const Dims& window, const Sliding& sliding, PoolingMode mode) {
   Dims taps{1, 1};
   for (const int64_t length : window) taps.append(length);
-  if (taps.size() != x.dims.size() || y.size() != taps.size())
-    throw Unsupported("the shapes of an operation do not fit");
+  if (taps.size() != x.dims.size() || y.size() != taps.size()) throw Unsupported("the shapes of a pooling do not fit");
   return {y, [=](const Indices& output) {
             Terms& terms = *output.front().terms;
             const auto over = [&](Fold fold, bool onlyCounts) {

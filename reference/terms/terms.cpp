@@ -127,7 +127,7 @@ Term Field::spreadOver(const Dims& wider, const Indices& index) const {
   if (dims.size() != wider.size()) throw Unsupported("the tensors of an operation differ in rank");
   Indices own;
   for (size_t axis = 0; axis < dims.size(); ++axis) {
-    if (wider[axis] % dims[axis] != 0) throw Unsupported("the shapes of an operation do not fit");
+    if (wider[axis] % dims[axis] != 0) throw Unsupported("an operand cannot be broadcast to its result");
     own.push_back(dims[axis] == 1 ? index[axis].terms->constant(0) : quotient(index[axis], wider[axis] / dims[axis]));
   }
   return at(own);

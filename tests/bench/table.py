@@ -3,6 +3,7 @@
 The parts are the functions in PARTS; all by default. Rows that need a GPU are left out without one.
 """
 
+import collections
 import contextlib
 import importlib.util
 import lzma
@@ -39,12 +40,20 @@ def preloaded(name, options=""):
     return name, [], {"LD_PRELOAD": str(PRELOAD), "CUDNNCHECK_OPTIONS": options}
 
 
-def steps(title, work, modes_in):
-    """`modes_in` gives the modes for a folder in which they may write."""
+def steps(title, work, modes_in, launches=2, plains=5):
+    """`modes_in` gives the modes for a folder in which they may write.
+
+    A process keeps a speed of its own for as long as it lives, so new ones tell more than further rounds would.
+    """
     if not HAS_GPU or not importlib.util.find_spec("torchvision"):
         return
-    with tempfile.TemporaryDirectory() as folder:
-        plain, ratios, memory = training_step.measure(work, [("plain", [], {})] * 5 + modes_in(folder))
+    plain, ratios = [], collections.defaultdict(list)
+    for _ in range(launches):
+        with tempfile.TemporaryDirectory() as folder:
+            times, measured, memory = training_step.measure(work, [("plain", [], {})] * plains + modes_in(folder))
+        plain += times
+        for mode, values in measured.items():
+            ratios[mode] += values
     row(f"{title}, plain", plain, " ms", 1)
     for mode, values in ratios.items():
         row(f"The same, {mode}", values, "x", 3)
@@ -60,7 +69,7 @@ def resnet():
     def modes(folder):
         return [preloaded("default")] * 4 + copies("save", folder, 4) + copies("html", folder)
 
-    steps("ResNet-50 step", "resnet", modes)
+    steps("ResNet-50 step", "resnet", modes, launches=4)
 
 
 def recording():
@@ -80,7 +89,7 @@ def verify():
     if shutil.which("compute-sanitizer"):
         modes.append(("compute-sanitizer", ["compute-sanitizer", "--log-file", os.devnull], {}))
     steps("ResNet-50 step", "resnet", lambda _: modes)
-    steps("GPT-2 step", "gpt2", lambda _: modes)
+    steps("GPT-2 step", "gpt2", lambda _: modes[1:], plains=3)  # more would not fit into 80 GB
 
 
 def lstm():

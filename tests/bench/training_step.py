@@ -12,7 +12,7 @@ import sys
 import time
 from pathlib import Path
 
-ROUNDS, STEPS, CORES = 40, 3, 4
+ROUNDS, STEPS, CORES = 12, 3, 4
 CONTROL = "plain against the other plain ones"
 
 
@@ -80,7 +80,7 @@ def serve(work):
 
 
 def start(work, prefix, variables):
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL, "text": True}
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     worker = subprocess.Popen([*prefix, sys.executable, __file__, work], env=os.environ | variables, **pipes)
     print(file=worker.stdin, flush=True)  # they warm up side by side
     return worker
@@ -96,9 +96,15 @@ def confine(mark):
                     os.sched_setaffinity(int(thread.name), cores)
 
 
+def answer_of(worker):
+    if line := worker.stdout.readline():
+        return float(line)
+    raise RuntimeError(f"{worker.args} has ended:\n{worker.stderr.read()}")
+
+
 def milliseconds(worker):
     print(file=worker.stdin, flush=True)
-    return float(worker.stdout.readline())
+    return answer_of(worker)
 
 
 def gpu_mebibytes(workers):
@@ -108,7 +114,7 @@ def gpu_mebibytes(workers):
     return {name: int(held[str(worker.pid)]) for name, worker in workers if str(worker.pid) in held}
 
 
-def measure(work, modes, rounds=ROUNDS):
+def measure(work, modes):
     """The plain times, each other mode's ratios to the median plain time of their round, and `gpu_mebibytes`.
 
     A mode is a name, the words before the command, and variables.
@@ -116,12 +122,12 @@ def measure(work, modes, rounds=ROUNDS):
     mark = {"TRAINING_STEP_OF": str(os.getpid())}
     workers = [(name, start(work, prefix, variables | mark)) for name, prefix, variables in modes]
     for _, worker in workers:
-        worker.stdout.readline()
+        answer_of(worker)
     plain, ratios = [], {CONTROL: []} | {name: [] for name, _ in workers if name != "plain"}
-    for turn in range(rounds + 1):
+    for turn in range(ROUNDS + 1):
         confine(f"TRAINING_STEP_OF={os.getpid()}".encode())
         random.Random(turn).shuffle(workers)  # so that no mode always follows the same other one
-        times = [(name, milliseconds(w)) for name, w in workers if name != "compute-sanitizer" or turn % 15 == 1]
+        times = [(name, milliseconds(w)) for name, w in workers if name != "compute-sanitizer" or turn == 1]
         if turn > 0:
             plains = [taken for name, taken in times if name == "plain"]
             plain.append(statistics.median(plains))
@@ -133,6 +139,7 @@ def measure(work, modes, rounds=ROUNDS):
     for _, worker in workers:
         worker.stdin.close()
     for _, worker in workers:
+        worker.stderr.read()
         worker.wait()
     return plain, ratios, memory
 

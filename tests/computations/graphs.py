@@ -30,22 +30,29 @@ class Builder:
     def virtual(self, like):
         return self.node(like, DATA_TYPE="DATA_FLOAT", IS_VIRTUAL=True)
 
-    def execution(self, *operations):
+    def execution(self, *operations, engine=None):
         graph = api.Node("OPERATIONGRAPH", OPS=list(operations), HANDLE=handle)
         if not graph.works():
             raise RefusedError
-        return execution(self.draw, graph, self.pointers)
+        return execution(self.draw, graph, self.pointers, engine)
+
+
+def engine_of(configuration):
+    engine = api.Node("ENGINE")
+    configuration.get("ENGINE", "BACKEND_DESCRIPTOR", api.encode([engine])[1])
+    return engine
 
 
 def notes_of(configuration):
-    engine, notes = api.Node("ENGINE"), (c.c_int * 16)()
-    configuration.get("ENGINE", "BACKEND_DESCRIPTOR", api.encode([engine])[1])
-    count = engine.get("NUMERICAL_NOTE", "NUMERICAL_NOTE", notes)
+    notes = (c.c_int * 16)()
+    count = engine_of(configuration).get("NUMERICAL_NOTE", "NUMERICAL_NOTE", notes)
     return f"numerical notes {notes[:count]}"
 
 
-def execution(draw, graph, pointers):
+def execution(draw, graph, pointers, engine=None):
     candidates = api.candidates(graph) or api.candidates(graph, "FALLBACK")
+    if engine is not None:
+        candidates = [one for one in candidates if engine_of(one).number("GLOBAL_INDEX") == engine]
     for configuration in candidates if draw.is_plain else draw.sample(candidates, len(candidates)):
         plan = api.Node("EXECUTION_PLAN", HANDLE=handle, ENGINE_CONFIG=configuration)
         if plan.works():

@@ -86,7 +86,12 @@ def rnn(draw):
     )
 
     def states(first, last):
-        return described(first), at(first) if starts else None, at(last) if ends else None
+        """PyTorch describes them with five dimensions."""
+        return (
+            described(first[..., None, None] if batch % 2 else first),
+            at(first) if starts else None,
+            at(last) if ends else None,
+        )
 
     call = calling(
         "RNNForward", settings, mode, None, x_data, at(x), y_data, at(y), *states(hx, hy), *states(cx, cy),

@@ -109,7 +109,7 @@ def freed_memory_in_an_operator():
 
 
 def overflow_in_the_backward_pass_of_a_linear_layer():
-    model = torch.nn.Sequential(*(torch.nn.Linear(64, 64) for _ in range(3))).cuda()
+    model = torch.nn.Sequential(*(torch.nn.Linear(64, 64, bias=False) for _ in range(3))).cuda()
     model[1].weight.data *= 1e30
     model(random(32, 64) * 1e-30).backward(random(32, 64) * 1e20)
 

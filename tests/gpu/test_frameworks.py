@@ -91,6 +91,8 @@ class Frameworks(Case):
         names += ("recurrent", "torch_medley", "jax_convolution", "jax_attention")
         for summary in self.assert_all_unharmed(*names, options="verify_all", uses_graphs=False):
             self.assertGreater(summary["verified"]["recomputed_calls"], 0)
+            print(summary["verified"]["other_configurations"])
+            self.assertNotRegex(str(summary["verified"]["other_configurations"]), "hidden state|shape")
 
     def test_the_option_profile(self):
         self.require("torch")

@@ -1,6 +1,7 @@
 """The option verify against the real cuDNN and cuBLAS."""
 
 import importlib.util
+import json
 import sys
 import unittest
 from concurrent.futures import ThreadPoolExecutor
@@ -8,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from computations.expectations import Expectations
 from computations.saved_data import SavedData
 from support.extraction import ExtractionCase
-from support.harness import WORKERS, needs_gpu
+from support.harness import WORKERS, needs_gpu, serious
 
 # Fewer where cuDNN compiles a kernel for each.
 VALID_CALLS = {
@@ -64,6 +65,19 @@ class OnTheGpu(Expectations, SavedData, ExtractionCase):
             print(family, caught, "of 100 caught")
             with self.subTest(family):
                 self.assertGreaterEqual(caught, 99, [line["passed"] for line in lines])
+
+    def test_the_inexact_engines_are_in_the_table_and_within_the_tolerance(self):
+        done, report = self.checked(self.python, "-m", "computations.inexact_engines", flags=["--verify-all"])
+        defects = " ".join(f["message"] for f in report["findings"] if f["rule"] == "known-defect")
+        if "engine 17" not in defects and "RefusedError" in done.stderr:
+            self.skipTest("this GPU has other engines")
+        lines = [json.loads(line) for line in done.stdout.splitlines()]
+        self.assertEqual((len(lines), serious(report)), (2, []), done.stderr)
+        for line in lines:
+            print(line)
+            self.assertIn(f"engine {line['engine']}", defects)
+            self.assertEqual(line["notes"], "numerical notes []")
+            self.assertGreater(line["error"], 10 * line["sound_error"])
 
     def test_a_fault_that_does_not_come_again_names_the_gpu(self):
         self.assert_says(

@@ -56,6 +56,12 @@ TEST_CASE("each reported defect has its trigger") {
   needs("more than 2 GiB", {.type = DataType::Half, .convolves3d = true, .hasWideFilter = true},
         [](Workload& w) { w.outputElements = int64_t{1} << 31; });
   needs("2^31 elements", {}, [](Workload& w) { w.forwardFilterElements = int64_t{1} << 32; });
+  needs("engine 17", {.type = DataType::Float, .filterGradient = {64, 64, 3, 3}}, [](Workload& w) {
+    w.filterGradient = {64, 64, 5, 5};
+  });
+  needs("engine 61", {.type = DataType::Half, .filterGradient = {64, 2, 3, 3}}, [](Workload& w) {
+    w.filterGradient = {64, 1, 3, 3};
+  });
   needs("block mask", forward, [](Workload& w) { w.hasBlockMask = true; });
   needs("dropout and statistics", forward,
         [](Workload& w) { w.isOneOperation = w.hasDropout = true, w.attention->statistics = 0; });

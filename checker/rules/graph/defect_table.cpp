@@ -8,7 +8,8 @@ using enum Defect::Gpus;
 constexpr int64_t notMended = Defect::notMended;
 constexpr std::string_view supportSurface = "cudnn-frontend 1.35.1, sdpa_support_surface.h",
                            flashAttention = "cudnn-frontend 1.35.1, scaled_dot_product_flash_attention.h",
-                           backendGuard = "cudnn-frontend 1.35.1, backend_guard.py";
+                           backendGuard = "cudnn-frontend 1.35.1, backend_guard.py",
+                           inexactEngines = "tests/computations/inexact_engines.py, run with 9.14.0 and 9.19.0";
 
 constexpr std::array defects{
     Defect{90800, 91500, Note, "3-D convolution in half or bfloat16, on some GPUs and for large outputs",
@@ -141,6 +142,19 @@ constexpr std::array defects{
              return w.attendsBackward() && w.isHalfWide() && w.attention->bias && w.attention->keys % 128 == 64;
            },
            Hopper, "pad the keys to a multiple of 128"},
+    Defect{91400, notMended, Note, "the gradient of a 5x5 filter in float, which engine 17 gets wrong by a few percent",
+           inexactEngines,
+           [](const Workload& w) {
+             const Dims& dw = w.filterGradient;
+             return w.type == DataType::Float && dw.size() == 4 && dw[2] == 5 && dw[3] == 5;
+           },
+           Hopper, "list engine 17 of ConvBwdFilter in the file that CUDNN_ERRATA_JSON_FILE names"},
+    Defect{91400, notMended, Note,
+           "the gradient of a depthwise filter in half, which engine 61 gets wrong by about a percent", inexactEngines,
+           [](const Workload& w) {
+             return w.type == DataType::Half && w.filterGradient.size() == 4 && w.filterGradient[1] == 1;
+           },
+           Hopper, "use the channels-last layout"},
 };
 
 }  // namespace

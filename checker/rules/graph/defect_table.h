@@ -13,6 +13,7 @@ struct Workload {
   bool convolves3d = false, hasWideFilter = false, allowsTf32 = true;
   bool isFusedStridedDilatedBackwardData = false;
   int64_t outputElements = 0, forwardFilterElements = 0;
+  Dims filterGradient;  // its sizes, in a graph that computes one from a contiguous input
   int64_t experts = 0;  // of a grouped matmul
 
   std::optional<AttentionGraph> attention;

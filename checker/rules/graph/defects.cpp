@@ -64,6 +64,9 @@ Workload workloadOf(const Graph& graph) {
     addConvolution(
         work, graph.tensors[ports->x->tensor].layout, graph.tensors[ports->w->tensor].layout,
         operation.kind == BackendKind::ConvolutionForward ? &graph.tensors[ports->y->tensor].layout : nullptr);
+    if (operation.kind == BackendKind::ConvolutionBackwardFilter &&
+        graph.tensors[ports->x->tensor].layout.isPacked(Format::Nchw))
+      work.filterGradient = graph.tensors[ports->w->tensor].layout.dims;
     const auto exceedsOne = [&](Attribute attribute) { return Dims(operation.settings.list(attribute)).product() > 1; };
     work.isFusedStridedDilatedBackwardData = operation.kind == BackendKind::ConvolutionBackwardData &&
                                              graph.operations.size() > 1 && exceedsOne(Attribute::FilterStrides) &&
