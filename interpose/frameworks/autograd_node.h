@@ -1,19 +1,24 @@
-// The node of PyTorch's autograd whose backward pass this thread is running.
 #pragma once
 
-#include <array>
-
-#include "interpose/facts/host_memory.h"
+#include "interpose/frameworks/hook_frame.h"
 
 namespace cudnncheck {
 
-/// One of these is the node's sequence number. Its place depends on how the version counts references to a node, so a
-/// number only ever counts together with the address of a tensor.
-using NodeNumbers = std::array<uint64_t, 2>;
+/// A node of PyTorch's autograd whose backward pass is being run.
+struct AutogradNode {
+  /// It is the first field, behind either a count of references or the two pointers of `enable_shared_from_this`.
+  /// Another layout would give nonsense, so the number only ever counts together with the address of a tensor.
+  [[nodiscard]] uint64_t sequenceNumber() const {
+    constexpr int64_t bytes = 32;
+    if (readableBytes(address, bytes) != bytes) return 0;
+    const bool hasPointers = wordAt(address + 8) == address;
+    return wordAt(address + (hasPointers ? 24 : 16));
+  }
 
-inline NodeNumbers numbersOfNode(uint64_t node) { return {wordAt(node + 16), wordAt(node + 24)}; }
+  uint64_t address = 0;
+  HookFrame hook;
+};
 
-/// Zeros outside a backward pass.
-inline constinit thread_local NodeNumbers runningNode{};
+inline constinit thread_local AutogradNode runningNode;
 
 }  // namespace cudnncheck

@@ -31,7 +31,7 @@ class ObjectClass {
     return wordAt(object) == known || (wordAt(object) != otherTable_ && includesWhateverIsAt(object));
   }
 
-  [[gnu::cold]] bool includesWhateverIsAt(uint64_t object) {
+  [[gnu::cold, gnu::noinline]] bool includesWhateverIsAt(uint64_t object) {
     const uint64_t table = carefulWordAt(object), type = carefulWordAt(table - sizeof(uint64_t));
     const uint64_t name = carefulWordAt(type + sizeof(uint64_t));
     if (readableBytes(name, std::ssize(name_)) != std::ssize(name_) ||
@@ -89,7 +89,7 @@ std::optional<Module> findPyTorchLibrary(std::string_view soname) {
   return loaded;
 }
 
-bool Libtorch::load() {
+[[gnu::cold, gnu::noinline]] bool Libtorch::load() {
   const auto library = findPyTorchLibrary("libtorch_cpu.so");
   const auto find = [&]<class T>(T& found, const char* name) {
     return (found = reinterpret_cast<T>(library->find(name))) != nullptr;
@@ -119,7 +119,7 @@ bool Libtorch::isTensorAt(uint64_t address) { return plainTensors.includesWhatev
   return 0;
 }
 
-[[gnu::hot]] uint64_t Libtorch::read(TensorHandle tensor, Tensor& layout) const {
+[[gnu::hot, gnu::noinline, gnu::flatten]] uint64_t Libtorch::read(TensorHandle tensor, Tensor& layout) const {
   // Those with no memory include the meta and fake ones, whose sizes may be symbols.
   const uint64_t start = startOfStorage(tensor);
   int64_t rank = 0, offset = 0;
@@ -131,8 +131,8 @@ bool Libtorch::isTensorAt(uint64_t address) { return plainTensors.includesWhatev
   const auto count = static_cast<size_t>(rank);
   if (dataTypeOf(type) == DataType::Untyped || count > Dims::capacity) return 0;
   layout.type = dataTypeOf(type);
-  layout.dims = Dims(std::span(sizes, count));
-  layout.strides = Dims(std::span(strides, count));
+  layout.dims.assign({sizes, count});
+  layout.strides.assign({strides, count});
   return offset == 0 ? start : start + static_cast<uint64_t>(offset * elementBytes(layout.type));
 }
 

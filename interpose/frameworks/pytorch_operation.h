@@ -29,7 +29,7 @@ struct OperationTensor {
   FrameworkTensor tensor;
 };
 
-/// `frame` is that of the hook. An exception passes it without a word, and the operation then ends with that frame.
+/// `frame` is that of the hook, with which the operation ends at the latest.
 void enterOperation(const OperationSignature& signature, const uint64_t* words, const void* frame);
 /// The same for a product, which is followed only to link its two passes.
 void enterProduct(const std::array<TensorHandle, 2>& factors, const void* frame);

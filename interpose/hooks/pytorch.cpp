@@ -189,7 +189,7 @@ USES_CUDA_GRAPH(replayGraph, GRAPH_REPLAY)
 EXPORTED void runNode(Word engine, Word task, Word node, Word inputs, Word queue) asm(AUTOGRAD_NODE);
 [[gnu::hot]] void runNode(Word engine, Word task, Word node, Word inputs, Word queue) {
   static constinit HiddenFunction real(AUTOGRAD_NODE);
-  const cudnncheck::NodeNumbers outer = std::exchange(cudnncheck::runningNode, cudnncheck::numbersOfNode(node));
+  const auto outer = std::exchange(cudnncheck::runningNode, {node, cudnncheck::HookFrame(__builtin_frame_address(0))});
   real.behind<decltype(runNode)>(__builtin_return_address(0))(engine, task, node, inputs, queue);
   cudnncheck::runningNode = outer;
 }

@@ -27,7 +27,7 @@ class GraphFields {
 
   Field convolutionResult(const Operation& operation, size_t tensor);
   Field pointwiseResult(const Operation& operation, const Tensor& result);
-  Field reductionResult(const Operation& operation, const Dims& result);
+  Field reductionResult(const Operation& operation, Dims result);
   Field reshapeResult(const Operation& operation, const Tensor& result);
   Field resampleResult(const Operation& operation, const Dims& result);
   Field normalizationResult(const Operation& operation, std::string_view port);
@@ -43,7 +43,8 @@ class GraphFields {
   std::map<std::vector<int>, Term> elements_;  // by a tensor and the nodes of an index
 };
 
-/// A cache of pages as the tensor [batch, head, ...] that it holds, with its sequence along that axis.
-Field unpaged(const Field& pages, const Field& table, const Dims& dims, size_t axis);
+/// A cache of pages as the tensor [batch, head, ...] that it holds. The sequence runs along `axis` of that tensor and
+/// `axisInPage` of the pages, which differ where K is loaded transposed.
+Field unpaged(const Field& pages, size_t axisInPage, const Field& table, const Dims& dims, size_t axis);
 
 }  // namespace cudnncheck::reference

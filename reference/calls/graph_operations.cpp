@@ -51,14 +51,17 @@ Dims rowsOf(const Operation& operation, NormMode mode, const Dims& x, const Dims
 
 }  // namespace
 
-Field unpaged(const Field& pages, const Field& table, const Dims& dims, size_t axis) {
-  if (dims.size() != 4 || table.dims.size() != 4 || pages.dims[1] != dims[1] || pages.dims[5 - axis] != dims[5 - axis])
+Field unpaged(const Field& pages, size_t axisInPage, const Field& table, const Dims& dims, size_t axis) {
+  if (dims.size() != 4 || table.dims.size() != 4 || pages.dims[1] != dims[1] ||
+      pages.dims[5 - axisInPage] != dims[5 - axis])
     throw Unsupported("its pages do not fit their table");
-  return {dims, [=](Indices index) {
+  return {dims, [=](const Indices& index) {
             const Term zero = index[0].terms->constant(0);
-            index[0] = table.at({index[0], zero, quotient(index[axis], pages.dims[axis]), zero});
-            index[axis] = remainder(index[axis], pages.dims[axis]);
-            return pages.at(index);
+            Indices inPages = index;
+            inPages[0] = table.at({index[0], zero, quotient(index[axis], pages.dims[axisInPage]), zero});
+            inPages[axisInPage] = remainder(index[axis], pages.dims[axisInPage]);
+            inPages[5 - axisInPage] = index[5 - axis];
+            return pages.at(inPages);
           }};
 }
 
@@ -132,8 +135,12 @@ Field GraphFields::pointwiseResult(const Operation& operation, const Tensor& res
           }};
 }
 
-Field GraphFields::reductionResult(const Operation& operation, const Dims& result) {
+Field GraphFields::reductionResult(const Operation& operation, Dims result) {
   Field x = portOf(operation, "XDESC");
+  const std::string how =
+      shortEnumName("cudnnReduceTensorOp_t", operation.settings.number(Attribute::ReductionOperator, -1));
+  // With a sink, cudnn-frontend gives the maximum of each row the shape of all the scores.
+  if (graph_.attention && how == "MAX" && x.dims == result) result.set(3, 1);
   // Attention keeps the gradient of each head of a group in the type of K, and then adds them up.
   if (graph_.attention && x.dims[3] == result[3])
     x = mapped(x, [this](Term part) { return roundTo(coarsestInput_, part); });
@@ -142,8 +149,6 @@ Field GraphFields::reductionResult(const Operation& operation, const Dims& resul
                  [=](const Indices& index) { return reduceOnto(Fold::Maximum, of.dims, result, index, of.at); }};
   };
   const auto magnitude = [](Term value) { return apply(Op::Abs, value); };
-  const std::string how =
-      shortEnumName("cudnnReduceTensorOp_t", operation.settings.number(Attribute::ReductionOperator, -1));
   if (how == "ADD") return sumOf(x, result);
   if (how == "AVG") return meanOf(x, result);
   if (how == "MAX") return largest(x);
@@ -248,8 +253,9 @@ Field GraphFields::attentionResult(const Operation& operation, std::string_view 
   const Field queries = portOf(operation, "SEQ_LEN_QDESC"), keys = portOf(operation, "SEQ_LEN_KVDESC");
   const auto sequence = [&](std::string_view data, std::string_view pages) {
     const Field field = portOf(operation, data), table = portOf(operation, pages);
-    return table.at ? unpaged(field, table, {q.dims[0], field.dims[1], table.dims[2] * field.dims[2], field.dims[3]}, 2)
-                    : field;
+    return table.at
+               ? unpaged(field, 2, table, {q.dims[0], field.dims[1], table.dims[2] * field.dims[2], field.dims[3]}, 2)
+               : field;
   };
   const Field k = sequence("KDESC", "PAGE_TABLE_KDESC"), v = sequence("VDESC", "PAGE_TABLE_VDESC");
   if (operation.port("BLOCK_MASK_DESC") || q.dims.size() != 4 || k.dims.size() != 4 || v.dims.size() != 4)
@@ -302,8 +308,9 @@ Field GraphFields::resultIn(size_t tensor) {
     }
     case BackendKind::PagedCacheLoad:
       out_.reference.isPadded = true;
-      return unpaged(portOf(operation, "CONTAINER_DESC"), portOf(operation, "PAGE_TABLE_DESC"), result.dims,
-                     sequenceAxisOf(graph_.tensor(operation, "CONTAINER_DESC")->layout));
+      return unpaged(portOf(operation, "CONTAINER_DESC"),
+                     sequenceAxisOf(graph_.tensor(operation, "CONTAINER_DESC")->layout),
+                     portOf(operation, "PAGE_TABLE_DESC"), result.dims, sequenceAxisOf(result));
     case BackendKind::RngOperation:
       if (!graph_.attention) refuse(operation);
       if (!graph_.tensors[tensor].isVirtual) return stored(tensor);

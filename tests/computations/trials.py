@@ -11,7 +11,7 @@ import sys
 
 import torch
 
-from computations import attention, classic, graphs, products, recurrent, through_pytorch
+from computations import attention, classic, graphs, paged, products, recurrent, through_pytorch
 from computations.bench import Draw, RefusedError
 from support.harness import TESTS
 
@@ -98,7 +98,7 @@ def try_seeds(family, fault, count, first):
 
 
 if __name__ == "__main__":
-    named = {family.__name__: family for family in FAMILIES + THROUGH_PYTORCH}
+    named = {family.__name__: family for family in (*FAMILIES, *THROUGH_PYTORCH, paged.paged_attention)}
     for family in FAMILIES if sys.argv[1] == "all" else map(named.get, sys.argv[1].split(",")):
         for turn, fault in enumerate(FAULTS if sys.argv[2] == "all" else sys.argv[2].split(",")):
             first = 10**6 * turn + int(sys.argv[4]) if sys.argv[4:] else 10**6 * turn

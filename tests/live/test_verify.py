@@ -25,6 +25,10 @@ class OnTheCpu(Expectations, SavedData, ExtractionCase):
         (line,), _ = self.trials("attention", "none", 40)
         self.assertEqual(line["reported"], {})
 
+    def test_paged_attention_with_a_sink(self):
+        (valid, spoiled), covered = self.trials("paged_attention", "none,wrong_head", 8)
+        self.assertEqual((valid["reported"], spoiled["passed"], covered["recomputed_calls"]), ({}, [], 16))
+
     def test_spoiled_results_are_caught(self):
         lines, _ = self.trials("all", "scattered,tile,stale_row,wrong_head", 2)
         self.assertEqual([line["passed"] for line in lines], [[]] * 52)

@@ -102,7 +102,9 @@ bool reportDefect(const Settings& call, const Workload& work, int64_t capability
     if (defect.crashesInPlanning == isBeforePlanning && strikes(defect, work, call.version, capability) &&
         (!gravest || severityOf(defect) < severityOf(*gravest)))
       gravest = &defect;
-  if (!gravest || (severityOf(*gravest) == Severity::Note && !out.isNews(knownDefect))) return false;
+  if (!gravest) return false;
+  const uint64_t cause = static_cast<uint64_t>(gravest - knownDefects().data()) + 1;
+  if (severityOf(*gravest) == Severity::Note && !out.isNews(knownDefect, cause)) return false;
   std::vector<std::string> fixes;
   if (gravest->mendedIn != Defect::notMended && !isBeforePlanning)
     fixes.push_back(fmt::format("use cuDNN {} or later", versionName(gravest->mendedIn)));
@@ -110,7 +112,7 @@ bool reportDefect(const Settings& call, const Workload& work, int64_t capability
   out.add(knownDefect, "cuDNN {} has a known defect, which may {}, in {}.", versionName(call.version),
           isBeforePlanning ? "crash the search for a plan" : "give wrong results", gravest->what)
       .severity(severityOf(*gravest))
-      .cause(static_cast<uint64_t>(gravest - knownDefects().data()) + 1)
+      .cause(cause)
       .detail("Source: {}.", gravest->source)
       .fix("{}.", fmt::join(fixes, ", or "));
   return true;

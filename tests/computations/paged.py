@@ -1,0 +1,55 @@
+"""Seeded attention on paged K and V with a sink, in the operations and shapes that cudnn-frontend uses for them.
+
+It has no padding mask, without which cuDNN finds no plan, so it runs only on the CPU.
+"""
+
+import torch
+
+from computations.bench import Computation
+from computations.graphs import Builder
+from support import graph_binding as api
+
+
+def paged_attention(draw):
+    batch, heads, queries, page, pages = (draw.randint(2, 4) for _ in range(5))
+    width, keys, build = draw.choice((8, page * pages)), page * pages, Builder(draw)
+    q, output = (draw.tensor([batch, heads, queries, width], torch.half) for _ in range(2))
+    k, v = (draw.tensor([batch * pages, heads, page, width], torch.half) for _ in range(2))
+    sink = draw.tensor([1, heads, 1, 1], torch.float)
+    table, lengths = (draw.tensor([batch, 1, count, 1], torch.int) for count in (pages, 1))
+    table.copy_(torch.randperm(batch * pages).view_as(table))
+    lengths.fill_(keys)
+
+    def in_order(container):
+        return container[table[:, 0, :, 0].long()].transpose(1, 2).flatten(2, 3).double()
+
+    all_scores = q.double() @ in_order(k).mT
+    operations, ports = [], {"PAGE_TABLE_DESC": build.node(table), "SEQUENCE_DESC": build.node(lengths)}
+
+    def step(like, make):
+        operations.append(make(result := build.virtual(like)))
+        return result
+
+    def load(container, like):
+        source = build.node(container)
+        return step(
+            like, lambda y: api.Node("OPERATION_PAGED_CACHE_LOAD", CONTAINER_DESC=source, YDESC=y, **ports).done()
+        )
+
+    def reduced(how, x, like):
+        settings = api.Node("REDUCTION", OPERATOR="REDUCE_TENSOR_" + how, COMP_TYPE="DATA_FLOAT").done()
+        return step(like, lambda y: api.Node("OPERATION_REDUCTION", XDESC=x, YDESC=y, DESC=settings).done())
+
+    def applied(mode, like, x, b=None):
+        return step(like, lambda y: api.pointwise(mode, x, y, b))
+
+    rows, sinks = all_scores.sum(3, keepdim=True), build.node(sink)
+    columns = load(k, in_order(k).contiguous().mT)
+    scores = step(all_scores, lambda y: api.matmul(build.node(q), columns, y))
+    largest = applied("MAX", rows, reduced("MAX", scores, all_scores), sinks)
+    powers = applied("EXP", all_scores, applied("SUB", all_scores, scores, largest))
+    of_sink = applied("EXP", rows, applied("SUB", rows, sinks, largest))
+    shares = applied("DIV", all_scores, powers, applied("ADD", rows, reduced("ADD", powers, rows), of_sink))
+    last = api.matmul(shares, load(v, in_order(v).contiguous()), build.node(output))
+    expected = torch.cat([all_scores, sink.expand_as(rows)], 3).softmax(3)[..., :-1] @ in_order(v)
+    return Computation(build.execution(*operations, last), [output], lambda: [expected])
