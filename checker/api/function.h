@@ -83,6 +83,8 @@ enum class ObjectKind : uint8_t {
   Backend,
 };
 
+inline bool isHandle(ObjectKind kind) { return kind == ObjectKind::Handle || kind == ObjectKind::BlasHandle; }
+
 enum class ObjectUse : uint8_t {
   Read,     // must have been set
   Inspect,  // may still be blank
@@ -139,9 +141,7 @@ struct alignas(64) Param {
   /// cuDNN 8's array of one tensor descriptor for each time step, which the model takes as one RNN data descriptor.
   [[nodiscard]] bool listsSteps() const { return role == Role::HostArray && element == CType::Pointer; }
   [[nodiscard]] bool isDescriptor() const { return role == Role::Object || listsSteps(); }
-  [[nodiscard]] bool isHandle() const {
-    return role == Role::Object && (object == ObjectKind::Handle || object == ObjectKind::BlasHandle);
-  }
+  [[nodiscard]] bool isHandle() const { return role == Role::Object && cudnncheck::isHandle(object); }
   [[nodiscard]] bool isSizedBy(const Param& other) const { return extentIndex == static_cast<int8_t>(other.index); }
   [[nodiscard]] bool allows(double value) const { return value >= least && value <= most; }
 };

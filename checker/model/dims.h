@@ -38,11 +38,6 @@ class Dims {
     return dims;
   }
 
-  /// As the constructor, in place.
-  void assign(std::span<const int64_t> values) {
-    size_ = std::min(values.size(), capacity);
-    for (size_t index = 0; index < capacity; ++index) values_[index] = index < size_ ? values[index] : 0;
-  }
   void append(int64_t value) {
     if (size_ < capacity) values_[size_++] = value;
   }

@@ -29,6 +29,9 @@ class ObjectStore {
     return entry != nullptr;
   }
 
+  /// While it stays the same, so does every handle. Nearly every other call is given one.
+  [[nodiscard]] uint64_t handleRevision() const { return handleRevision_.load(std::memory_order_acquire); }
+
   [[nodiscard]] ValueRef intern(Value value);
 
   // The caller of these holds the ValueRef of `value`.
@@ -81,17 +84,25 @@ class ObjectStore {
   static size_t shardIndex(uint64_t address) { return ((address >> 24) + (address >> 30)) % (size_t{1} << shardBits); }
   Shard& shardOf(uint64_t address) { return shards_[shardIndex(address)]; }
 
+  void noteChange(const Entry& entry) {
+    if (isHandle(static_cast<ObjectKind>(entry.kind))) [[unlikely]]
+      ++handleRevision_;
+  }
+
   template <class Visit>
   void ifAlive(uint64_t address, uint64_t serial, const Visit& visit) {
     Shard& shard = shardOf(address);
     const std::lock_guard lock(shard.lock);
-    if (Entry* entry = shard.entries.find(address); entry && entry->serial == serial && !entry->isDestroyed)
+    if (Entry* entry = shard.entries.find(address); entry && entry->serial == serial && !entry->isDestroyed) {
       visit(shard, *entry);
+      noteChange(*entry);
+    }
   }
 
   template <class Visit>
   void forEachEntry(const Visit& visit);
 
+  std::atomic<uint64_t> handleRevision_{1};
   std::array<Shard, size_t{1} << shardBits> shards_;
   Mutex valuesMutex_;
   ValueTable values_;

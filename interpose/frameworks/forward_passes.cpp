@@ -65,7 +65,7 @@ std::unique_lock<SpinLock> lockPassesFor(std::span<const uint64_t> keys) {
 
 }  // namespace
 
-[[gnu::hot]] uint64_t noteForwardPass(std::span<const uint64_t> keys) {
+[[gnu::hot, gnu::noinline]] uint64_t noteForwardPass(std::span<const uint64_t> keys) {
   lockPassesFor(keys).unlock();  // their places load while the frames are walked
   uint64_t position = hashOfPythonPosition();
   const auto addAll = [&] {

@@ -49,6 +49,7 @@ class ObjectClass {
 
 constinit ObjectClass plainTensors("N3c1010TensorImplE"), storages("N3c1011StorageImplE");
 constinit std::atomic<bool> isUnknownVersion{false};
+constinit std::atomic<uint64_t> placeOfFields{0};
 
 /// By the numbers of c10::ScalarType, which PyTorch's files hold and which therefore stay.
 DataType dataTypeOf(int32_t scalarType) {
@@ -69,6 +70,13 @@ DataType dataTypeOf(int32_t scalarType) {
 }
 
 }  // namespace
+
+Tensor layoutOf(const InlineShape& shape, DataType type) {
+  const bool isInline = shape.rank <= InlineShape::capacity;
+  const int64_t* sizes = isInline ? shape.sizes.data() : reinterpret_cast<const int64_t*>(shape.sizes[0]);
+  const int64_t* strides = isInline ? shape.strides.data() : sizes + shape.rank;
+  return {.type = type, .dims = Dims(std::span(sizes, shape.rank)), .strides = Dims(std::span(strides, shape.rank))};
+}
 
 std::optional<Module> findPyTorchLibrary(std::string_view soname) {
   for (Module& module : loadedModules())
@@ -119,21 +127,37 @@ bool Libtorch::isTensorAt(uint64_t address) { return plainTensors.includesWhatev
   return 0;
 }
 
-[[gnu::hot, gnu::noinline, gnu::flatten]] uint64_t Libtorch::read(TensorHandle tensor, Tensor& layout) const {
-  // Those with no memory include the meta and fake ones, whose sizes may be symbols.
-  const uint64_t start = startOfStorage(tensor);
+/// Asking PyTorch's C functions about every tensor would take long. So they only say where the fields of one tensor
+/// lie, and prove that those are what we take them for. Returns their offset, or 0.
+[[gnu::cold, gnu::noinline]] uint64_t Libtorch::findFields(TensorHandle tensor) const {
+  constexpr uint64_t furthest = 256;
   int64_t rank = 0, offset = 0;
   int32_t type = 0;
   const int64_t *sizes = nullptr, *strides = nullptr;
-  if (start == 0 || (rank_(tensor, &rank) | offset_(tensor, &offset) | type_(tensor, &type) | sizes_(tensor, &sizes) |
-                     strides_(tensor, &strides)) != 0)
-    return 0;
-  const auto count = static_cast<size_t>(rank);
-  if (dataTypeOf(type) == DataType::Untyped || count > Dims::capacity) return 0;
-  layout.type = dataTypeOf(type);
-  layout.dims.assign({sizes, count});
-  layout.strides.assign({strides, count});
-  return offset == 0 ? start : start + static_cast<uint64_t>(offset * elementBytes(layout.type));
+  const int32_t failure = rank_(tensor, &rank) | offset_(tensor, &offset) | type_(tensor, &type) |
+                          sizes_(tensor, &sizes) | strides_(tensor, &strides);
+  if (failure != 0 || static_cast<size_t>(rank) > InlineShape::capacity) return 0;
+  const uint64_t address = reinterpret_cast<uint64_t>(sizes) - offsetof(InlineShape, sizes),
+                 place = address - wordAt(tensor);
+  const auto* fields = reinterpret_cast<const TensorFields*>(address);
+  if (place < furthest && strides == fields->shape.strides.data() &&
+      fields->shape.rank == static_cast<uint64_t>(rank) && fields->offset == offset && fields->scalarType == type &&
+      fields->elements == Dims(std::span(sizes, fields->shape.rank)).product())
+    return placeOfFields = place;
+  isUnknownVersion = true;
+  return 0;
+}
+
+[[gnu::hot]] TensorView Libtorch::view(TensorHandle tensor) const {
+  // Those with no memory include the meta and fake ones, whose sizes may be symbols.
+  const uint64_t start = startOfStorage(tensor);
+  uint64_t place = placeOfFields.load(std::memory_order_relaxed);
+  if (start == 0 || (place == 0 && (place = findFields(tensor)) == 0)) return {};
+  const auto* fields = reinterpret_cast<const TensorFields*>(wordAt(tensor) + place);
+  const DataType type = dataTypeOf(fields->scalarType);
+  if (type == DataType::Untyped || fields->shape.rank > Dims::capacity) return {};
+  return {fields->offset == 0 ? start : start + static_cast<uint64_t>(fields->offset * elementBytes(type)), type,
+          fields};
 }
 
 std::optional<Libtorch::Storage> Libtorch::storageOf(TensorHandle tensor) const {

@@ -14,6 +14,31 @@ using TensorHandle = uint64_t;
 /// The loaded library of that name, which then stays loaded.
 std::optional<Module> findPyTorchLibrary(std::string_view soname);
 
+/// Sizes and strides as PyTorch keeps them inside a tensor.
+struct InlineShape {
+  static constexpr size_t capacity = 5;
+
+  uint64_t rank;
+  std::array<int64_t, capacity> sizes, strides;  // with a greater rank, the first size is the address of them all
+};
+
+/// A run of the fields of c10::TensorImpl.
+struct TensorFields {
+  InlineShape shape;
+  int64_t offset, elements;
+  uint16_t scalarType;
+};
+
+/// A tensor that lies in memory, and is of a type that cuDNN has.
+struct TensorView {
+  uint64_t address = 0;  // of its first element; 0 for any other tensor
+  DataType type = DataType::Untyped;
+  const TensorFields* fields = nullptr;
+};
+
+/// The rank must be at most that of a Tensor.
+Tensor layoutOf(const InlineShape& shape, DataType type);
+
 class Libtorch {
  public:
   /// For a process that has loaded PyTorch. Null if that is of a version whose tensors cannot be read.
@@ -22,7 +47,7 @@ class Libtorch {
   /// Whether the word at that address, which may hold anything, is a tensor.
   static bool isTensorAt(uint64_t address);
 
-  /// Starts to load what `read` needs of them all, which in a backward pass has long left the caches.
+  /// Starts to load what `view` needs of them all, which in a backward pass has long left the caches.
   static void prefetch(std::span<const TensorHandle> tensors);
 
   struct Storage {
@@ -30,9 +55,7 @@ class Libtorch {
     int64_t bytes;
   };
 
-  /// Returns the address of its first element. 0 if it has no memory, or is not a plain tensor of a type that cuDNN
-  /// has.
-  uint64_t read(TensorHandle tensor, Tensor& layout) const;
+  [[nodiscard]] TensorView view(TensorHandle tensor) const;
   /// 0 if it has no memory.
   [[nodiscard]] static uint64_t startOfStorage(TensorHandle tensor);
   /// The sequence number that autograd will give to this thread's next node.
@@ -47,6 +70,7 @@ class Libtorch {
 
   Libtorch() = default;
   bool load();
+  [[nodiscard]] uint64_t findFields(TensorHandle tensor) const;
 
   Getter<int64_t> rank_ = nullptr, offset_ = nullptr, storageBytes_ = nullptr;
   Getter<const int64_t*> sizes_ = nullptr, strides_ = nullptr;

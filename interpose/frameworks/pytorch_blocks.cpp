@@ -85,8 +85,8 @@ bool noteAddressTaken(TensorHandle tensor) {
   const Libtorch* torch = hasPyTorchBlocks() ? Libtorch::get() : nullptr;
   const auto storage = torch ? torch->storageOf(tensor) : std::nullopt;
   if (!storage) return false;
-  std::pair<uint64_t, Tensor> added;
-  added.first = torch->read(tensor, added.second);
+  const TensorView view = torch->view(tensor);
+  const std::pair added{view.address, view.fields ? layoutOf(view.fields->shape, view.type) : Tensor{}};
   std::unique_lock lock(blocksLock);
   Block* block = blocks->startingAt(storage->start);
   if (!block || !block->isLive) {

@@ -4,7 +4,6 @@
 
 #include <utility>
 
-#include "checker/model/hash.h"
 #include "interpose/facts/host_memory.h"
 #include "interpose/frameworks/autograd_node.h"
 #include "interpose/frameworks/forward_passes.h"
@@ -45,6 +44,16 @@ std::array<uint64_t, 2> keysOfProduct(const std::array<TensorHandle, 2>& factors
           mixed(Libtorch::startOfStorage(factors[1]), sequenceNumber)};
 }
 
+/// cuDNN's layers take no tensor of more dimensions than lie inline.
+void addTensor(RunningOperation& own, const TensorView& view, std::string_view name, bool hasItsLayout = true) {
+  if (view.address == 0 || view.fields->shape.rank > InlineShape::capacity) return;
+  OperationTensor& added = own.tensors[own.count++];
+  const InlineShape flat{1, {view.fields->elements}, {1}};
+  const InlineShape& shape = hasItsLayout ? view.fields->shape : flat;
+  added = {view.address, hashOfTensor(view.type, {shape.sizes.data(), shape.rank}, shape.strides.data(), name, false),
+           name, view.type, shape};
+}
+
 RunningOperation& emptyOperation() {
   RunningOperation& own = *(operation ? operation : newOperation());
   own.hook = {};
@@ -55,26 +64,23 @@ RunningOperation& emptyOperation() {
 
 }  // namespace
 
-[[gnu::hot]] void enterOperation(const OperationSignature& signature, const uint64_t* words, const void* frame) {
+[[gnu::hot, gnu::flatten]] void enterOperation(const OperationSignature& signature, const uint64_t* words,
+                                               const void* frame) {
   const Libtorch* torch = Libtorch::get();
   if (!torch) return;
   RunningOperation& own = emptyOperation();
   std::array<uint64_t, OperationSignature::mostTensors> tensors{}, addresses{};
+  std::array<const std::string_view*, OperationSignature::mostTensors> names{};
   size_t given = 0;
   for (const OperationSignature::Parameter& parameter : signature.tensors) {
     if (parameter.name.empty()) break;
     if (parameter.isOptional && peek(words[parameter.word] + sizeof(uint64_t), 1) == 0) continue;
-    own.tensors[given].tensor.name = parameter.name;
+    names[given] = &parameter.name;
     tensors[given++] = words[parameter.word];
   }
   Libtorch::prefetch(std::span(tensors).first(given));
-  for (size_t place = 0; place < given; ++place) {
-    OperationTensor& argument = own.tensors[own.count];
-    argument.tensor.name = own.tensors[place].tensor.name;
-    argument.address = torch->read(tensors[place], argument.tensor.layout);
-    argument.hash = mixed(uint64_t{0}, argument.tensor.layout);
-    if (argument.address != 0) addresses[own.count++] = argument.address;
-  }
+  for (size_t place = 0; place < given; ++place) addTensor(own, torch->view(tensors[place]), *names[place]);
+  for (size_t place = 0; place < own.count; ++place) addresses[place] = own.tensors[place].address;
   prefetchBlocks(std::span(addresses).first(own.count));
   if (own.count < 2) return;
   const uint64_t key = mixed(mixed(own.tensors[0].hash, own.tensors[0].address), own.tensors[1].address);
@@ -106,16 +112,7 @@ RunningOperation& emptyOperation() {
   RunningOperation* running = runningOperation();
   const Libtorch* torch = running ? Libtorch::get() : nullptr;
   if (!torch || running->count == 0 || running->count == running->tensors.size()) return;
-  OperationTensor& made = running->tensors[running->count];
-  Tensor& layout = made.tensor.layout;
-  if ((made.address = torch->read(tensor, layout)) == 0) return;
-  if (!hasItsLayout) {
-    layout.dims.assign(std::array{layout.dims.product()});
-    layout.strides.assign(std::array{int64_t{1}});
-  }
-  made.tensor.name = FrameworkTensor::madeByOperation;
-  made.hash = mixed(uint64_t{0}, layout);
-  ++running->count;
+  addTensor(*running, torch->view(tensor), FrameworkTensor::madeByOperation, hasItsLayout);
 }
 
 [[gnu::hot]] void forgetTensorOfOperation(uint64_t address) {

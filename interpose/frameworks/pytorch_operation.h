@@ -5,6 +5,7 @@
 
 #include "checker/finding.h"
 #include "checker/model/framework_tensor.h"
+#include "checker/model/hash.h"
 #include "interpose/frameworks/libtorch.h"
 
 namespace cudnncheck {
@@ -24,10 +25,22 @@ struct OperationSignature {
 };
 
 struct OperationTensor {
+  [[nodiscard]] FrameworkTensor tensor() const { return {layoutOf(shape, type), name}; }
+
   uint64_t address;
-  uint64_t hash;  // of its layout
-  FrameworkTensor tensor;
+  uint64_t hash;  // as `hashOfTensor`
+  std::string_view name;
+  DataType type;
+  InlineShape shape;
 };
+
+/// For a RepeatCache, to which the tensors of a call are the same if their hashes are.
+inline uint64_t hashOfTensor(DataType type, std::span<const int64_t> sizes, const int64_t* strides,
+                             std::string_view name, bool isFreed) {
+  uint64_t hash = mixed(static_cast<uint64_t>(type), 2 * name.size() + (isFreed ? 1 : 0));
+  for (const int64_t size : sizes) hash = mixed(hash + static_cast<uint64_t>(size), *strides++);
+  return hash;
+}
 
 /// `frame` is that of the hook, with which the operation ends at the latest.
 void enterOperation(const OperationSignature& signature, const uint64_t* words, const void* frame);

@@ -9,7 +9,8 @@ KeyLayout::KeyLayout(const Function& function)
       step(function.step),
       isBlas(function.api == Api::Cublas),
       launchesWork(function.launchesWork()),
-      asksAboutNetwork(function.runsNetwork) {
+      asksAboutNetwork(function.runsNetwork),
+      startsWithHandle(!function.params.empty() && function.params.front().isHandle()) {
   // The passes of these are linked by which descriptors they are given, and by those that these refer to.
   const bool followsObjects = function.launchesWork() &&
                               (function.runsNetwork || function.has(arg::dropoutDesc) || function.has(arg::attnDesc));

@@ -27,7 +27,7 @@ struct KeyLayout {
   uint8_t arrayLength = 0;     // the place of the argument that gives it for all
   uint8_t argumentCount = 0;
   Step step = Step::None;
-  bool isUsable = false, isBlas = false, launchesWork = false, asksAboutNetwork = false;
+  bool isUsable = false, isBlas = false, launchesWork = false, asksAboutNetwork = false, startsWithHandle = false;
 };
 
 struct CallKey {
@@ -44,7 +44,8 @@ struct CallKey {
     uint64_t hash = seed;
     key = values = addressCount = 0;
     for (const size_t place : placesIn(layout.words)) hash = mixed(hash, arguments[place]);
-    for (const size_t place : placesIn(layout.objects))
+    if (layout.startsWithHandle && !addHandle(arguments[0], store)) return;
+    for (const size_t place : placesIn(layout.objects & ~uint64_t{layout.startsWithHandle}))
       if (!addObject(layout, arguments[place], place, hash, store)) return;
     for (const size_t place : placesIn(layout.hostPointers))
       if (!addHostPointer(layout, arguments, place, hash)) return;
@@ -56,6 +57,18 @@ struct CallKey {
   static ParamSet::Range<size_t> placesIn(uint64_t mask) { return {0, mask}; }
 
  private:
+  [[gnu::always_inline]] bool addHandle(Word address, ObjectStore& store) {
+    if (const uint64_t revision = store.handleRevision(); address != handle_ || revision != handleRevision_)
+        [[unlikely]] {
+      if (!store.identify(address, [&](ValueId value, const Object& /*object*/) { handleValue_ = value; }))
+        return false;
+      handle_ = address;
+      handleRevision_ = revision;
+    }
+    values = mixed(values, handleValue_);
+    return true;
+  }
+
   [[gnu::always_inline]] bool addObject(const KeyLayout& layout, Word address, size_t place, uint64_t& hash,
                                         ObjectStore& store) {
     if (address == 0) return values = mixed(values, 0), true;
@@ -101,6 +114,11 @@ struct CallKey {
     hash = mixed(hash, peek(address, bytes));
     return true;
   }
+
+  // The latest handle, which spares most calls a look-up.
+  Word handle_ = 0;
+  uint64_t handleRevision_ = 0;
+  ValueId handleValue_ = 0;
 };
 
 }  // namespace cudnncheck

@@ -28,6 +28,17 @@ class Caches(Case):
                     self.assertEqual(essence(live[1]), essence(uncached))
                     self.assertEqual(essence(self.replayed(traces)), essence(uncached))
 
+    def test_a_repeated_call_notices_that_its_handle_is_gone(self):
+        source = """
+handle = cudnn.create("Create")
+for turn in range(8):
+    cudnn.status("SetStream", handle, None)
+    if turn == 5:
+        cudnn.status("Destroy", handle)
+"""
+        report = self.checked(*python(source), CUDNN_LIBRARY=built("libwilling_cudnn.so"))[1]
+        self.assertEqual([(f["rule"], f["count"]) for f in report["findings"]], [("use-after-destroy", 2)])
+
     def test_threads_meet_in_a_trace_as_often_as_they_did_live(self):
         source = f"""
 import threading

@@ -13,6 +13,7 @@ def wrong_tensor_type(): softmax(nchw, empty(*SIZES, dtype=torch.bfloat16).data_
 def wrong_tensor_type_of_parameter(): softmax(nchw, torch.nn.Parameter(empty(*SIZES, dtype=torch.half)).data_ptr())
 def wrong_tensor_layout(): softmax(nchw, empty(4, 6, 5, 8).permute(0, 3, 1, 2).data_ptr())
 def wrong_tensor_layout_of_slice(): softmax(nchw, empty(4, 8, 6, 9)[..., 4:].data_ptr())
+def wrong_tensor_layout_in_six_dimensions(): softmax(nchw, empty(1, 1, 4, 8, 6, 9)[..., 4:].data_ptr())
 def wrong_tensor_layout_through_dlpack():
     torch.utils.dlpack.to_dlpack((x := empty(4, 6, 5, 8)).permute(0, 3, 1, 2)), softmax(nchw, x.start)
 def wrong_tensor_layout_through_pybind():

@@ -12,6 +12,7 @@ size_t willingWorkspace = 0;
 unsigned willingMicroseconds = 0;  // that a plan takes
 
 int cudnnCreate(void** handle) { return *handle = new char, 0; }
+int cudnnDestroy(void* handle) { return delete static_cast<char*>(handle), 0; }
 int cudnnSetStream() { return 0; }
 
 [[gnu::weak]] int cudnnActivationForward() { return willingStatus; }
