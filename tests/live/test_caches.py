@@ -37,7 +37,7 @@ for turn in range(8):
         cudnn.status("Destroy", handle)
 """
         report = self.checked(*python(source), CUDNN_LIBRARY=built("libwilling_cudnn.so"))[1]
-        self.assertEqual([(f["rule"], f["count"]) for f in report["findings"]], [("use-after-destroy", 2)])
+        self.assertEqual([(f["rule"], f["count"]) for f in report["findings"]], [("used-after-destroy", 2)])
 
     def test_threads_meet_in_a_trace_as_often_as_they_did_live(self):
         source = f"""
