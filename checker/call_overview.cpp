@@ -41,7 +41,7 @@ CallOverview::Listing CallOverview::listingOf(const Call& call, Verdict& verdict
   latest_[listed_++ % latest_.size()].swap(listing.example);
   if (listing.configuration == 0) return;
   Place* place = places_.find(listing.configuration);
-  if (!place && configurations_.size() == mostConfigurations) return void(++unlistedCalls_);
+  if (!place && configurations_.size() == Report::mostConfigurations) return void(++unlistedCalls_);
   if (!place) {
     configurations_.push_back({std::string(call.function->name), settingsOf(call)});
     (place = &places_.add(listing.configuration))->configuration = configurations_.size() - 1;

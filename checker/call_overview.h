@@ -17,8 +17,6 @@ std::vector<std::string> settingsOf(const Call& call);
 /// Bounded and thread-safe.
 class CallOverview {
  public:
-  static constexpr size_t mostConfigurations = 5000;
-
   explicit CallOverview(const SiteNamer& nameSite) : nameSite_(nameSite) {}
 
   struct Listing {

@@ -74,7 +74,7 @@ class History {
   /// The same as a call, of which only the settings and the three buffers that link the passes are its own.
   [[nodiscard]] PastCall normCall(uint64_t mean) const;
   [[nodiscard]] Trail trail(uint64_t address) const;
-  /// The latest call of the size argument's query that gave this very size.
+  /// A call of the size argument's query that gave this very size: the first from the latest site that got it.
   [[nodiscard]] PastCall queryThatGave(const Param& size, int64_t bytes) const;
   /// The search for this convolution's very descriptors, or else the latest one for its layer that put its algorithm
   /// first.

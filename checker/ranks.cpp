@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <map>
 
-#include "checker/model/describe.h"
+#include "checker/model/words.h"
 #include "checker/profile/profile.h"
 
 namespace cudnncheck {

@@ -4,7 +4,6 @@
 #include <map>
 #include <tuple>
 
-#include "checker/call_overview.h"
 #include "checker/frames.h"
 #include "checker/profile/profile.h"
 
@@ -52,7 +51,7 @@ void mergeConfigurations(Report& report, const Report& other) {
     if (const auto same = places.find({added.function, added.settings}); same != places.end()) {
       report.configurations[same->second].calls += added.calls;
       report.configurations[same->second].failures += added.failures;
-    } else if (report.configurations.size() < CallOverview::mostConfigurations) {
+    } else if (report.configurations.size() < Report::mostConfigurations) {
       places[{added.function, added.settings}] = report.configurations.size();
       report.configurations.push_back(added);
     } else {

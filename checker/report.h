@@ -61,6 +61,8 @@ inline constexpr std::string_view foundInJobKey = "found_in_job";
 struct Profile;
 
 struct Report {
+  static constexpr size_t mostConfigurations = 5000;
+
   Counts counts;
   std::set<Library> libraries;
   std::set<std::string> caveats;  // sentences on what went unchecked

@@ -14,7 +14,7 @@ struct Verdict : std::enable_shared_from_this<Verdict> {
   bool isKept = false;
   bool hasReturned = false;  // a call with these settings has been through the whole pipeline
 
-  // What the Binder has derived.
+  // What `bind` has derived.
   DataType scalarType = DataType::Untyped;
   bool finalizesGraphOrPlan = false;
   bool runsPlan = false, runsPlanOnTrial = false, runsLoadedPlan = false, knowsAllTensors = false;

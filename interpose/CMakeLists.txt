@@ -36,4 +36,4 @@ target_link_options(preload PRIVATE -static-libstdc++ -static-libgcc
   LINKER:--version-script=${generated}/exports.map,--exclude-libs=ALL,--gc-sections,-z,defs,-z,nodelete
   LINKER:--wrap=dlopen,--wrap=dl_iterate_phdr)
 # The path of every call is a small group, since the compiler inlines too little in a large one.
-compile_together(preload GROUPS "hooks/intercept|hooks/pytorch|repeats/|frameworks/|facts/(locate|host_memory|known_mappings)")
+compile_together(preload GROUPS "hooks/intercept|hooks/pytorch|repeats/|frameworks/|facts/locate|system/(host_memory|known_mappings)")

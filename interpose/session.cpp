@@ -22,6 +22,11 @@ std::vector<Suppression> suppressionsOrNone(const std::string& path) try {
   return {};
 }
 
+bool passToWatcher(const DriverCall& call) {
+  Session* session = startedSession();
+  return Watcher::notice(session ? session->watcher() : nullptr, call);
+}
+
 }  // namespace
 
 Session::Session(const Options& options, const ResultsFolder& resultsFolder, const Job& job)
@@ -38,9 +43,10 @@ Session::Session(const Options& options, const ResultsFolder& resultsFolder, con
       fixes_(std::chrono::seconds(options.fixSeconds), options.notes) {
   pipeline_.ledger().setProcess(process_);
   if (options.deep)
-    watcher_ = std::make_unique<Watcher>(pipeline_.checker().deep(), symbolizer_,
-                                         Watcher::Listener{[this](const Event& event) { observe(event); },
-                                                           [this](const std::string& caveat) { addCaveat(caveat); }});
+    watcher_ = std::make_unique<Watcher>(
+        pipeline_.checker().deep(), symbolizer_,
+        Watcher::Listener{[this](const Event& event) { observe(event); },
+                          [this](const std::string& caveat) { addCaveat(caveat); }, passToWatcher});
   if (const bool timesAll = !options.timeline.empty(); options.profiles())
     profiler_ =
         std::make_unique<Profiler>(ProfileBuilder::Options{timesAll, timesAll || !options.trace.empty()}, symbolizer_);

@@ -4,6 +4,8 @@
 #include <thread>
 
 #include "checker/rules/graph/graph_findings.h"
+#include "interpose/frameworks/libtorch.h"
+#include "interpose/hooks/pytorch.h"
 #include "interpose/session.h"
 #include "reports/results_folder.h"
 #include "reports/text.h"
@@ -40,6 +42,8 @@ void Session::searchFixesForGraphs(int programStatus) {
 }
 
 void Session::finishChecks(int programStatus) {
+  if (Libtorch::isKnownToBeUnreadable())
+    for (const std::string& caveat : caveatsOnPyTorch()) addCaveat(caveat);
   finishVerifying();
   keepProfileCurrent();
   searchFixesForGraphs(programStatus);

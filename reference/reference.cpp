@@ -10,18 +10,6 @@
 namespace cudnncheck::reference {
 namespace {
 
-Direction directionOf(const Call& call) {
-  if (call.function->api == Api::Cublas) return Direction::Unknown;
-  if (!call.graph) return call.function->isBackward() ? Direction::Backward : Direction::Forward;
-  if (call.graph->attention) return call.graph->attention->isBackward ? Direction::Backward : Direction::Forward;
-  Direction direction = Direction::Forward;
-  for (const Operation& operation : call.graph->operations) {
-    if (operation.port("DY") || operation.port("DYDESC")) return Direction::Backward;
-    if (operation.kind == BackendKind::MatmulOperation) direction = Direction::Unknown;
-  }
-  return direction;
-}
-
 /// Outputs are scanned only if it can be told whether a NaN came in.
 Reference scanOnly(const Call& call, std::string whyNot) {
   Formulas formulas(call);
@@ -70,8 +58,9 @@ Reference referenceFor(const Call& call, const EngineNotes& notes) {
   return gather(call, [&](Formulas& formulas) {
     if (call.function->step == Step::Run) return addGraphFormulas(formulas, notes), true;
     if (call.function->api == Api::Cublas) return addBlasFormulas(formulas);
-    if (const Tensor* x = call.tensor(arg::xDesc); x && x->type == DataType::Double)
-      formulas.terms.precision = Precision::Double;
+    for (const Name data : {arg::xDesc, arg::yDesc, arg::dyDesc})
+      if (const Tensor* tensor = call.tensor(data); tensor && tensor->type == DataType::Double)
+        formulas.terms.precision = Precision::Double;
     return addNormalizationFormulas(formulas) || addCtcFormulas(formulas) || addRnnFormulas(formulas) ||
            addClassicFormulas(formulas);
   });

@@ -10,8 +10,7 @@ namespace cudnncheck {
 
 std::vector<std::string> machineLines(const DriverState& driver) {
   if (!driver.works()) return {};
-  std::vector<std::string> lines{
-      fmt::format("Driver for CUDA {}.{}", driver.version / 1000, driver.version % 1000 / 10)};
+  std::vector<std::string> lines{"Driver for CUDA " + cudaName(driver.version)};
   for (const Gpu& gpu : driver.gpus) {
     lines.push_back(fmt::format("GPU {}: {}, compute capability {}.{}, {} MiB", lines.size() - 1, gpu.name,
                                 gpu.capability / 10, gpu.capability % 10, gpu.totalBytes >> 20));

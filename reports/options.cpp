@@ -5,12 +5,11 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
-#include <charconv>
 #include <cstdlib>
-#include <numeric>
 #include <stdexcept>
 #include <utility>
+
+#include "reports/typed_words.h"
 
 namespace cudnncheck {
 namespace {
@@ -18,8 +17,6 @@ namespace {
 constexpr std::array<std::string_view, 4> onErrorNames{"continue", "skip", "abort", "trap"};
 constexpr std::array<std::string_view, 3> colourNames{"auto", "always", "never"};
 constexpr std::array<std::string_view, 8> switchNames{"0", "1", "false", "true", "no", "yes", "off", "on"};
-constexpr size_t longestName = 64;  // of what is compared with names
-constexpr std::string_view blanks = " \t\r\n";
 
 size_t choose(std::string_view value, std::span<const std::string_view> names) {
   const auto found = std::find(names.begin(), names.end(), normalised(value));
@@ -120,20 +117,6 @@ constexpr std::array specs{
                                      "Name JAX's operation in each finding; jax.profiler then records no names", false),
 };
 
-size_t editDistance(std::string_view from, std::string_view to) {
-  std::vector<size_t> row(to.size() + 1);
-  std::iota(row.begin(), row.end(), size_t{0});
-  for (const char letter : from) {
-    size_t diagonal = row[0]++;
-    for (size_t column = 1; column <= to.size(); ++column) {
-      const size_t best =
-          std::min({row[column] + 1, row[column - 1] + 1, diagonal + (letter == to[column - 1] ? 0 : 1)});
-      diagonal = std::exchange(row[column], best);
-    }
-  }
-  return row.back();
-}
-
 /// Takes a value off the front of `text`: up to the next colon, or in quotes, where a doubled quote stands for one.
 std::string takeValue(std::string_view& text) {
   text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
@@ -182,11 +165,6 @@ void refuseOtherSeparators(std::string_view unquoted) {
 
 }  // namespace
 
-std::string_view trimmed(std::string_view text) {
-  text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
-  return text.substr(0, text.find_last_not_of(blanks) + 1);
-}
-
 bool Options::failsFor(const Finding& finding) const {
   return finding.isSerious() && (finding.severity == Severity::Error || failOnWarnings);
 }
@@ -205,28 +183,6 @@ void Options::resolvePathsFrom(const std::string& folder) {
 }
 
 std::span<const OptionSpec> optionSpecs() { return specs; }
-
-bool parseNumber(std::string_view text, int64_t least, int64_t most, int64_t& number) {
-  text = trimmed(text);
-  int64_t parsed = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), parsed);
-  if (error != std::errc{} || end != text.end() || parsed < least || parsed > most) return false;
-  number = parsed;
-  return true;
-}
-
-std::string normalised(std::string_view word) {
-  std::string lower(trimmed(word));
-  std::transform(lower.begin(), lower.end(), lower.begin(), [](unsigned char letter) { return std::tolower(letter); });
-  return lower;
-}
-
-std::string_view nearest(std::string_view word, std::span<const std::string_view> candidates) {
-  word = word.substr(0, longestName);
-  return *std::min_element(candidates.begin(), candidates.end(), [&](std::string_view a, std::string_view b) {
-    return editDistance(word, a) < editDistance(word, b);
-  });
-}
 
 std::vector<std::string> parseOptions(std::string_view text, Options& options) {
   std::vector<std::string> problems;

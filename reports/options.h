@@ -70,14 +70,6 @@ std::vector<std::string> parseOptions(std::string_view text, Options& options);
 /// The inverse: the options that are not at their defaults.
 std::string formatOptions(const Options& options);
 
-/// The candidate that takes the fewest edits to reach.
-std::string_view nearest(std::string_view word, std::span<const std::string_view> candidates);
-/// Whether it is a decimal number in that range, which `number` then receives.
-bool parseNumber(std::string_view text, int64_t least, int64_t most, int64_t& number);
-std::string_view trimmed(std::string_view text);
-/// Lower case, with no space around it.
-std::string normalised(std::string_view word);
-
 /// Whether text for that file descriptor should be coloured.
 bool wantsColour(Colour colour, int descriptor = STDERR_FILENO);
 

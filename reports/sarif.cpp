@@ -98,12 +98,13 @@ std::string reportSarif(const Report& report, const std::string& root) {
             finding, static_cast<size_t>(std::find(all.begin(), all.end(), findRule(finding.rule)) - all.begin())));
   for (const std::string& sentence : remarksOn(report))
     notices.push_back({{"level", "note"}, {"message", sarifMessage(sentence)}});
-  Json run{{"tool", {{"driver", {{"name", "cudnncheck"}, {"version", CUDNNCHECK_VERSION}, {"rules", rules}}}}},
-           {"invocations", Json::array({{{"executionSuccessful", report.counts.calls != 0 && report.losses.empty()},
-                                         {"toolExecutionNotifications", notices}}})},
-           {"originalUriBaseIds",
-            {{"SRCROOT", {{"uri", "file://" + percentEncoded((std::filesystem::path(root) / "").string())}}}}},
-           {"results", results}};
+  Json run{
+      {"tool", {{"driver", {{"name", "cudnncheck"}, {"version", CUDNNCHECK_VERSION}, {"rules", rules}}}}},
+      {"invocations",
+       Json::array({{{"executionSuccessful", coversTheProgram(report)}, {"toolExecutionNotifications", notices}}})},
+      {"originalUriBaseIds",
+       {{"SRCROOT", {{"uri", "file://" + percentEncoded((std::filesystem::path(root) / "").string())}}}}},
+      {"results", results}};
   if (!suppressed.empty()) run["properties"]["suppressedResults"] = suppressed;
   if (!report.foundInJob.empty()) run["properties"][std::string(foundInJobKey)] = report.foundInJob;
   return dump({{"$schema", "https://json.schemastore.org/sarif-2.1.0.json"},

@@ -7,8 +7,8 @@
 #include <fstream>
 
 #include "checker/rules/catalog.h"
-#include "reports/options.h"
 #include "reports/text.h"
+#include "reports/typed_words.h"
 
 namespace cudnncheck {
 namespace {
@@ -16,12 +16,9 @@ namespace {
 constexpr size_t largestSuppressionFile = 1 << 20, longestSuppressionLine = 1024;
 
 std::string rulePattern(std::string_view typed) {
-  std::string pattern = normalised(typed);
-  std::replace(pattern.begin(), pattern.end(), '_', '-');
-  std::vector<std::string_view> ids;
-  for (const Rule* rule : catalog().rules) ids.push_back(rule->id);
-  if (std::none_of(ids.begin(), ids.end(), [&](std::string_view id) { return matchesPattern(pattern, id); }))
-    throw std::runtime_error(fmt::format("there is no rule '{}'; did you mean '{}'?", typed, nearest(pattern, ids)));
+  std::string pattern = ruleIdOf(typed);
+  if (std::ranges::none_of(catalog().rules, [&](const Rule* rule) { return matchesPattern(pattern, rule->id); }))
+    throw std::runtime_error(noSuchRule(typed));
   return pattern;
 }
 
@@ -92,8 +89,8 @@ std::vector<std::string> tellingFrames(const Stack& stack) {
 
 Suppression suppressionOf(const Finding& finding) {
   constexpr size_t mostCallers = 12;
-  Suppression entry{fmt::format("{} in {}", finding.rule, patternOf(finding.function)), finding.rule,
-                    patternOf(finding.function)};
+  Suppression entry{fmt::format("{} in {}", patternOf(finding.rule), patternOf(finding.function)),
+                    patternOf(finding.rule), patternOf(finding.function)};
   if (!finding.arguments.empty()) entry.arguments = patternOf(fmt::to_string(fmt::join(finding.arguments, ", ")));
   entry.layer = patternOf(layerOf(finding.stack));
   entry.isForBackwardPass = isBackwardPass(finding.stack);

@@ -108,7 +108,7 @@ std::string findingText(const Finding& finding, bool colour) {
   text += fmt::format("  {} {}\n", styled("fix:", fg(fmt::terminal_color::green), colour), printable(finding.fix));
   text += stackText(finding.stack);
   for (const RelatedStack& related : finding.related)
-    text += fmt::format("  {} at:\n{}", related.what, stackText(related.stack));
+    text += fmt::format("  {} at:\n{}", printable(related.what), stackText(related.stack));
   return text;
 }
 

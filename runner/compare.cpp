@@ -5,6 +5,7 @@
 
 #include "reports/compare/comparison_formats.h"
 #include "reports/text.h"
+#include "reports/typed_words.h"
 #include "runner/commands.h"
 #include "runner/compare_installations.h"
 #include "runner/outputs.h"

@@ -33,7 +33,7 @@ struct Recorded {
 
 /// A graph that never ran is among them too, since the other installation may have a plan for it.
 Recorded configurationsIn(const std::vector<fs::path>& traces, Comparison& comparison) {
-  constexpr size_t most = CallOverview::mostConfigurations, leftOut = most;
+  constexpr size_t most = Report::mostConfigurations, leftOut = most;
   Recorded found;
   std::map<uint64_t, std::pair<size_t, bool>> known;  // each one's place, and whether it has run
   const auto observe = [&](const CheckedCall& checked, const History& /*history*/) {

@@ -114,4 +114,11 @@ int probeCommand(const std::string& path) {
   std::_Exit(0);  // what was loaded need not be fit to be unloaded
 }
 
+std::string libraryPathFor(const std::filesystem::path& cudnn) {
+  std::vector<std::string> folders;
+  for (const std::filesystem::path& folder : foldersOfPackages(cudnn)) folders.push_back(folder);
+  if (const char* given = std::getenv("LD_LIBRARY_PATH"); given && *given != 0) folders.emplace_back(given);
+  return fmt::to_string(fmt::join(folders, ":"));
+}
+
 }  // namespace cudnncheck

@@ -19,7 +19,9 @@ struct CudnnCopy {
 std::vector<CudnnCopy> findCudnnCopies(std::chrono::seconds limit);
 /// This cuDNN's own folder, and those where Python's packages put the CUDA libraries that go with it.
 std::vector<std::filesystem::path> foldersOfPackages(const std::filesystem::path& cudnn);
-/// A CUDA library in one of those. Empty if there is none.
+/// With this LD_LIBRARY_PATH it takes its parts from beside itself, and finds what pip has installed with it.
+std::string libraryPathFor(const std::filesystem::path& cudnn);
+/// A CUDA library in one of those folders. Empty if there is none.
 std::string findAmongPackages(const std::filesystem::path& cudnn, const std::string& name);
 
 /// Loads it in another process, since a broken one may crash or hang. With an empty path, it looks only at the driver.

@@ -57,7 +57,7 @@ class Doctor {
     const int64_t cuda = installation.cudaVersion;
     say(fmt::format("cuDNN {}{}: {} ({})",
                     installation.version != 0 ? versionName(installation.version) : "of unknown version",
-                    cuda != 0 ? fmt::format(" for CUDA {}.{}", cuda / 1000, cuda % 1000 / 10) : "", copy.path, users));
+                    cuda != 0 ? " for CUDA " + cudaName(cuda) : "", copy.path, users));
     if (installation.pathOfVersion() != installation.path)
       say("  That is the version of " + installation.pathOfVersion() + ", which it loads.");
     report_.libraries.insert({installation.version, installation.pathOfVersion()});
@@ -84,8 +84,7 @@ class Doctor {
   }
 
   void compute(const std::filesystem::path& cudnn, const std::filesystem::path& runtime) {
-    const char* given = std::getenv("LD_LIBRARY_PATH");
-    std::vector<std::string> folders{cudnn.parent_path(), given ? given : "", runtime.parent_path()};
+    std::vector<std::string> folders{libraryPathFor(cudnn), runtime.parent_path()};
     std::erase(folders, "");
     const Variables variables{{"LD_LIBRARY_PATH", fmt::to_string(fmt::join(folders, ":"))}};
     const std::vector<std::pair<std::string, std::string>> tests{

@@ -7,6 +7,7 @@
 #include "reports/extract/program.h"
 #include "reports/suppression_file.h"
 #include "reports/text.h"
+#include "reports/typed_words.h"
 #include "runner/commands.h"
 #include "runner/outputs.h"
 #include "runner/traces.h"

@@ -6,6 +6,7 @@
 
 #include "reports/results_folder.h"
 #include "reports/text.h"
+#include "reports/typed_words.h"
 #include "runner/child.h"
 #include "runner/commands.h"
 #include "runner/cudnn_copies.h"

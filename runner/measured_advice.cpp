@@ -4,6 +4,7 @@
 
 #include "checker/model/describe.h"
 #include "checker/rules/profile/speed_rules.h"
+#include "reports/typed_words.h"
 #include "runner/commands.h"
 #include "runner/cudnn_copies.h"
 #include "runner/reruns.h"
@@ -53,6 +54,7 @@ std::vector<Finding> measure(const RerunJob& job, std::string_view what, Report&
 
 /// A trace may have come from anyone, so a library is not loaded merely because it names one.
 void requireInstalled(const std::string& library) {
+  holdBackSignals();
   std::error_code absent;
   for (const CudnnCopy& copy : findCudnnCopies(timeLimit("")))
     if (std::filesystem::equivalent(copy.path, library, absent)) return;

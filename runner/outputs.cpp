@@ -20,6 +20,11 @@ namespace {
   throw UsageError(fmt::format("cannot {} {}: {}", action, path, std::generic_category().message(errno)));
 }
 
+/// Such as /dev/stdout, where truncating would wipe what the program wrote to a redirected stdout.
+bool isStream(const std::string& path) {
+  return (path.starts_with("/dev/") && !path.starts_with("/dev/shm/")) || path.starts_with("/proc/");
+}
+
 }  // namespace
 
 std::ofstream openForWriting(const std::string& path, std::ios::openmode mode) {
@@ -29,8 +34,7 @@ std::ofstream openForWriting(const std::string& path, std::ios::openmode mode) {
 }
 
 void writeFile(const std::string& path, std::string_view text) {
-  // Truncating /dev/stdout would wipe what the program wrote to a redirected stdout.
-  std::ofstream file = openForWriting(path, path.starts_with("/dev/") ? std::ios::app : std::ios::trunc);
+  std::ofstream file = openForWriting(path, isStream(path) ? std::ios::app : std::ios::trunc);
   if (!(file << text << std::flush)) fileError("write", path);
 }
 
@@ -63,7 +67,7 @@ void checkOutputs(const Options& options) {
     taken.insert(identityOf(options.suppressions));
   for (const std::string& path :
        {options.json, options.html, options.sarif, options.timeline, options.genSuppressions, options.log})
-    if (!path.empty() && !path.starts_with("/dev/") && !taken.insert(identityOf(path)).second)
+    if (!path.empty() && !isStream(path) && !taken.insert(identityOf(path)).second)
       throw UsageError(fmt::format("{} is named for two purposes", path));
   if (std::filesystem::is_regular_file(options.genSuppressions)) readSuppressions(options.genSuppressions);
   for (const std::string& path : options.reportPaths())
@@ -73,8 +77,7 @@ void checkOutputs(const Options& options) {
 void emptyEarlierReports(const Options& options) {
   std::error_code saidWhenItIsWritten;
   for (const std::string& path : {options.json, options.html, options.sarif, options.timeline})
-    if (!path.starts_with("/dev/") && !path.starts_with("/proc/"))
-      std::filesystem::resize_file(path, 0, saidWhenItIsWritten);
+    if (!isStream(path)) std::filesystem::resize_file(path, 0, saidWhenItIsWritten);
 }
 
 void writeOutputs(const Options& options, const Report& report) {

@@ -10,6 +10,7 @@
 #include "checker/model/describe.h"
 #include "reports/html/page.h"
 #include "reports/text.h"
+#include "reports/typed_words.h"
 #include "runner/commands.h"
 #include "runner/outputs.h"
 #include "runner/own_files.h"

@@ -4,6 +4,7 @@
 
 #include <sstream>
 
+#include "reports/typed_words.h"
 #include "runner/checked_run.h"
 #include "runner/commands.h"
 #include "runner/outputs.h"

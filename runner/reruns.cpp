@@ -10,6 +10,7 @@
 #include "reports/options.h"
 #include "reports/profile/rerun_messages.h"
 #include "reports/text.h"
+#include "reports/typed_words.h"
 #include "runner/cudnn_copies.h"
 #include "runner/outputs.h"
 #include "runner/own_files.h"
@@ -51,14 +52,6 @@ std::vector<std::string> wholeLinesOf(const std::filesystem::path& path) {
   std::ifstream file(path);
   for (std::string line; std::getline(file, line) && !file.eof();) lines.push_back(line);
   return lines;
-}
-
-/// So that it takes its parts from beside itself, and finds what pip has installed with it.
-std::string libraryPathFor(const std::filesystem::path& cudnn) {
-  std::vector<std::string> folders;
-  for (const std::filesystem::path& folder : foldersOfPackages(cudnn)) folders.push_back(folder);
-  if (const char* given = std::getenv("LD_LIBRARY_PATH"); given && *given != 0) folders.emplace_back(given);
-  return fmt::to_string(fmt::join(folders, ":"));
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "reports/json.h"
+#include "reports/typed_words.h"
 #include "reports/weight_map.h"
 #include "runner/commands.h"
 #include "runner/outputs.h"

@@ -6,6 +6,7 @@
 #include "checker/rules/catalog.h"
 #include "reports/json.h"
 #include "reports/text.h"
+#include "reports/typed_words.h"
 #include "runner/commands.h"
 #include "runner/outputs.h"
 
@@ -22,19 +23,15 @@ bool hasWordStartingWith(std::string_view text, const std::string& start) {
 
 /// The one with that id, or else those that speak of all these words.
 std::vector<const Rule*> findRules(const std::string& typed) {
-  std::string id = normalised(typed);
-  std::replace(id.begin(), id.end(), '_', '-');
-  if (const Rule* rule = findRule(id)) return {rule};
+  if (const Rule* rule = findRule(ruleIdOf(typed))) return {rule};
   std::vector<const Rule*> found = catalog().rules;
   std::istringstream words(normalised(typed));
   for (std::string word; words >> word;)
     std::erase_if(found, [&](const Rule* rule) {
       return !hasWordStartingWith(fmt::format("{} {} {}", rule->id, rule->title, rule->explanation), word);
     });
-  if (!found.empty()) return found;
-  std::vector<std::string_view> ids;
-  for (const Rule* rule : catalog().rules) ids.push_back(rule->id);
-  throw UsageError(fmt::format("there is no rule '{}'; did you mean '{}'?", typed, nearest(id, ids)));
+  if (found.empty()) throw UsageError(noSuchRule(typed));
+  return found;
 }
 
 }  // namespace

@@ -9,6 +9,7 @@
 
 #include "checker/ranks.h"
 #include "reports/trace_writer.h"
+#include "reports/typed_words.h"
 #include "runner/commands.h"
 #include "runner/outputs.h"
 

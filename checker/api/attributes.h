@@ -40,7 +40,6 @@ enum class BackendKind : int32_t {
   RngOperation = 33,
   KernelCache = 34,
   PagedCacheLoad = 35,
-  Dequantize = 37,
   DeviceProperties = 38,
   AttentionForward = 41,
   GroupedMatmul = 42,

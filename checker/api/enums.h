@@ -73,4 +73,6 @@ bool isInteger(DataType type);
 /// The type of scaling factors and of normalization parameters, and the usual one to compute in.
 inline DataType widened(DataType type) { return type == DataType::Double ? type : DataType::Float; }
 
+inline bool isHalfWide(DataType type) { return type == DataType::Half || type == DataType::BFloat16; }
+
 }  // namespace cudnncheck

@@ -42,4 +42,6 @@ std::string versionName(int64_t version) {
   return fmt::format("{}.{}.{}", version / majorUnit, version % majorUnit / 100, version % 100);
 }
 
+std::string cudaName(int64_t version) { return fmt::format("{}.{}", version / 1000, version % 1000 / 10); }
+
 }  // namespace cudnncheck

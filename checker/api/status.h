@@ -23,5 +23,7 @@ std::string statusName(Api api, int64_t version, int32_t status);
 int32_t badParamStatus(Api api, int64_t version);
 /// 91900 is "9.19.0" and 8907 is "8.9.7".
 std::string versionName(int64_t version);
+/// "13.0", for a version of CUDA.
+std::string cudaName(int64_t version);
 
 }  // namespace cudnncheck

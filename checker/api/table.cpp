@@ -80,8 +80,7 @@ void groupParams(Function& function) {
       function.runsNetwork = function.purpose != Purpose::Manage;
     function.bindsTwice |=
         (param.role == Role::HostArray && !isCounted) || (function.api == Api::Cublas && param.role == Role::Scale);
-    function.createsHandle |=
-        param.role == Role::NewObject && (param.object == ObjectKind::Handle || param.object == ObjectKind::BlasHandle);
+    function.createsHandle |= param.role == Role::NewObject && isHandle(param.object);
     function.destroys |= param.use == ObjectUse::Destroy;
   }
   function.changesSeveral = function.changed.size() > 1;

@@ -77,14 +77,34 @@ void addFindings(const Report& old, const Report& now, std::vector<Difference>& 
     if (!after.contains(name)) out.push_back({"finding-removed", false, {name}, textOf(*finding), "none"});
 }
 
+/// What a call computes, whichever algorithm and workspace a classic convolution is given for that.
+ConfigurationKey problemOf(const TimedConfiguration& row) {
+  std::vector<std::string> settings = row.settings;
+  if (row.function.starts_with("cudnnConvolution"))
+    std::erase_if(settings, [](const std::string& setting) {
+      return setting.starts_with("algo: ") || setting.starts_with("workSpaceSizeInBytes: ");
+    });
+  return {row.function, settings};
+}
+
+std::map<ConfigurationKey, const TimedConfiguration*> mostUsedForEachProblem(const Profile& profile) {
+  std::map<ConfigurationKey, const TimedConfiguration*> rows;
+  for (const TimedConfiguration& row : profile.configurations)
+    if (const TimedConfiguration*& kept = rows[problemOf(row)]; !kept || kept->times.calls < row.times.calls)
+      kept = &row;
+  return rows;
+}
+
 void addProfiles(const Profile& old, const Profile& now, Comparison& comparison) {
   constexpr uint64_t enoughCalls = 3;
   std::map<ConfigurationKey, const TimedConfiguration*> before;
   for (const TimedConfiguration& row : old.configurations) before[{row.function, row.settings}] = &row;
+  const auto mostUsedBefore = mostUsedForEachProblem(old), mostUsedNow = mostUsedForEachProblem(now);
   for (const TimedConfiguration& row : now.configurations) {
-    const auto same = before.find({row.function, row.settings});
-    if (same == before.end() || row.settings.empty()) continue;
-    const TimedConfiguration& earlier = *same->second;
+    const ConfigurationKey exact{row.function, row.settings}, problem = problemOf(row);
+    const bool mayHaveOtherAlgorithm = mostUsedNow.at(problem) == &row && mostUsedBefore.contains(problem);
+    if (row.settings.empty() || (!mayHaveOtherAlgorithm && !before.contains(exact))) continue;
+    const TimedConfiguration& earlier = before.contains(exact) ? *before.at(exact) : *mostUsedBefore.at(problem);
     const Subject subject{fmt::format("{}, {}", row.operation, row.shape), row.settings};
     comparison.addEngines(subject, {.engine = earlier.engine, .workspaceBytes = earlier.workspaceBytes},
                           {.engine = row.engine, .workspaceBytes = row.workspaceBytes});

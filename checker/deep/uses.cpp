@@ -1,7 +1,6 @@
 #include "checker/deep/uses.h"
 
 #include "checker/deep/event.h"
-#include "checker/history.h"
 #include "checker/model/extent.h"
 #include "checker/model/graph/describe_graph.h"
 #include "checker/model/graph/execution.h"

@@ -70,6 +70,8 @@ bool doesAnyWork(const Settings& call) {
   return call.has(arg::incy) || !call.has(arg::incx) || call.integer(arg::incx) > 0;
 }
 
-bool readsInputs(const Settings& call) { return doesAnyWork(call) && !call.alphaIsZero(); }
+bool readsInputs(const Settings& call) {
+  return doesAnyWork(call) && !call.alphaIsZero() && !(call.has(arg::k) && call.integer(arg::k) == 0);
+}
 
 }  // namespace cudnncheck

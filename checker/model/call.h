@@ -85,7 +85,7 @@ struct Argument {
   const Scans* scans = nullptr;
   [[no_unique_address]] ScalarBytes scalar;
 
-  // Given by the Binder.
+  // Given by `bind`.
   bool used = true;
   int64_t bytes = -1;  // what the call may touch; -1 if unknown
   const Object* object = nullptr;
@@ -140,7 +140,7 @@ struct Call {
   std::string_view earlierFault;   // with which a kernel had ruined the context, if the call failed
   const Remedy* remedy = nullptr;  // if a fix was searched for
 
-  // Given by the Binder.
+  // Given by `bind`.
   const Graph* graph = nullptr;             // that the call finalizes, plans for or runs
   const Object* dropout = nullptr;          // the descriptor whose states the call uses
   DataType scalarType = DataType::Untyped;  // in which the library reads alpha and beta, if that is known

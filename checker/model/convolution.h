@@ -54,4 +54,8 @@ inline bool addsAtomically(Pass pass, int64_t algorithm) {
 /// The type in which products of such data are usually added up.
 inline DataType precisionFor(DataType data) { return isInteger(data) ? DataType::Int32 : widened(data); }
 
+inline bool mayComputeIn(DataType data, DataType compute) {
+  return compute == precisionFor(data) || (data == DataType::Half && compute == data);
+}
+
 }  // namespace cudnncheck

@@ -6,19 +6,12 @@
 #include <string>
 
 #include "checker/model/call.h"
+#include "checker/model/words.h"
 
 namespace cudnncheck {
 
 /// Turns a site into "file.cpp:12". Symbols come from the running process or from a trace.
 using SiteNamer = std::function<std::string(Site)>;
-
-/// "[1, 2, 3]", cut short if long.
-std::string listed(std::span<const int64_t> values);
-/// "1 byte", "2 bytes".
-std::string counted(int64_t count, std::string_view noun);
-
-/// "a, b and c".
-std::string joinedWithAnd(std::span<const std::string> words);
 
 /// "tensor descriptor".
 std::string_view kindName(ObjectKind kind);
@@ -36,7 +29,7 @@ inline std::string describe(const Object& object) { return describe(*object.valu
 /// The same, with where it was set.
 std::string describe(const Object& object, const SiteNamer& nameSite);
 
-/// The same for any argument, but with no address and no site: equal for calls that cuDNN treats alike.
+/// An argument with no address and no site: equal for calls that cuDNN treats alike.
 std::string describeSetting(const Call& call, const Param& param);
 /// "xDesc was A, and is now B", for each setting that two calls have under one name and disagree on.
 std::vector<std::string> differences(const Call& earlier, const Call& now);

@@ -125,21 +125,6 @@ std::string contents(const FusedOperation& f) { return named("cudnnFusedOps_t", 
 
 }  // namespace
 
-std::string listed(std::span<const int64_t> values) {
-  constexpr size_t shown = 16;
-  if (values.size() <= shown) return fmt::format("[{}]", fmt::join(values, ", "));
-  return fmt::format("[{}, and {} more]", fmt::join(values.first(shown), ", "), values.size() - shown);
-}
-
-std::string counted(int64_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
-std::string joinedWithAnd(std::span<const std::string> words) {
-  if (words.size() < 2) return words.empty() ? "" : words.front();
-  return fmt::format("{} and {}", fmt::join(words.first(words.size() - 1), ", "), words.back());
-}
-
 std::string_view kindName(ObjectKind kind) {
   switch (kind) {
     case ObjectKind::Handle: return "cuDNN handle";
@@ -212,8 +197,8 @@ std::string describe(const Value& value) {
 
 std::string describe(const Object& object, const SiteNamer& nameSite) {
   const std::string text = describe(object);
-  if (object.state() == ObjectState::Destroyed) return fmt::format("{} at {}", text, nameSite(object.changedAt));
-  if (object.state() == ObjectState::Spoiled) return fmt::format("{} at {}", text, nameSite(object.changedAt));
+  if (object.state() == ObjectState::Destroyed || object.state() == ObjectState::Spoiled)
+    return fmt::format("{} at {}", text, nameSite(object.changedAt));
   if (object.changedAt == 0) return fmt::format("{}, created at {}", text, nameSite(object.createdAt));
   return fmt::format("{}, {} at {}", text, object.kind() == ObjectKind::Backend ? "built" : "set",
                      nameSite(object.changedAt));

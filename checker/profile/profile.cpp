@@ -124,19 +124,4 @@ std::vector<std::string> describeSlowRanks(const Profile& profile) {
   return sentences;
 }
 
-std::string durationText(double seconds) {
-  if (seconds >= 999.5) return fmt::format("{:.0f} s", seconds);
-  if (seconds >= 0.9995 || seconds == 0) return fmt::format("{:.3g} s", seconds);
-  return seconds >= 0.9995e-3 ? fmt::format("{:.3g} ms", seconds * 1e3) : fmt::format("{:.3g} us", seconds * 1e6);
-}
-
-std::string bytesText(int64_t bytes) {
-  constexpr std::array units{"KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
-  if (bytes < 1000) return counted(bytes, "byte");
-  size_t unit = 0;
-  double size = static_cast<double>(bytes) / 1024;
-  for (; size >= 999.5; size /= 1024) ++unit;
-  return fmt::format("{:.3g} {}", size, units.at(unit));
-}
-
 }  // namespace cudnncheck

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "checker/finding.h"
+#include "checker/model/words.h"
 #include "checker/profile/rerun.h"
 #include "checker/profile/work.h"
 
@@ -117,10 +118,5 @@ struct Profile {
 
 /// A sentence for each rank that takes clearly longer than most.
 std::vector<std::string> describeSlowRanks(const Profile& profile);
-
-/// "1.25 ms".
-std::string durationText(double seconds);
-/// "12.5 MiB".
-std::string bytesText(int64_t bytes);
 
 }  // namespace cudnncheck

@@ -21,8 +21,7 @@ constexpr Rule fusedActivation{
 
 bool computeTypeDisagrees(const Tensor& x, const Convolution& convolution, Findings& out) {
   const DataType wanted = precisionFor(x.type);
-  if (convolution.computeType == wanted || (x.type == DataType::Half && convolution.computeType == x.type))
-    return false;
+  if (mayComputeIn(x.type, convolution.computeType)) return false;
   out.add(typeMismatch, "convDesc computes in {}, but {} data needs {}.", typeName(convolution.computeType),
           typeName(x.type), typeName(wanted))
       .blame(arg::convDesc)

@@ -72,7 +72,6 @@ Finding findingOf(const Rule& rule, std::string message, std::string fix, std::v
   return finding;
 }
 
-std::string cudaName(int64_t version) { return fmt::format("{}.{}", version / 1000, version % 1000 / 10); }
 std::string parentOf(const std::string& path) { return std::filesystem::path(path).parent_path(); }
 
 std::optional<Finding> diagnoseStart(const DriverState& driver) {

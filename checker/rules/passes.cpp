@@ -110,7 +110,7 @@ void checkNormalization(const Call& call, const OtherCalls& others, Findings& ou
   }
 }
 
-/// A buffer that a framework has reused leaves a stale trail, so the two calls must share more than one address.
+/// A buffer that a framework has reused leaves a stale trail, so the two calls must share their other buffers too.
 bool continues(const Call& call, const PastCall& forward, std::initializer_list<Name> shared) {
   return forward && forward->params()[1].name == call.params()[1].name &&
          std::all_of(shared.begin(), shared.end(), [&](Name name) {

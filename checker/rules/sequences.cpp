@@ -8,10 +8,9 @@ constexpr Rule ctcTargets{
     "ctc-targets",
     Severity::Error,
     "The labels or lengths of a CTC loss do not fit its probabilities",
-    "An input length is at most the number of time steps. Labels run from 1 to the alphabet's size less one, since 0 "
-    "is the blank. cudnnCTCLoss takes at most 255 labels for a sample. Only that function's arrays are checked, "
-    "because "
-    "those of cudnnCTCLoss_v8 are on the device.",
+    "An input length is at most the number of time steps. A label is less than the alphabet's size, and is not "
+    "negative. cudnnCTCLoss takes at most 255 labels for a sample. Only that function's arrays are checked, "
+    "because those of cudnnCTCLoss_v8 are on the device.",
     "cuDNN API reference: cudnnCTCLoss",
     Reaction::MayAccept};
 

@@ -7,12 +7,10 @@
 #include <vector>
 
 #include "checker/api/enums.h"
+#include "checker/model/direction.h"
 #include "checker/model/object.h"
 
 namespace cudnncheck {
-
-/// cuBLAS cannot tell whether it multiplies gradients.
-enum class Direction : uint8_t { Forward, Backward, Unknown };
 
 struct Recomputed {
   std::vector<int64_t> index;

@@ -23,7 +23,7 @@ class Descriptor : public Owned<void> {
 };
 
 struct ConvolutionPlan {
-  /// `output` has the input's height and width, and one channel for each filter.
+  /// The output has the input's height and width, and one channel for each filter.
   ConvolutionPlan(cudnnHandle_t handle, Shape input, Shape filters);
 
   [[nodiscard]] Descriptor pack(std::vector<int64_t> uids, std::vector<void*> pointers) const;

@@ -5,7 +5,7 @@
 #include <array>
 #include <atomic>
 
-#include "interpose/facts/host_memory.h"
+#include "interpose/system/host_memory.h"
 #include "interpose/system/modules.h"
 
 namespace cudnncheck {

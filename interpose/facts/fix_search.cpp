@@ -15,7 +15,7 @@
 #include "reports/save/excerpt.h"
 #include "reports/trace_writer.h"
 #include "worker/fix_search/protocol.h"
-#include "worker/own_calls/gpu_argument.h"
+#include "worker/gpu_argument.h"
 
 namespace cudnncheck {
 namespace {

@@ -4,9 +4,9 @@
 #include "checker/model/graph/execution.h"
 #include "checker/model/graph/serialised.h"
 #include "interpose/facts/facts.h"
-#include "interpose/facts/host_memory.h"
 #include "interpose/facts/locate.h"
 #include "interpose/hooks/last_error.h"
+#include "interpose/system/host_memory.h"
 
 namespace cudnncheck {
 namespace {

@@ -9,6 +9,7 @@
 #include "interpose/facts/stacks/debug_info.h"
 #include "reports/installation_text.h"
 #include "reports/options.h"
+#include "reports/typed_words.h"
 
 namespace cudnncheck {
 

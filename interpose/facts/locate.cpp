@@ -2,9 +2,9 @@
 
 #include "checker/model/extent.h"
 #include "interpose/facts/declared_blocks.h"
-#include "interpose/facts/host_memory.h"
 #include "interpose/frameworks/pytorch_blocks.h"
 #include "interpose/frameworks/pytorch_tensors.h"
+#include "interpose/system/host_memory.h"
 
 namespace cudnncheck {
 namespace {

@@ -3,7 +3,7 @@
 
 #include "checker/model/owned_call.h"
 #include "interpose/facts/driver.h"
-#include "interpose/facts/host_memory.h"
+#include "interpose/system/host_memory.h"
 
 namespace cudnncheck {
 

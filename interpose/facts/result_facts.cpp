@@ -4,9 +4,10 @@
 #include "checker/model/extent.h"
 #include "interpose/facts/driver.h"
 #include "interpose/facts/facts.h"
-#include "interpose/facts/host_memory.h"
 #include "interpose/facts/locate.h"
 #include "interpose/hooks/last_error.h"
+#include "interpose/system/host_memory.h"
+#include "interpose/system/known_mappings.h"
 
 namespace cudnncheck {
 namespace {
@@ -23,7 +24,6 @@ using Ints = std::array<int32_t, Dims::capacity>;
 }
 
 void readResult(OwnedCall& call, const Param& param) {
-  constexpr uint64_t smallestPage = 4096;
   Argument& argument = call[param];
   const int64_t size = sizeOf(param.element);
   int64_t count = argument.bytes == size ? 1 : argument.bytes / size;

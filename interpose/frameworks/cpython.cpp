@@ -4,8 +4,8 @@
 #include <filesystem>
 
 #include "checker/model/hash.h"
-#include "interpose/facts/host_memory.h"
-#include "interpose/facts/known_mappings.h"
+#include "interpose/system/host_memory.h"
+#include "interpose/system/known_mappings.h"
 #include "interpose/system/modules.h"
 
 namespace cudnncheck {

@@ -74,7 +74,7 @@ std::unique_lock<SpinLock> lockPassesFor(std::span<const uint64_t> keys) {
   std::unique_lock lock(passesLock);
   if (addAll()) return position;
   lock.unlock();
-  Stack frames = pythonFrames();
+  Stack frames = ownPythonFrames();
   position = hashOfPythonPosition();  // which reading the frames may have made finer
   lock.lock();
   forwardPasses->addPlace(position, std::move(frames));

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "interpose/facts/host_memory.h"
+#include "interpose/system/host_memory.h"
 
 namespace cudnncheck {
 

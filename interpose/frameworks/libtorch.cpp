@@ -4,7 +4,7 @@
 
 #include <atomic>
 
-#include "interpose/facts/host_memory.h"
+#include "interpose/system/host_memory.h"
 #include "interpose/system/uncancellable.h"
 
 namespace cudnncheck {
@@ -102,11 +102,14 @@ std::optional<Module> findPyTorchLibrary(std::string_view soname) {
   const auto find = [&]<class T>(T& found, const char* name) {
     return (found = reinterpret_cast<T>(library->find(name))) != nullptr;
   };
+  if (library) find(nextSequenceNumber, "_ZN2at15sequence_number4peekEv");
   return library && find(rank_, "aoti_torch_get_dim") && find(offset_, "aoti_torch_get_storage_offset") &&
          find(storageBytes_, "aoti_torch_get_storage_size") && find(sizes_, "aoti_torch_get_sizes") &&
          find(strides_, "aoti_torch_get_strides") && find(type_, "aoti_torch_get_dtype") &&
-         find(deviceType_, "aoti_torch_get_device_type") && find(sequenceNumber_, "_ZN2at15sequence_number4peekEv");
+         find(deviceType_, "aoti_torch_get_device_type");
 }
+
+bool Libtorch::isKnownToBeUnreadable() { return isUnknownVersion; }
 
 bool Libtorch::isTensorAt(uint64_t address) { return plainTensors.includesWhateverIsAt(wordAt(address)); }
 

@@ -43,6 +43,8 @@ class Libtorch {
  public:
   /// For a process that has loaded PyTorch. Null if that is of a version whose tensors cannot be read.
   static const Libtorch* get();
+  /// It may turn out to be of such a version only at its first tensor.
+  static bool isKnownToBeUnreadable();
 
   /// Whether the word at that address, which may hold anything, is a tensor.
   static bool isTensorAt(uint64_t address);
@@ -58,11 +60,12 @@ class Libtorch {
   [[nodiscard]] TensorView view(TensorHandle tensor) const;
   /// 0 if it has no memory.
   [[nodiscard]] static uint64_t startOfStorage(TensorHandle tensor);
-  /// The sequence number that autograd will give to this thread's next node.
-  [[nodiscard]] uint64_t nextSequenceNumber() const { return sequenceNumber_(); }
   /// Nothing if it has none.
   [[nodiscard]] std::optional<Storage> storageOf(TensorHandle tensor) const;
   [[nodiscard]] bool isOnGpu(TensorHandle tensor) const;
+
+  /// That which autograd will give to this thread's next node. Null if this version does not tell.
+  uint64_t (*nextSequenceNumber)() = nullptr;
 
  private:
   template <class Answer>
@@ -75,7 +78,6 @@ class Libtorch {
   Getter<int64_t> rank_ = nullptr, offset_ = nullptr, storageBytes_ = nullptr;
   Getter<const int64_t*> sizes_ = nullptr, strides_ = nullptr;
   Getter<int32_t> type_ = nullptr, deviceType_ = nullptr;
-  uint64_t (*sequenceNumber_)() = nullptr;
 };
 
 inline constexpr int8_t pyTorchsCudaDevice = 1;

@@ -16,7 +16,11 @@ constinit std::atomic<PyAddress> codeOfModuleCall{0};
 }  // namespace
 
 Stack pythonFrames() {
-  if (const Stack* forward = framesOfForwardPass()) return *forward;
+  const Stack* forward = framesOfForwardPass();
+  return forward ? *forward : ownPythonFrames();
+}
+
+Stack ownPythonFrames() {
   PythonReader python;
   const std::vector<PythonFrame> frames = python.frames();
   for (const PythonFrame& frame : frames)

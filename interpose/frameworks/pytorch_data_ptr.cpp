@@ -4,9 +4,9 @@
 
 #include <array>
 
-#include "interpose/facts/host_memory.h"
 #include "interpose/frameworks/guarded.h"
 #include "interpose/frameworks/pytorch_blocks.h"
+#include "interpose/system/host_memory.h"
 
 namespace cudnncheck {
 namespace {

@@ -4,11 +4,11 @@
 
 #include <utility>
 
-#include "interpose/facts/host_memory.h"
 #include "interpose/frameworks/autograd_node.h"
 #include "interpose/frameworks/forward_passes.h"
 #include "interpose/frameworks/python_frames.h"
 #include "interpose/frameworks/pytorch_blocks.h"
+#include "interpose/system/host_memory.h"
 
 namespace cudnncheck {
 namespace {
@@ -93,7 +93,7 @@ RunningOperation& emptyOperation() {
 
 [[gnu::hot]] void enterProduct(const std::array<TensorHandle, 2>& factors, const void* frame) {
   const Libtorch* torch = Libtorch::get();
-  if (!torch) return;
+  if (!torch || !torch->nextSequenceNumber) return;
   RunningOperation& own = emptyOperation();
   if (const uint64_t next = torch->nextSequenceNumber(); std::exchange(own.nextNode, next) != next)
     own.position = noteForwardPass(keysOfProduct(factors, next - 1));
@@ -108,7 +108,7 @@ RunningOperation& emptyOperation() {
   if (operation) operation->hook = {};
 }
 
-[[gnu::hot, gnu::flatten]] void addTensorOfOperation(TensorHandle tensor, bool hasItsLayout) noexcept {
+void addTensorOfOperation(TensorHandle tensor, bool hasItsLayout) {
   RunningOperation* running = runningOperation();
   const Libtorch* torch = running ? Libtorch::get() : nullptr;
   if (!torch || running->count == 0 || running->count == running->tensors.size()) return;

@@ -49,7 +49,7 @@ void enterProduct(const std::array<TensorHandle, 2>& factors, const void* frame)
 void leaveOperation();
 
 /// For any new tensor. One that was asked for with no particular layout is often given its real one by a view.
-void addTensorOfOperation(TensorHandle tensor, bool hasItsLayout) noexcept;
+void addTensorOfOperation(TensorHandle tensor, bool hasItsLayout);
 /// For any block that is freed.
 void forgetTensorOfOperation(uint64_t address);
 

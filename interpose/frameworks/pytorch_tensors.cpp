@@ -17,9 +17,8 @@ constinit std::atomic<bool> trustsFreesInOperators{true};
   const std::vector<Module> modules = loadedModules();
   Caller caller = Caller::Binding;
   for (const ReturnAddress& address : unwindStack(deepest)) {
-    const auto module = std::find_if(modules.begin(), modules.end(), [&](const Module& any) {
-      return address.value >= any.begin && address.value < any.end;
-    });
+    const auto module =
+        std::find_if(modules.begin(), modules.end(), [&](const Module& any) { return any.holds(address.value); });
     if (module == modules.end()) continue;
     if (isFramework(module->path)) return caller == Caller::Extension ? Caller::Operator : Caller::Framework;
     if (module->needs("libc10") || module->needs("libtorch")) caller = Caller::Extension;

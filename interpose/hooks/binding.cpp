@@ -5,6 +5,7 @@
 #include <cerrno>
 #include <memory>
 
+#include "interpose/system/known_mappings.h"
 #include "interpose/system/lock_rule.h"
 
 namespace cudnncheck {
@@ -47,11 +48,9 @@ Binding& Binding::of(Api api, Route route, void* returnAddress) {
     return *lookedUpBindings[static_cast<size_t>(api)][route.lookUpSlot].load(std::memory_order_acquire);
   const auto caller = reinterpret_cast<uint64_t>(returnAddress);
   for (Binding* known = linkedBindings.load(std::memory_order_acquire); known; known = known->next_)
-    if (caller >= known->origin_.begin && caller < known->origin_.end && known->linkedMajor_ == route.linkedMajor &&
-        known->api_ == api)
-      return *known;
-  constexpr uint64_t page = 4096;
-  const Module generatedCode{{}, 0, caller / page * page, caller / page * page + page};
+    if (known->origin_.holds(caller) && known->linkedMajor_ == route.linkedMajor && known->api_ == api) return *known;
+  const uint64_t page = caller / smallestPage * smallestPage;
+  const Module generatedCode{{}, 0, page, page + smallestPage};
   auto* added = new Binding(api, route.linkedMajor, moduleAt(caller).value_or(generatedCode), true);
   added->next_ = linkedBindings.load();
   while (!linkedBindings.compare_exchange_weak(added->next_, added)) {

@@ -5,9 +5,9 @@
 
 #include <cerrno>
 
-#include "interpose/facts/host_memory.h"
 #include "interpose/hooks/last_error.h"
 #include "interpose/session.h"
+#include "interpose/system/host_memory.h"
 #include "interpose/system/private_heap.h"
 #include "interpose/system/uncancellable.h"
 #include "reports/text.h"

@@ -64,6 +64,8 @@ namespace {
 enum class Watching : uint8_t { NotYet, No, Allocations, AddressesToo };
 constinit std::atomic<Watching> watching{Watching::NotYet};
 
+bool showsCudaGraphs(const Module& library) { return library.find(GRAPH_CAPTURED) && library.find(GRAPH_REPLAY); }
+
 /// No thread waits for another here, since each holds a lock of PyTorch's.
 [[gnu::cold, gnu::noinline]] void startWatching() {
   const Uncancellable uncancellable;
@@ -74,6 +76,8 @@ constinit std::atomic<Watching> watching{Watching::NotYet};
     watching = Watching::AddressesToo;
   else
     distrustFrees();
+  if (const auto library = findPyTorchLibrary("libtorch_cuda.so"); library && !showsCudaGraphs(*library))
+    distrustFreesInOperators();
   dlerror();
 }
 
@@ -103,6 +107,10 @@ bool followsOperations() { return hasPyTorchBlocks() || startedSession(); }
   if (followsOperations()) guarded([&] { enterProduct({left, right}, frame); });
 }
 
+[[gnu::hot, gnu::noinline, gnu::flatten]] void noteNewTensor(TensorHandle tensor, bool hasItsLayout) noexcept {
+  if (!tensorsOfOperation().empty()) guarded([&] { addTensorOfOperation(tensor, hasItsLayout); });
+}
+
 }  // namespace
 
 /// Stands for any class that is returned in memory. It is never copied, so its size does not matter.
@@ -126,9 +134,12 @@ std::vector<std::string> caveatsOnPyTorch() {
     caveats.push_back(
         fmt::format("With this version of PyTorch, the types and strides of tensors are not checked in {}.",
                     joinedWithAnd(unknown)));
-  if (!has(PRODUCT, BATCHED_PRODUCT, ADDED_PRODUCT, ADDED_BATCHED_PRODUCT, AUTOGRAD_NODE) && Libtorch::get())
+  if (const Libtorch* torch = Libtorch::get();
+      torch && (!torch->nextSequenceNumber ||
+                !has(PRODUCT, BATCHED_PRODUCT, ADDED_PRODUCT, ADDED_BATCHED_PRODUCT, AUTOGRAD_NODE)))
     caveats.emplace_back("With this version of PyTorch, the backward pass of a matrix product may name no layer.");
-  if (!library->find(GRAPH_REPLAY)) distrustFreesInOperators();
+  if (!showsCudaGraphs(*library) && Libtorch::get())
+    caveats.emplace_back("With this version of PyTorch, freed tensors are not looked for in C++ operators.");
   if (!library->find(MEMORY_REPORT))
     caveats.emplace_back("With this version of PyTorch, the bounds and lifetimes of tensors are not checked.");
   dlerror();
@@ -200,7 +211,7 @@ EXPORTED Returned newTensor(Word sizes, Word rank, Word allocator, Word keys, Wo
   Returned tensor =
       real.behind<decltype(newTensor)>(__builtin_return_address(0))(sizes, rank, allocator, keys, type, format);
   const bool isFormatGiven = (format >> 8 & 0xFF) != 0;
-  cudnncheck::addTensorOfOperation(cudnncheck::toWord(&tensor), isFormatGiven);
+  cudnncheck::noteNewTensor(cudnncheck::toWord(&tensor), isFormatGiven);
   return tensor;
 }
 
@@ -211,7 +222,7 @@ EXPORTED Returned newStridedTensor(Word sizes, Word rank, Word strides, Word str
   static constinit HiddenFunction real(NEW_STRIDED_TENSOR);
   Returned tensor = real.behind<decltype(newStridedTensor)>(__builtin_return_address(0))(
       sizes, rank, strides, strideCount, allocator, keys, type);
-  cudnncheck::addTensorOfOperation(cudnncheck::toWord(&tensor), true);
+  cudnncheck::noteNewTensor(cudnncheck::toWord(&tensor), true);
   return tensor;
 }
 

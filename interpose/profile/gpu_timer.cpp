@@ -3,7 +3,7 @@
 #include "interpose/device/device_calls.h"
 #include "interpose/device/kernel_module.h"
 #include "interpose/facts/driver.h"
-#include "worker/own_calls/gpu_argument.h"
+#include "worker/gpu_argument.h"
 
 namespace cudnncheck {
 namespace {

@@ -9,7 +9,7 @@
 #include "checker/model/hash.h"
 #include "checker/model/object_store.h"
 #include "checker/model/settings.h"
-#include "interpose/facts/host_memory.h"
+#include "interpose/system/host_memory.h"
 
 namespace cudnncheck {
 

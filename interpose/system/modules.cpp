@@ -9,7 +9,7 @@
 #include <span>
 
 #include "installation/module_list_lock.h"
-#include "interpose/facts/host_memory.h"
+#include "interpose/system/host_memory.h"
 #include "interpose/system/lock_rule.h"
 
 namespace cudnncheck {
@@ -21,8 +21,7 @@ const T* dynamicTable(const Module& module, int64_t tag) {
     if (entry->d_tag != tag) continue;
     // The loader relocates it only where the section is writable. gVisor's vDSO is linked above where it lies.
     const uint64_t address = entry->d_un.d_ptr;
-    return reinterpret_cast<const T*>(address >= module.begin && address < module.end ? address
-                                                                                      : module.base + address);
+    return reinterpret_cast<const T*>(module.holds(address) ? address : module.base + address);
   }
   return nullptr;
 }
@@ -138,7 +137,7 @@ uint64_t moduleListRevision() {
 
 std::optional<Module> moduleAt(uint64_t address) {
   for (Module& module : loadedModules())
-    if (address >= module.begin && address < module.end) return std::move(module);
+    if (module.holds(address)) return std::move(module);
   return std::nullopt;
 }
 

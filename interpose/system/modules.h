@@ -18,6 +18,7 @@ struct Module {
   uint64_t end = 0;
   const ElfW(Dyn) * dynamic = nullptr;
 
+  [[nodiscard]] bool holds(uint64_t address) const { return address >= begin && address < end; }
   [[nodiscard]] std::string_view soname() const;
   /// The N of a soname like libcudnn_ops.so.N or libcublasLt.so.N; 0 if it is no part of that library.
   [[nodiscard]] int majorOf(Api api) const;

@@ -57,6 +57,12 @@ def pytest_configure(config: pytest.Config) -> None:
         config.pluginmanager.register(_FailOnFindings(), "cudnncheck-findings")
 
 
+def _rules_of(marker: pytest.Mark) -> list[str]:
+    """They may also be given as `check` takes them, in a list or by a keyword."""
+    given = [*marker.args, *marker.kwargs.values()] or ["*"]
+    return [str(rule) for one in given for rule in (one if isinstance(one, list | tuple | set) else [one])]
+
+
 class _FailOnFindings:
     def __init__(self) -> None:
         self._watch = Watch()
@@ -66,7 +72,7 @@ class _FailOnFindings:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_makereport(self, item: pytest.Item, call: pytest.CallInfo[None]) -> None:
-        allowed = [rule for marker in item.iter_markers(_MARKER) for rule in marker.args or ["*"]]
+        allowed = [rule for marker in item.iter_markers(_MARKER) for rule in _rules_of(marker)]
         try:
             text = "\n".join(str(finding) for finding, _ in self._watch.take(allowed))
         except (_library.NotCheckingError, RuntimeWarning) as error:

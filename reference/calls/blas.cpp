@@ -42,7 +42,7 @@ bool addBlasFormulas(Formulas& out) {
   const Call& call = out.call;
   if (!call.has(arg::transa)) return false;
   if (scalarsAreOnDevice(call) != false) throw Unsupported("a scalar of it cannot be read");
-  if (!readsInputs(call) || call.integer(arg::k) == 0) throw Unsupported("a tensor is empty or has negative strides");
+  if (!readsInputs(call)) throw Unsupported("its alpha is 0, or a matrix is empty");
   const Arithmetic arithmetic = arithmeticFor(out.roleOf(arg::A).layout.type, out.roleOf(arg::C).layout.type,
                                               blasScalarType(call).value_or(DataType::Untyped),
                                               call.has(arg::computeType) ? call.integer(arg::computeType) : -1);

@@ -27,7 +27,6 @@ void addConvolution(Formulas& out) {
   const Sliding sliding{settings.padding, settings.strides, settings.dilation, settings.mode == 0};
   const DataType type = out.roleOf(call.has(arg::w) ? arg::w : arg::dw).layout.type;
   const Arithmetic arithmetic = arithmeticOf(call, settings, type);
-  if (type == DataType::Double) out.terms.precision = Precision::Double;
   if (isInteger(type)) throw Unsupported("its data is of a type that is not covered");
   if (call.has(arg::dx))
     return out.expect(arg::dx,
@@ -77,7 +76,6 @@ bool addClassicFormulas(Formulas& out) {
   if (function.has(arg::convDesc) && function.has(arg::algo)) {
     addConvolution(out);
   } else if (function.family == Family::Softmax) {
-    if (out.roleOf(arg::y).layout.type == DataType::Double) out.terms.precision = Precision::Double;
     addSoftmax(out);
   } else if (function.family == Family::Activation && function.isForward()) {
     out.expect(arg::y,

@@ -91,7 +91,7 @@ Term Formulas::scalar(size_t place, DataType type) {
   if (!valueAs(type, argumentAt(call, place).scalar)) throw Unsupported("a scalar of it cannot be read");
   auto known =
       std::find_if(scalars.begin(), scalars.end(), [&](const ScalarRole& role) { return role.place == place; });
-  if (known == scalars.end() && scalars.size() == mostScalars) throw Unsupported("it has too many tensors");
+  if (known == scalars.end() && scalars.size() == mostScalars) throw Unsupported("it has too many scalars");
   if (known == scalars.end()) known = scalars.insert(known, {place, type});
   return terms.given(Op::Scalar, static_cast<int>(known - scalars.begin()));
 }
@@ -118,12 +118,12 @@ void Formulas::expectAtLeast(const BufferRole& role, const Field& least, const F
   check(add(role, static_cast<bool>(offsets.at)), role.layout, least, offsets, true);
 }
 
-BufferRole Formulas::roleOf(Name name, bool isOutput) const {
+BufferRole Formulas::roleOf(Name name) const {
   const Param& param = call.param(name);
   const auto layout = layoutOf(call, param);
   if (!layout || call[param].bits == 0) throw Unsupported("a descriptor of it is not known");
   const std::string text(param.name.text());
-  return {param.index, text, text, *layout, {.isOutput = isOutput}};
+  return {param.index, text, text, *layout};
 }
 
 Term Formulas::scalar(Name name) {

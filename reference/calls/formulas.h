@@ -25,7 +25,7 @@ class Formulas {
   void scanOnly(const BufferRole& role) { add(role, false); }
 
   // The same for the parameters of a function of the classic API.
-  [[nodiscard]] BufferRole roleOf(Name name, bool isOutput = false) const;
+  [[nodiscard]] BufferRole roleOf(Name name) const;
   [[nodiscard]] Dims dims(Name name) const { return roleOf(name).layout.dims; }
   Field input(Name name) { return input(roleOf(name)); }
   Term scalar(Name name);

@@ -27,6 +27,13 @@ void expectStatisticsOfTheseKeys(Formulas& out, GraphFields& fields, size_t stat
   }
 }
 
+/// A normalization is given its statistics in inference, and saves them in training.
+bool isOutputOf(const Operation& operation, const Port& port) {
+  return port.flow() == Flow::Writes ||
+         (operation.kind == BackendKind::NormalizationForward && port.flow() == Flow::Unknown &&
+          operation.settings.number(Attribute::NormalizationPhase, 0) == 1);
+}
+
 }  // namespace
 
 GraphFields::GraphFields(Formulas& formulas, const EngineNotes& notes)
@@ -79,12 +86,7 @@ Field GraphFields::stored(size_t tensor) {
 std::pair<const Operation*, const Port*> GraphFields::writerOf(size_t tensor) const {
   for (const Operation& operation : graph_.operations)
     for (const Port& port : operation.ports) {
-      const bool savesStatistics = operation.kind == BackendKind::NormalizationForward &&
-                                   port.flow() == Flow::Unknown &&
-                                   operation.settings.number(Attribute::NormalizationPhase, 0) == 1;
-      if (graph_.tensors[port.tensor].uid != graph_.tensors[tensor].uid ||
-          (port.flow() != Flow::Writes && !savesStatistics))
-        continue;
+      if (graph_.tensors[port.tensor].uid != graph_.tensors[tensor].uid || !isOutputOf(operation, port)) continue;
       if (graph_.tensors[port.tensor].layout.dims != graph_.tensors[tensor].layout.dims)
         throw Unsupported("one tensor of its graph has two shapes");
       return {&operation, &port};
@@ -132,7 +134,7 @@ void addGraphFormulas(Formulas& out, const EngineNotes& notes) {
   }
   for (const Operation& operation : graph->operations)
     for (const Port& port : operation.ports)
-      if (port.flow() == Flow::Writes && isInMemory(graph->tensors[port.tensor]) &&
+      if (isOutputOf(operation, port) && isInMemory(graph->tensors[port.tensor]) &&
           !isInteger(graph->tensors[port.tensor].layout.type) &&
           graph->tensors[port.tensor].layout.type != DataType::Boolean)
         expect(port.tensor);

@@ -144,16 +144,12 @@ Field GraphFields::reductionResult(const Operation& operation, Dims result) {
   // Attention keeps the gradient of each head of a group in the type of K, and then adds them up.
   if (graph_.attention && x.dims[3] == result[3])
     x = mapped(x, [this](Term part) { return roundTo(coarsestInput_, part); });
-  const auto largest = [&](const Field& of) {
-    return Field{result,
-                 [=](const Indices& index) { return reduceOnto(Fold::Maximum, of.dims, result, index, of.at); }};
-  };
   const auto magnitude = [](Term value) { return apply(Op::Abs, value); };
   if (how == "ADD") return sumOf(x, result);
   if (how == "AVG") return meanOf(x, result);
-  if (how == "MAX") return largest(x);
-  if (how == "MIN") return mapped(largest(mapped(x, negated)), negated);
-  if (how == "AMAX") return largest(mapped(x, magnitude));
+  if (how == "MAX") return maximumOf(x, result);
+  if (how == "MIN") return mapped(maximumOf(mapped(x, negated), result), negated);
+  if (how == "AMAX") return maximumOf(mapped(x, magnitude), result);
   if (how == "NORM1") return sumOf(mapped(x, magnitude), result);
   refuse(operation);
 }

@@ -10,7 +10,7 @@ Field reduced(Fold fold, const Field& x, const Dims& rows) {
 }
 
 Field exponentials(const Field& x, const Dims& rows, bool subtractsMaximum) {
-  return mapped(subtractsMaximum ? combined(x, reduced(Fold::Maximum, x, rows), operator-) : x,
+  return mapped(subtractsMaximum ? combined(x, maximumOf(x, rows), operator-) : x,
                 [](Term a) { return apply(Op::Exp, a); });
 }
 
@@ -40,6 +40,8 @@ Term activation(const Activation& settings, Term x) {
   }
   throw Unsupported("its activation is not covered");
 }
+
+Field maximumOf(const Field& x, const Dims& rows) { return reduced(Fold::Maximum, x, rows); }
 
 Field sumOf(const Field& x, const Dims& rows) { return reduced(Fold::Sum, x, rows); }
 

@@ -63,6 +63,7 @@ Term activation(const Activation& settings, Term x);
 Field softmax(const Field& x, const Dims& rows, bool subtractsMaximum);
 Field logSumExp(const Field& x, const Dims& rows);
 Field sumOf(const Field& x, const Dims& rows);
+Field maximumOf(const Field& x, const Dims& rows);
 Field meanOf(const Field& x, const Dims& rows);
 /// Biased, and about 0 unless it is centred.
 Field varianceOf(const Field& x, const Dims& rows, bool isCentred = true);

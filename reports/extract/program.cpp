@@ -8,6 +8,7 @@
 #include "reports/extract/data.h"
 #include "reports/extract/prelude.h"
 #include "reports/extract/statements.h"
+#include "reports/text.h"
 #include "reports/trace_reader.h"
 
 namespace cudnncheck::extract {
@@ -97,10 +98,10 @@ std::string headingOf(const Call& call, const Finding& finding, bool hasData) {
   return fmt::format(
       "// Shows {} in {}{}.\n// Written by cudnncheck from a run with {} {}. {}\n//\n"
       "//   nvcc -g -Xcompiler -Wno-deprecated-declarations repro.cpp -o repro -lcudnn{}\n//   {}\n",
-      finding.rule, call.function->name, finding.arguments.empty() ? "" : ", for " + joinedWithAnd(finding.arguments),
-      call.library(), versionName(call.version),
-      hasData ? "It exits with 1 if the result is wrong." : "All buffers hold zeros.", usesBlas ? " -lcublas" : "",
-      hasData ? "./repro repro.data" : commandFor(finding));
+      printable(finding.rule), call.function->name,
+      finding.arguments.empty() ? "" : ", for " + printable(joinedWithAnd(finding.arguments)), call.library(),
+      versionName(call.version), hasData ? "It exits with 1 if the result is wrong." : "All buffers hold zeros.",
+      usesBlas ? " -lcublas" : "", hasData ? "./repro repro.data" : commandFor(finding));
 }
 
 }  // namespace

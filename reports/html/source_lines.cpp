@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <fstream>
 
-#include "reports/options.h"
+#include "reports/typed_words.h"
 
 namespace cudnncheck {
 namespace {

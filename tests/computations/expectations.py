@@ -59,6 +59,9 @@ class Expectations:
             "run 200 of",
         )
 
+    def test_the_statistics_that_a_graph_saves_are_checked(self):
+        self.assert_says("saved_statistics_spoiled", "wrong-result", "inverse")
+
     def test_a_negative_variance(self):
         self.assert_says("negative_variance", "invalid-input-data", r"\[0, 2, 0, 0\] of estimatedVariance is -0.5")
 

@@ -35,6 +35,11 @@ def two_layers():
     return tensors[0], *itertools.starmap(layer, itertools.pairwise(tensors))
 
 
+def saved_statistics_spoiled():
+    _, norm = first_that(lambda *_: True, graphs.layer_norm)
+    norm.run(lambda: norm.outputs[1].mul_(1.1))
+
+
 def train(odd_value, steps=300):
     x, first, second = two_layers()
     for step in range(1, steps + 1):

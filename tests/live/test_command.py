@@ -1,10 +1,12 @@
 """The cudnncheck command."""
 
+import json
 import shutil
 import signal
 import subprocess
+import tempfile
 
-from support.harness import COMMAND, PRELOAD, Case, built, example, rules
+from support.harness import COMMAND, PRELOAD, Case, built, example, rules, serious
 
 LINKED = built("linked")
 
@@ -62,6 +64,12 @@ class Run(Case):
             running.stdout.readline()
             running.terminate()
         self.assertEqual((running.returncode, rules(self.read_report())), (128 + signal.SIGTERM, ["invalid-value"]))
+
+    def test_a_report_in_shared_memory_is_replaced_like_any_file(self):
+        with tempfile.NamedTemporaryFile(dir="/dev/shm") as file:
+            for _ in range(2):
+                self.cudnncheck("run", "--json", file.name, example("descriptors"), "faulty")
+            self.assertEqual(len(serious(json.load(file))), 2)
 
     def test_odd_paths_stay_paths(self):
         odd = self.folder / 'it\'s a: "folder" \udcff'

@@ -56,6 +56,16 @@ class Runs(Comparing):
         self.assertEqual(self.compared("new.trace", old)[1], ["faster", "other-engine"])
         self.assertEqual(self.compared("--tolerance", " 40% ", old, "new.trace")[1], ["other-engine"])
 
+    def test_a_classic_convolution_with_another_algorithm(self):
+        recorded = unpacked(RECORDINGS / "profile/new_lengths-mended.trace.xz", self.folder)
+        for name, algorithm, seconds in (("old", "GEMM", 1), ("new", "FFT", 5)):
+            records = [json.loads(line) for line in recorded.read_text().splitlines()]
+            row = next(record for record in reversed(records) if "profile" in record)["profile"]["configurations"][0]
+            settings = ["xDesc: float", f"algo: {algorithm}", f"workSpaceSizeInBytes: {seconds}"]
+            row.update(function="cudnnConvolutionForward", settings=settings, engine=algorithm, gpu_seconds=seconds)
+            (self.folder / name).write_text("".join(json.dumps(record) + "\n" for record in records))
+        self.assertEqual(self.compared("old", "new")[1], ["slower!", "other-engine"])
+
     def test_wrong_words_are_named(self):
         for words, message in (
             ((FIXED,), "Give two recorded runs"),

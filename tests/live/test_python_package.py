@@ -29,8 +29,13 @@ class TestOldStyle(unittest.TestCase):
 def test_allowed(): describe(-4)
 @pytest.mark.cudnncheck_allow("freed-memory")
 def test_another_is_allowed(): describe(-7)
+@pytest.mark.cudnncheck_allow(["freed-memory", "invalid-value"])
+def test_allowed_in_a_list(): describe(-8)
+@pytest.mark.cudnncheck_allow(allow="freed-memory")
+def test_by_keyword(): describe(-9)
 """
 FAILING = {"batch[0]", "batch[-1]", "on_another_thread", "failing_anyway", "teardown", "case", "another_is_allowed"}
+FAILING |= {"by_keyword"}
 NOTEBOOK = """
 import sys
 from jupyter_client.manager import start_new_kernel

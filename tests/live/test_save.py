@@ -32,6 +32,18 @@ class Save(ExtractionCase):
             self.assert_shows_the_same(finding, trace.with_suffix(".cpp"))
             self.assertEqual(self.extract(trace)[0].returncode, 0)
 
+    def test_the_text_of_a_saved_finding_stays_text(self):
+        self.checked(example("descriptors"), "faulty", flags=("--save", "saved"))
+        header, *records = (trace := self.saved()[0]).read_text().splitlines(keepends=True)
+        edited = json.loads(header)
+        edited["saved"]["finding"].update(rule="x]\nrule = *\n[y", arguments=["x\n#error here\n//"])
+        trace.write_text(json.dumps(edited) + "\n" + "".join(records))
+        program = self.cudnncheck("extract", trace).stdout
+        self.assertIn("#error here", program)
+        self.assertNotRegex(program, r"(?m)^(#error|rule)")
+        self.cudnncheck("report", trace, "--gen-suppressions", "known")
+        self.assertNotRegex((self.folder / "known").read_text(), r"(?m)^rule = \*$")
+
     def test_a_long_run_leaves_only_the_calls_that_its_finding_needs(self):
         source = """
 for size in range(1, 3000):

@@ -165,6 +165,7 @@ TEST_CASE("a handle outlives its stream") {
   s.use(producer);
   s.observe({.kind = EventKind::DestroyStream, .stream = producer});
   FIRES("stream-destroyed", "handle", s.copy(s.written()));
+  FIRES("stream-destroyed", "stream", s.run("cudnnCausalConv1dForward", {{"stream", static_cast<int64_t>(producer)}}));
   s.observe({.kind = EventKind::CreateStream, .stream = producer});
   QUIET("stream-destroyed", s.copy(s.written()));
 }

@@ -59,9 +59,11 @@ TEST_CASE("each reported defect has its trigger") {
   needs("engine 17", {.type = DataType::Float, .filterGradient = {64, 64, 3, 3}}, [](Workload& w) {
     w.filterGradient = {64, 64, 5, 5};
   });
-  needs("engine 61", {.type = DataType::Half, .filterGradient = {64, 2, 3, 3}}, [](Workload& w) {
+  needs("engine 61", {.type = DataType::Half, .isGrouped = true, .filterGradient = {64, 2, 3, 3}}, [](Workload& w) {
     w.filterGradient = {64, 1, 3, 3};
   });
+  needs("engine 61", {.type = DataType::Half, .filterGradient = {32, 1, 3, 3}},
+        [](Workload& w) { w.isGrouped = true; });
   needs("block mask", forward, [](Workload& w) { w.hasBlockMask = true; });
   needs("dropout and statistics", forward,
         [](Workload& w) { w.isOneOperation = w.hasDropout = true, w.attention->statistics = 0; });

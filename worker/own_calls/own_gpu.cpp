@@ -2,7 +2,7 @@
 
 #include <dlfcn.h>
 
-#include "worker/own_calls/gpu_argument.h"
+#include "worker/gpu_argument.h"
 
 namespace cudnncheck {
 namespace {

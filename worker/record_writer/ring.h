@@ -1,9 +1,9 @@
 // What the library and the program record-writer share: a pipe of words, in memory that outlives either of them.
 //
-//   record-writer RING TRACE LOG
+//   record-writer RING TRACE LOG MARKER
 //
-// The three are inherited descriptors; -1 stands for a file that is not wanted. The writer sends a zero byte on its
-// standard input once it is ready.
+// The first three are inherited descriptors; -1 stands for a file that is not wanted. The file MARKER is deleted if a
+// write fails. The writer sends a zero byte on its standard input once it is ready.
 //
 // - The program alone changes `sent`, and the writer alone `taken` and `written`. All three count words, and only grow.
 // - The words from `taken` to `sent` are the writer's, and the rest the program's.

@@ -51,8 +51,11 @@ void markMatrices(Graph& graph, const AttentionGraph& found) {
 
 uint64_t fingerprintOf(const Graph& graph) {
   uint64_t hash = 0;
-  for (const GraphTensor& tensor : graph.tensors)
+  for (const GraphTensor& tensor : graph.tensors) {
     hash = mixed(mixed(mixed(hash, tensor.layout), tensor.alignment), tensor.isVirtual);
+    // Traces name graphs by this hash, so that of an ordinary graph must stay.
+    if (tensor.vectorCount > 1 || tensor.isReordered) hash = mixed(mixed(hash, tensor.vectorCount), tensor.isReordered);
+  }
   for (const Operation& operation : graph.operations) {
     hash = mixed(hash, operation.kind);
     for (const Port& port : operation.ports) hash = mixed(hash, port.tensor);
@@ -82,9 +85,9 @@ uint64_t GraphTensor::pointerAlignment() const {
 }
 
 bool GraphTensor::isLike(const GraphTensor& other) const {
-  return std::tie(uid, layout, vectorCount, alignment, isVirtual, isByValue, raggedOffsets) ==
+  return std::tie(uid, layout, vectorCount, alignment, isVirtual, isByValue, isReordered, raggedOffsets) ==
          std::tie(other.uid, other.layout, other.vectorCount, other.alignment, other.isVirtual, other.isByValue,
-                  other.raggedOffsets);
+                  other.isReordered, other.raggedOffsets);
 }
 
 GraphTensor tensorOf(const Backend& descriptor, Site setAt) {

@@ -1,4 +1,5 @@
 // What device buffers hold, and where they come from.
+#include "checker/model/direction.h"
 #include "checker/model/graph/describe_graph.h"
 #include "checker/model/overlap.h"
 #include "checker/rules/deep/deep_rules.h"
@@ -58,9 +59,7 @@ std::map<uint64_t, Gap> gapsRead(const BufferUse& use, const Tensor& layout, con
 }
 
 bool isGradientInHalf(const Call& call, const BufferUse& use) {
-  const bool isBackward = call.function->isBackward() || call.function->api == Api::Cublas ||
-                          (call.graph && call.graph->operations.front().kind != BackendKind::ConvolutionForward);
-  return isBackward && use.layout && use.layout->type == DataType::Half;
+  return directionOf(call) != Direction::Forward && use.layout && use.layout->type == DataType::Half;
 }
 
 }  // namespace

@@ -1,4 +1,5 @@
 // Work on one buffer from streams that nothing orders, and streams and buffers that are gone when they are needed.
+#include "checker/api/table.h"
 #include "checker/rules/deep/deep_rules.h"
 
 namespace cudnncheck {
@@ -57,7 +58,9 @@ Finding reportRace(const Race& race, const SiteNamer& nameSite) {
   finding.details = {fmt::format("There, {}, at {}; that was issued {}.", actionOf(other), nameSite(other.site),
                                  laterIsOurs ? "earlier" : "later")};
   finding.related = {{"the other work", other.site}};
-  if (own.stream != legacyStream) return finding;
+  if (const Function* function = findFunction(own.function);
+      own.stream != legacyStream || (function && !function->handle))
+    return finding;
   const std::string_view setter = own.function.starts_with("cublas") ? "cublasSetStream" : "cudnnSetStream";
   finding.arguments.emplace_back("handle");
   finding.details.push_back(fmt::format(
@@ -68,13 +71,16 @@ Finding reportRace(const Race& race, const SiteNamer& nameSite) {
 }
 
 void checkStreamIsAlive(const Call& call, const DeviceState& state, Findings& out) {
-  if (const auto site = state.ordering.destroyedAt(streamOf(call)))
-    out.add(streamDestroyed, "handle is still on {}, which was destroyed at {}.", streamName(streamOf(call)),
-            out.siteName(*site))
-        .blame(arg::handle)
-        .cause(streamOf(call))
-        .relate("destroyed", *site)
-        .fix("give the handle another stream first, or destroy this one after the handle's last use.");
+  const auto site = state.ordering.destroyedAt(streamOf(call));
+  if (!site) return;
+  const bool hasHandle = call.function->handle != nullptr;
+  out.add(streamDestroyed, "{} {}, which was destroyed at {}.", hasHandle ? "handle is still on" : "The call is given",
+          streamName(streamOf(call)), out.siteName(*site))
+      .blame(hasHandle ? call.function->handle->name : arg::stream)
+      .cause(streamOf(call))
+      .relate("destroyed", *site)
+      .fix("{}", hasHandle ? "give the handle another stream first, or destroy this one after the handle's last use."
+                           : "pass another stream, or destroy this one after its last use.");
 }
 
 std::vector<Finding> checkGraphLaunch(const Event& launch, const DeviceState& state) {

@@ -13,8 +13,6 @@ Constraint about(const GraphTensor& tensor, std::string_view problem, std::strin
   return {fmt::format("{} {}.", subjectOf(tensor), problem), std::move(fix), {tensor.uid}};
 }
 
-bool isHalfWide(DataType type) { return type == DataType::Half || type == DataType::BFloat16; }
-
 Broken ofAnyGraph(const Graph& graph) {
   for (const GraphTensor& tensor : graph.tensors) {
     if (tensor.layout.dims.product() == 0) return about(tensor, "is empty", "skip the graph when there is no data");
@@ -76,8 +74,7 @@ Broken ofConvolution(const Graph& graph) {
       return about(w, fmt::format("is {}, but {} is {}", typeName(w.layout.type), uidName(x.uid), typeName(type)),
                    "give both one type");
     const DataType wanted = precisionFor(type);
-    if (elementBits(type) != 0 && compute != wanted && compute != DataType::FastFloatForFp8 &&
-        !(compute == DataType::Half && type == compute))
+    if (elementBits(type) != 0 && !mayComputeIn(type, compute) && compute != DataType::FastFloatForFp8)
       return about(x, fmt::format("is {}, but the convolution computes in {}", typeName(type), typeName(compute)),
                    fmt::format("set CUDNN_ATTR_CONVOLUTION_COMP_TYPE to {}", typeName(wanted)));
     if (graph.operations.size() == 1) continue;

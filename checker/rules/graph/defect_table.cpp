@@ -34,7 +34,8 @@ constexpr std::array defects{
              if (!w.attendsBackward()) return false;
              const int64_t keys = w.attention->keySize, values = w.attention->valueSize;
              return keys > 128 && keys <= 192 && values > 64 && values <= 128 && (keys != 192 || values != 128);
-           }},
+           },
+           Hopper},
     Defect{90000, 91501, Note,
            "backward attention over a number of keys that is no multiple of 128, with no padding mask",
            "cudnn-frontend, scaled_dot_product_flash_attention.h",
@@ -45,8 +46,8 @@ constexpr std::array defects{
            [](const Workload& w) { return w.gradientStridesDiffer; }},
     Defect{0, 92600, Note,
            "backward attention whose statistics are not packed as batch, head, step, on Ampere and Blackwell",
-           "NVIDIA/cudnn-frontend#304",
-           [](const Workload& w) { return w.attendsBackward() && w.statisticsAreStrided; }},
+           "NVIDIA/cudnn-frontend#304", [](const Workload& w) { return w.attendsBackward() && w.statisticsAreStrided; },
+           Ampere | Blackwell | ConsumerBlackwell},
     Defect{91400, 91500, Warning, "3-D convolution in half or bfloat16 with an output of more than 2 GiB",
            "pytorch/pytorch#163539, and a run of it with 9.14.0",
            [](const Workload& w) {
@@ -152,7 +153,7 @@ constexpr std::array defects{
     Defect{91400, notMended, Note,
            "the gradient of a depthwise filter in half, which engine 61 gets wrong by about a percent", inexactEngines,
            [](const Workload& w) {
-             return w.type == DataType::Half && w.filterGradient.size() == 4 && w.filterGradient[1] == 1;
+             return w.type == DataType::Half && w.isGrouped && w.filterGradient.size() == 4 && w.filterGradient[1] == 1;
            },
            Hopper, "use the channels-last layout"},
 };

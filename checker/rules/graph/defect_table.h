@@ -13,6 +13,7 @@ struct Workload {
   bool convolves3d = false, hasWideFilter = false, allowsTf32 = true;
   bool isFusedStridedDilatedBackwardData = false;
   int64_t outputElements = 0, forwardFilterElements = 0;
+  bool isGrouped = false;
   Dims filterGradient;  // its sizes, in a graph that computes one from a contiguous input
   int64_t experts = 0;  // of a grouped matmul
 
@@ -24,7 +25,7 @@ struct Workload {
   bool isRagged = false, keysAreRagged = false, statisticsAreRagged = false;
   bool gradientStridesDiffer = false, statisticsAreStrided = false, scratchIsStrided = false;
 
-  [[nodiscard]] bool isHalfWide() const { return type == DataType::Half || type == DataType::BFloat16; }
+  [[nodiscard]] bool isHalfWide() const { return cudnncheck::isHalfWide(type); }
   [[nodiscard]] bool isFp8() const { return type == DataType::Fp8E4M3 || type == DataType::Fp8E5M2; }
   [[nodiscard]] bool attendsForward() const { return attention && !attention->isBackward; }
   [[nodiscard]] bool attendsBackward() const { return attention && attention->isBackward; }
@@ -38,6 +39,7 @@ struct Defect {
   static constexpr int64_t notMended = hugeSize;
   enum Gpus : uint16_t {
     Any = 0,
+    Ampere = 1 << 8,
     Hopper = 1 << 9,
     Blackwell = 1 << 10,
     ConsumerBlackwell = 1 << 12

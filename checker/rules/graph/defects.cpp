@@ -19,6 +19,7 @@ void addConvolution(Workload& work, const Tensor& x, const Tensor& filter, const
   work.type = x.type;
   work.outputElements = y ? y->dims.product() : 0;
   work.forwardFilterElements = y ? filter.dims.product() : 0;
+  work.isGrouped = x.dims[1] > filter.dims[1];
   work.convolves3d = x.rank() == 5;
   work.hasWideFilter = filter.dims[2] > 1 || filter.dims[3] > 1 || filter.dims[4] > 1;
 }

@@ -143,7 +143,9 @@ void checkRefusedOperands(const Call& call, Findings& out) {
   for (const Operand& operand : call.operands) {
     const bool isSuspect = operand.used && operand.bytes != 0 && (operand.tensor || isWorkspace(call, operand));
     if (!isSuspect || !out.all().empty()) continue;
-    if (operand.bits == 0)
+    if (operand.bits == 0 && operand.isByValue)
+      reportNull(pointerOf(call, operand), out).fix("pass the address of its value, in host memory.");
+    else if (operand.bits == 0)
       reportNull(pointerOf(call, operand), out);
     else if (call.status() == misalignedPointerStatus && !operand.isByValue && operand.bits % workspaceAlignment != 0)
       reportMisaligned(pointerOf(call, operand), workspaceAlignment, out);

@@ -7,7 +7,7 @@
 #include <unordered_map>
 
 #include "interpose/facts/driver.h"
-#include "interpose/facts/host_memory.h"
+#include "interpose/system/host_memory.h"
 
 namespace cudnncheck {
 namespace {

@@ -9,29 +9,13 @@
 #include "checker/model/extent.h"
 #include "interpose/facts/cupti/driver_events.h"
 #include "interpose/facts/driver.h"
-#include "interpose/session.h"
+#include "interpose/hooks/wrapper.h"
 #include "interpose/system/uncancellable.h"
 
 namespace cudnncheck {
 namespace {
 
 constinit thread_local uint64_t driverCallsSeen = 0;
-
-bool passToSession(const DriverCall& call) noexcept {
-  ++driverCallsSeen;
-  Session* session = startedSession();
-  Watcher* watcher = session ? session->watcher() : nullptr;
-  // What cuDNN does within a call is the call's, and the rest is ours.
-  if (watcher && !isInsideCall() && !checkingHasStopped) {
-    const Uncancellable uncancellable;
-    const int savedErrno = errno;
-    setInsideCall(true);
-    watcher->receive(call);
-    setInsideCall(false);
-    errno = savedErrno;
-  }
-  return makesEvents(call) || call.name == Scanner::pinged;
-}
 
 bool canBeScanned(const BufferUse& use) {
   const Memory& memory = use.argument->memory;
@@ -68,7 +52,7 @@ void Watcher::start() {
 }
 
 void Watcher::subscribe() {
-  const std::string problem = subscribeToDriverCalls(passToSession);
+  const std::string problem = subscribeToDriverCalls(listener_.receive);
   problem.empty() ? listener_.observe({EventKind::Start}) : stop(problem);
   for (const Module& module : problem.empty() ? loadedModules() : std::vector<Module>())
     if (module.soname() == "libtorch_cpu.so")
@@ -81,6 +65,20 @@ void Watcher::stop(std::string_view why) {
       fmt::format("The option deep is off, because {}. Unwritten and changed memory, streams, values and "
                   "the program's kernels go unchecked.",
                   why));
+}
+
+bool Watcher::notice(Watcher* watcher, const DriverCall& call) noexcept {
+  ++driverCallsSeen;
+  // What cuDNN does within a call is the call's, and the rest is ours.
+  if (watcher && !isInsideCall() && !checkingHasStopped) {
+    const Uncancellable uncancellable;
+    const int savedErrno = errno;
+    setInsideCall(true);
+    watcher->receive(call);
+    setInsideCall(false);
+    errno = savedErrno;
+  }
+  return makesEvents(call) || call.name == Scanner::pinged;
 }
 
 void Watcher::receive(const DriverCall& call) noexcept try {

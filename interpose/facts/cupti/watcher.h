@@ -16,6 +16,7 @@ class Watcher {
   struct Listener {
     std::function<void(const Event&)> observe;
     std::function<void(const std::string&)> addCaveat;
+    DriverCallReceiver receive;  // which passes each call on to `notice`
   };
 
   Watcher(DeepChecker& checker, Symbolizer& symbolizer, Listener listener);
@@ -26,9 +27,11 @@ class Watcher {
   void lookBefore(CheckedCall& checked);
   /// The same once it has returned.
   void lookAfter(CheckedCall& checked);
-  void receive(const DriverCall& call) noexcept;
+  /// The watcher is null in a forked child that has no session yet. Returns as a DriverCallReceiver does.
+  static bool notice(Watcher* watcher, const DriverCall& call) noexcept;
 
  private:
+  void receive(const DriverCall& call) noexcept;
   void subscribe();
   void follow(const DriverCall& call);
   void stop(std::string_view why);

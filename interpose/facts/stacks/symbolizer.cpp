@@ -110,8 +110,8 @@ Site Symbolizer::rememberStackOutsideDriver(uint64_t hint) {
   std::vector<Site> addresses = valuesOf(unwound);
   const Site innermost = addresses.front();
   std::erase_if(addresses, [&](Site address) {
-    return address <= mostStacks || std::any_of(inner.begin(), inner.end(),
-                                                [&](const Module& m) { return address >= m.begin && address < m.end; });
+    return address <= mostStacks ||
+           std::any_of(inner.begin(), inner.end(), [&](const Module& m) { return m.holds(address); });
   });
   const Site site = addresses.empty() ? innermost : remember({{}, std::move(addresses)}, Use::Place);
   knownStacks_.add(frame, hint, std::move(unwound), site);

@@ -6,7 +6,7 @@
 
 #include "checker/model/hash.h"
 #include "installation/module_list_lock.h"
-#include "interpose/facts/host_memory.h"
+#include "interpose/system/host_memory.h"
 
 namespace cudnncheck {
 

@@ -1,4 +1,4 @@
-#include "interpose/facts/host_memory.h"
+#include "interpose/system/host_memory.h"
 
 #include <pthread.h>
 #include <sys/mman.h>
@@ -12,7 +12,7 @@
 #include <fstream>
 #include <string>
 
-#include "interpose/facts/known_mappings.h"
+#include "interpose/system/known_mappings.h"
 #include "interpose/system/uncancellable.h"
 
 namespace cudnncheck {

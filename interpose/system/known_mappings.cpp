@@ -1,4 +1,4 @@
-#include "interpose/facts/known_mappings.h"
+#include "interpose/system/known_mappings.h"
 
 #include <link.h>
 #include <sys/auxv.h>
@@ -12,7 +12,7 @@
 #include <optional>
 #include <span>
 
-#include "interpose/facts/host_memory.h"
+#include "interpose/system/host_memory.h"
 
 // Where brk has put the end of the main heap. sbrk(0) says the same, from a page of code that nothing else keeps warm.
 extern "C" void* currentBreak asm("__curbrk");
