@@ -40,6 +40,7 @@ class SpinLock {
   /// The same, returning false.
   [[nodiscard]] bool acquire() noexcept { return !held_.exchange(true, std::memory_order_acquire) || await(); }
   void unlock() { held_.store(false, std::memory_order_release); }
+  [[nodiscard]] bool isHeld() const { return held_.load(std::memory_order_acquire); }
 
  private:
   [[gnu::cold]] bool await() noexcept;

@@ -41,7 +41,7 @@ ValueRef ObjectStore::intern(Value value) {
   entry.isDestroyed = entry.hasAddresses = 0;
   entry.createdAt = site;
   entry.changedAt = 0;
-  noteChange(entry);
+  noteChange(shard, entry);
 }
 
 [[gnu::hot]] void ObjectStore::setAddresses(uint64_t address, uint64_t serial, size_t first, Values addresses,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <mutex>
+#include <optional>
 
 #include "checker/model/locks.h"
 #include "checker/model/object_table.h"
@@ -27,6 +28,27 @@ class ObjectStore {
     const Entry* entry = shard.entries.find(address);
     if (entry) visit(entry->value, objectOf(*entry));
     return entry != nullptr;
+  }
+
+  struct Identity {
+    ValueId value;
+    uint64_t serial;
+  };
+  /// Without the lock, which costs more than the rest of most calls. Nothing unless the object is one of the latest
+  /// few, and no thread has changed its shard meanwhile. The address must not be 0.
+  [[gnu::always_inline]] std::optional<Identity> glimpse([[maybe_unused]] uint64_t address) {
+#ifdef __SANITIZE_THREAD__  // which knows no fences
+    return std::nullopt;
+#else
+    Shard& shard = shardOf(address);
+    const uint32_t changes = shard.changes.load(std::memory_order_acquire);
+    const Entry* entry = shard.entries.findYoung(address);
+    if (!entry) return std::nullopt;
+    const Identity identity{entry->value, entry->serial};
+    std::atomic_thread_fence(std::memory_order_acquire);
+    if (shard.lock.isHeld() || shard.changes.load(std::memory_order_relaxed) != changes) return std::nullopt;
+    return identity;
+#endif
   }
 
   /// While it stays the same, so does every handle. Nearly every other call is given one.
@@ -70,6 +92,7 @@ class ObjectStore {
 
   struct alignas(64) Shard {
     SpinLock lock;
+    std::atomic<uint32_t> changes{0};
     ObjectTable entries;
     uint64_t created = 0;
   };
@@ -84,7 +107,8 @@ class ObjectStore {
   static size_t shardIndex(uint64_t address) { return ((address >> 24) + (address >> 30)) % (size_t{1} << shardBits); }
   Shard& shardOf(uint64_t address) { return shards_[shardIndex(address)]; }
 
-  void noteChange(const Entry& entry) {
+  void noteChange(Shard& shard, const Entry& entry) {
+    shard.changes.store(shard.changes.load(std::memory_order_relaxed) + 1, std::memory_order_release);
     if (isHandle(static_cast<ObjectKind>(entry.kind))) [[unlikely]]
       ++handleRevision_;
   }
@@ -95,7 +119,7 @@ class ObjectStore {
     const std::lock_guard lock(shard.lock);
     if (Entry* entry = shard.entries.find(address); entry && entry->serial == serial && !entry->isDestroyed) {
       visit(shard, *entry);
-      noteChange(*entry);
+      noteChange(shard, *entry);
     }
   }
 

@@ -32,9 +32,15 @@ class ObjectTable {
   /// The latest object at an address, or null.
   [[gnu::always_inline]] Entry* find(uint64_t address) {
     if (address == 0) return nullptr;  // which marks an empty place
-    if (const unsigned places = youngAt(address)) return &young_[static_cast<size_t>(std::countr_zero(places))];
+    if (Entry* young = findYoung(address)) return young;
     Entry* old = old_.find(address);
     return old && !old->isDestroyed ? old : findDestroyed(address, old);
+  }
+
+  /// The same, if it is one of the latest few. It follows no pointer.
+  [[gnu::always_inline]] Entry* findYoung(uint64_t address) {
+    const unsigned places = youngAt(address);
+    return places == 0 ? nullptr : &young_[static_cast<size_t>(std::countr_zero(places))];
   }
 
   /// For a new object, whose fields the caller sets.

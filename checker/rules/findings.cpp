@@ -101,13 +101,13 @@ Findings& Findings::relabel(const Rule& rule) {
   return severity(rule.severity);
 }
 
-bool AdvisedSites::add(const Rule& rule, uint64_t cause, const Call& call) {
-  const uint64_t key = mixed(mixed(call.site, call.function->id), std::hash<std::string_view>{}(rule.id) + cause);
+bool AdvisedSites::add(const Rule& rule, const Call& call) {
+  const uint64_t key = mixed(mixed(call.site, call.function->id), std::hash<std::string_view>{}(rule.id));
   const std::lock_guard lock(lock_);
   return keys_.insert(key).second;
 }
 
-bool Findings::isNews(const Rule& rule, uint64_t cause) { return !advised_ || advised_->add(rule, cause, call_); }
+bool Findings::isNews(const Rule& rule) { return !advised_ || advised_->add(rule, call_); }
 
 void illustrate(const Call& call, Finding& finding) {
   const auto isAboutWeights = [](const std::string& name) { return name.find("weightSpace") != std::string::npos; };

@@ -24,7 +24,7 @@ namespace cudnncheck {
 class AdvisedSites {
  public:
   /// Returns whether it is new.
-  bool add(const Rule& rule, uint64_t cause, const Call& call);
+  bool add(const Rule& rule, const Call& call);
 
  private:
   SpinLock lock_;
@@ -37,9 +37,8 @@ class Findings {
   explicit Findings(const Call& call, const SiteNamer* nameSite = nullptr, AdvisedSites* advised = nullptr)
       : call_(call), nameSite_(nameSite), advised_(advised) {}
 
-  /// True the first time that it is asked for this rule, cause and call site. It keeps notes off the path of a good
-  /// call.
-  [[nodiscard]] bool isNews(const Rule& rule, uint64_t cause = 0);
+  /// True the first time that it is asked for this rule and call site. It keeps notes off the path of a good call.
+  [[nodiscard]] bool isNews(const Rule& rule);
 
   /// Starts a finding. The methods below add to the latest one. Cold, so that reporting is compiled out of the checks'
   /// way.

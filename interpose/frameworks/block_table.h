@@ -46,9 +46,8 @@ class BlockTable {
   void change(uint64_t start, int64_t bytes, int32_t device) {
     if (waitingCount_ == waiting_.size()) applyChanges();
     waiting_[waitingCount_++] = {start, bytes, device};
-    prefetch(start);
+    table_.prefetch(start);
   }
-  void prefetch(uint64_t start) const { table_.prefetch(start); }
 
   /// Live or freed.
   Block* startingAt(uint64_t start) {

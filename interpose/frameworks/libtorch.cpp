@@ -51,6 +51,12 @@ constinit ObjectClass plainTensors("N3c1010TensorImplE"), storages("N3c1011Stora
 constinit std::atomic<bool> isUnknownVersion{false};
 constinit std::atomic<uint64_t> placeOfFields{0};
 
+/// In a StorageImpl, the device and the size follow the data's address and its deleter.
+uint64_t hashOfStorage(uint64_t storage) {
+  const uint64_t device = storage + afterReferenceCounts + 3 * sizeof(uint64_t);
+  return wordAt(device + sizeof(uint64_t)) << 16 ^ (wordAt(device) & 0xFFFF);
+}
+
 /// By the numbers of c10::ScalarType, which PyTorch's files hold and which therefore stay.
 DataType dataTypeOf(int32_t scalarType) {
   switch (scalarType) {
@@ -71,7 +77,7 @@ DataType dataTypeOf(int32_t scalarType) {
 
 }  // namespace
 
-Tensor layoutOf(const InlineShape& shape, DataType type) {
+[[gnu::noinline]] Tensor layoutOf(const InlineShape& shape, DataType type) {
   const bool isInline = shape.rank <= InlineShape::capacity;
   const int64_t* sizes = isInline ? shape.sizes.data() : reinterpret_cast<const int64_t*>(shape.sizes[0]);
   const int64_t* strides = isInline ? shape.strides.data() : sizes + shape.rank;
@@ -160,7 +166,7 @@ bool Libtorch::isTensorAt(uint64_t address) { return plainTensors.includesWhatev
   const DataType type = dataTypeOf(fields->scalarType);
   if (type == DataType::Untyped || fields->shape.rank > Dims::capacity) return {};
   return {fields->offset == 0 ? start : start + static_cast<uint64_t>(fields->offset * elementBytes(type)), type,
-          fields};
+          fields, hashOfStorage(wordAt(wordAt(tensor) + afterReferenceCounts))};
 }
 
 std::optional<Libtorch::Storage> Libtorch::storageOf(TensorHandle tensor) const {

@@ -34,6 +34,7 @@ struct TensorView {
   uint64_t address = 0;  // of its first element; 0 for any other tensor
   DataType type = DataType::Untyped;
   const TensorFields* fields = nullptr;
+  uint64_t storage = 0;  // a hash of the size and the device of its storage
 };
 
 /// The rank must be at most that of a Tensor.

@@ -75,12 +75,6 @@ constinit std::atomic<bool> anyPyTorchBlock{false}, anyAddressIsTaken{false};
   noteSegmentAt(start + static_cast<uint64_t>(bytes) - 1);  // a segment that can expand is mapped in pieces
 }
 
-[[gnu::hot]] void prefetchBlocks(std::span<const uint64_t> starts) {
-  if (!hasPyTorchBlocks()) return;
-  const std::lock_guard lock(blocksLock);
-  for (const uint64_t start : starts) blocks->prefetch(start);
-}
-
 bool noteAddressTaken(TensorHandle tensor) {
   const Libtorch* torch = hasPyTorchBlocks() ? Libtorch::get() : nullptr;
   const auto storage = torch ? torch->storageOf(tensor) : std::nullopt;

@@ -15,8 +15,6 @@ inline bool hasPyTorchBlocks() { return anyPyTorchBlock.load(std::memory_order_r
 
 /// A free has a negative size. `reserved` is how much the allocator holds on that device.
 void noteBlockChanged(uint64_t start, int64_t bytes, int32_t device, uint64_t reserved);
-/// They will soon be asked about.
-void prefetchBlocks(std::span<const uint64_t> starts);
 
 /// The program has been given the address of that tensor, or could have. Returns false if it cannot be read.
 bool noteAddressTaken(TensorHandle tensor);

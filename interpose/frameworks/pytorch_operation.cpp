@@ -4,10 +4,10 @@
 
 #include <utility>
 
+#include "checker/model/hash.h"
 #include "interpose/frameworks/autograd_node.h"
 #include "interpose/frameworks/forward_passes.h"
 #include "interpose/frameworks/python_frames.h"
-#include "interpose/frameworks/pytorch_blocks.h"
 #include "interpose/system/host_memory.h"
 
 namespace cudnncheck {
@@ -50,8 +50,10 @@ void addTensor(RunningOperation& own, const TensorView& view, std::string_view n
   OperationTensor& added = own.tensors[own.count++];
   const InlineShape flat{1, {view.fields->elements}, {1}};
   const InlineShape& shape = hasItsLayout ? view.fields->shape : flat;
-  added = {view.address, hashOfTensor(view.type, {shape.sizes.data(), shape.rank}, shape.strides.data(), name, false),
-           name, view.type, shape};
+  uint64_t hash = mixed(view.storage, static_cast<uint64_t>(view.type) << 8 | name.size());
+  for (size_t axis = 0; axis < shape.rank; ++axis)
+    hash = mixed(hash + static_cast<uint64_t>(shape.sizes[axis]), shape.strides[axis]);
+  added = {view.address, hash, name, view.type, shape};
 }
 
 RunningOperation& emptyOperation() {
@@ -69,7 +71,7 @@ RunningOperation& emptyOperation() {
   const Libtorch* torch = Libtorch::get();
   if (!torch) return;
   RunningOperation& own = emptyOperation();
-  std::array<uint64_t, OperationSignature::mostTensors> tensors{}, addresses{};
+  std::array<uint64_t, OperationSignature::mostTensors> tensors{};
   std::array<const std::string_view*, OperationSignature::mostTensors> names{};
   size_t given = 0;
   for (const OperationSignature::Parameter& parameter : signature.tensors) {
@@ -80,8 +82,6 @@ RunningOperation& emptyOperation() {
   }
   Libtorch::prefetch(std::span(tensors).first(given));
   for (size_t place = 0; place < given; ++place) addTensor(own, torch->view(tensors[place]), *names[place]);
-  for (size_t place = 0; place < own.count; ++place) addresses[place] = own.tensors[place].address;
-  prefetchBlocks(std::span(addresses).first(own.count));
   if (own.count < 2) return;
   const uint64_t key = mixed(mixed(own.tensors[0].hash, own.tensors[0].address), own.tensors[1].address);
   if (signature.isBackward)
@@ -124,6 +124,12 @@ void addTensorOfOperation(TensorHandle tensor, bool hasItsLayout) {
 [[gnu::hot]] std::span<const OperationTensor> tensorsOfOperation() {
   const RunningOperation* running = runningOperation();
   return running ? std::span(running->tensors).first(running->count) : std::span<const OperationTensor>();
+}
+
+[[gnu::hot]] uint64_t hashOfOperationsTensorsAt(uint64_t address) {
+  uint64_t sum = 0;
+  for (const OperationTensor& known : tensorsOfOperation()) sum += known.address == address ? known.hash : 0;
+  return sum;
 }
 
 const Stack* framesOfForwardPass() {

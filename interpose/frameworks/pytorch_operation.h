@@ -5,7 +5,6 @@
 
 #include "checker/finding.h"
 #include "checker/model/framework_tensor.h"
-#include "checker/model/hash.h"
 #include "interpose/frameworks/libtorch.h"
 
 namespace cudnncheck {
@@ -28,19 +27,11 @@ struct OperationTensor {
   [[nodiscard]] FrameworkTensor tensor() const { return {layoutOf(shape, type), name}; }
 
   uint64_t address;
-  uint64_t hash;  // as `hashOfTensor`
+  uint64_t hash;  // of all the rest, and of its storage
   std::string_view name;
   DataType type;
   InlineShape shape;
 };
-
-/// For a RepeatCache, to which the tensors of a call are the same if their hashes are.
-inline uint64_t hashOfTensor(DataType type, std::span<const int64_t> sizes, const int64_t* strides,
-                             std::string_view name, bool isFreed) {
-  uint64_t hash = mixed(static_cast<uint64_t>(type), 2 * name.size() + (isFreed ? 1 : 0));
-  for (const int64_t size : sizes) hash = mixed(hash + static_cast<uint64_t>(size), *strides++);
-  return hash;
-}
 
 /// `frame` is that of the hook, with which the operation ends at the latest.
 void enterOperation(const OperationSignature& signature, const uint64_t* words, const void* frame);
@@ -55,6 +46,8 @@ void forgetTensorOfOperation(uint64_t address);
 
 /// Its arguments, and then the outputs and copies that it has made. Empty outside an operation, and in a product.
 std::span<const OperationTensor> tensorsOfOperation();
+/// Of those of them that start there; 0 if none does.
+uint64_t hashOfOperationsTensorsAt(uint64_t address);
 /// In a backward operation, the Python frames of its forward one. Null if they are not known. Never destroyed.
 const Stack* framesOfForwardPass();
 /// As `hashOfPythonPosition`, but in a backward operation it stands for the position of the forward one.

@@ -28,23 +28,20 @@ constinit std::atomic<bool> trustsFreesInOperators{true};
 }
 
 uint64_t hashOfOne(const FrameworkTensor& tensor) {
-  const Tensor& layout = tensor.layout;
-  return hashOfTensor(layout.type, layout.dims, layout.strides.begin(), tensor.name, tensor.isFreed);
+  return mixed(mixed(uint64_t{0}, tensor.layout), 2 * tensor.name.size() + (tensor.isFreed ? 1 : 0));
 }
 
-/// `visit` is given each one's hash, and a function that makes the tensor.
 template <class Visit>
 [[gnu::always_inline]] inline void forEachTensorAt(uint64_t address, const Memory& memory, Site site,
                                                    const Visit& visit) {
   const auto tensors = tensorsOfOperation();
   for (const OperationTensor& known : tensors)
-    if (known.address == address && address != 0) visit(known.hash, [&] { return known.tensor(); });
+    if (known.address == address && address != 0) visit(known.tensor());
   if (!tensors.empty() || !memory.isPyTorchs() || !anyAddressIsTaken.load(std::memory_order_relaxed)) return;
   const Caller caller = callerAt(site);
   if (caller == Caller::Framework || caller == Caller::Operator) return;
   forEachTensorTakenAt(address, memory, [&](const FrameworkTensor& tensor) {
-    if (!tensor.isFreed || memory.isDead() || caller == Caller::Binding)
-      visit(hashOfOne(tensor), [&] { return tensor; });
+    if (!tensor.isFreed || memory.isDead() || caller == Caller::Binding) visit(tensor);
   });
 }
 
@@ -69,16 +66,16 @@ void distrustFreesInOperators() { trustsFreesInOperators.store(false, std::memor
 
 std::span<const FrameworkTensor> tensorsAt(uint64_t address, const Memory& memory, OwnedCall& call) {
   std::span<FrameworkTensor> tensors;
-  forEachTensorAt(address, memory, call.site, [&](uint64_t /*hash*/, const auto& make) {
+  forEachTensorAt(address, memory, call.site, [&](const FrameworkTensor& tensor) {
     const std::span earlier = std::exchange(tensors, call.make<FrameworkTensor>(tensors.size() + 1));
-    *std::copy(earlier.begin(), earlier.end(), tensors.begin()) = make();
+    *std::copy(earlier.begin(), earlier.end(), tensors.begin()) = tensor;
   });
   return tensors;
 }
 
 [[gnu::hot]] uint64_t hashOfTensorsAt(uint64_t address, const Memory& memory, Site site) {
   uint64_t sum = 0;
-  forEachTensorAt(address, memory, site, [&](uint64_t hash, const auto& /*make*/) { sum += hash; });
+  forEachTensorAt(address, memory, site, [&](const FrameworkTensor& tensor) { sum += hashOfOne(tensor); });
   return sum;
 }
 

@@ -72,10 +72,15 @@ struct CallKey {
   [[gnu::always_inline]] bool addObject(const KeyLayout& layout, Word address, size_t place, uint64_t& hash,
                                         ObjectStore& store) {
     if (address == 0) return values = mixed(values, 0), true;
-    return store.identify(address, [&](ValueId value, const Object& object) {
+    const auto add = [&](ValueId value, uint64_t serial) {
       values = mixed(values, value);
-      serials[place] = object.serial;
-      if (layout.asksAboutNetwork && place == 1) hash = mixed(hash, object.serial);  // its weights are followed by that
+      serials[place] = serial;
+      if (layout.asksAboutNetwork && place == 1) hash = mixed(hash, serial);  // its weights are followed by that
+    };
+    if (const auto seen = layout.step == Step::Run ? std::nullopt : store.glimpse(address))
+      return add(seen->value, seen->serial), true;
+    return store.identify(address, [&](ValueId value, const Object& object) {
+      add(value, object.serial);
       if (layout.step != Step::Run || place != 2) return;
       addressCount = object.addresses.size();
       for (size_t index = 0; index < std::min(addressCount, longestList); ++index)

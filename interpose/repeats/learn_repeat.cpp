@@ -23,6 +23,12 @@ uint64_t valuesOf(const KeyLayout& layout, const Call& call) {
   return values;
 }
 
+/// If not, it takes the size of its block to tell whether it overruns.
+bool staysInsideItsTensor(const Argument& buffer) {
+  return std::ranges::any_of(buffer.tensors,
+                             [&](const FrameworkTensor& tensor) { return tensor.layout.spanBytes() >= buffer.bytes; });
+}
+
 }  // namespace
 
 bool RepeatCache::isWorthLearning(const CheckedCall& checked) const {
@@ -62,7 +68,9 @@ bool RepeatCache::learnMemory(const Call& call, Repeat& repeat) {
     const Memory& memory = buffer.memory;
     isPlain &= memory.place == Place::Device && memory.room >= 0;
     located |= uint64_t{1} << place;
-    repeat.memory += hashOf(buffer.bits, memory, hashOf(buffer.tensors));
+    const uint64_t known = hashOfKnownTensor(buffer.bits);
+    isPlain &= known == 0 || staysInsideItsTensor(buffer);
+    repeat.memory += known != 0 ? known : hashOf(buffer.bits, memory, hashOf(buffer.tensors));
   };
   for (const Param& param : call.function->deviceData)
     if (call[param].bits != 0) add(call[param], param.index);

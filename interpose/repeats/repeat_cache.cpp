@@ -38,6 +38,10 @@ RepeatCache::RepeatCache(Pipeline& pipeline, Recorder& recorder, uint32_t thread
   uint64_t hash = 0;
   for (const size_t place : CallKey::placesIn(repeat.located)) {
     const uint64_t address = layout.step == Step::Run ? static_cast<uint64_t>(key_.addresses[place]) : arguments[place];
+    if (const uint64_t known = hashOfKnownTensor(address)) {
+      hash += known;
+      continue;
+    }
     const std::optional<Memory> memory = locator.findAllocated(address, 0);
     if (!memory) return false;
     hash += hashOf(address, *memory, hashOfTensorsAt(address, *memory, site));

@@ -139,8 +139,15 @@ Field GraphFields::reductionResult(const Operation& operation, Dims result) {
   Field x = portOf(operation, "XDESC");
   const std::string how =
       shortEnumName("cudnnReduceTensorOp_t", operation.settings.number(Attribute::ReductionOperator, -1));
-  // With a sink, cudnn-frontend gives the maximum of each row the shape of all the scores.
-  if (graph_.attention && how == "MAX" && x.dims == result) result.set(3, 1);
+  // With a sink, cudnn-frontend gives the maximum of each row the shape of all the scores. cuDNN leaves the sink out of
+  // the statistics of a row that is wholly masked.
+  if (graph_.attention && how == "MAX" && x.dims == result) {
+    constexpr double masked = -1e30;
+    result.set(3, 1);
+    return mapped(maximumOf(x, result), [](Term largest) {
+      return apply(Op::Only, largest, apply(Op::Greater, largest, largest.terms->constant(masked)));
+    });
+  }
   // Attention keeps the gradient of each head of a group in the type of K, and then adds them up.
   if (graph_.attention && x.dims[3] == result[3])
     x = mapped(x, [this](Term part) { return roundTo(coarsestInput_, part); });

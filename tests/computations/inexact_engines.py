@@ -25,8 +25,12 @@ def error_in_filter_gradient(engine, dtype, window, groups):
     return ((w - exact).abs().max() / exact.square().mean().sqrt()).item(), draw.note
 
 
+def compare(inexact, sound, *settings):
+    error, notes = error_in_filter_gradient(inexact, *settings)
+    sound_error, _ = error_in_filter_gradient(sound, *settings)
+    print(json.dumps({"engine": inexact, "notes": notes, "error": error, "sound_error": sound_error}))
+
+
 if __name__ == "__main__":
-    for inexact, sound, *settings in ((17, 18, torch.float, 5, 1), (61, 19, torch.half, 3, 64)):
-        error, notes = error_in_filter_gradient(inexact, *settings)
-        sound_error, _ = error_in_filter_gradient(sound, *settings)
-        print(json.dumps({"engine": inexact, "notes": notes, "error": error, "sound_error": sound_error}))
+    compare(17, 18, torch.float, 5, 1)
+    compare(61, 19, torch.half, 3, 64)

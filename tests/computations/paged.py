@@ -3,6 +3,8 @@
 It has no padding mask, without which cuDNN finds no plan, so it runs only on the CPU.
 """
 
+import math
+
 import torch
 
 from computations.bench import Computation
@@ -11,11 +13,15 @@ from support import graph_binding as api
 
 
 def paged_attention(draw):
-    batch, heads, queries, page, pages = (draw.randint(2, 4) for _ in range(5))
+    batch, heads, queries, pages = (draw.randint(2, 4) for _ in range(4))
+    page = 8
     width, keys, build = draw.choice((8, page * pages)), page * pages, Builder(draw)
     q, output = (draw.tensor([batch, heads, queries, width], torch.half) for _ in range(2))
     k, v = (draw.tensor([batch * pages, heads, page, width], torch.half) for _ in range(2))
     sink = draw.tensor([1, heads, 1, 1], torch.float)
+    mask = draw.tensor([1, 1, queries, keys], torch.float).zero_()
+    mask[..., 0, :] = -math.inf
+    statistics = draw.tensor([batch, heads, queries, 1], torch.float)
     table, lengths = (draw.tensor([batch, 1, count, 1], torch.int) for count in (pages, 1))
     table.copy_(torch.randperm(batch * pages).view_as(table))
     lengths.fill_(keys)
@@ -45,11 +51,16 @@ def paged_attention(draw):
 
     rows, sinks = all_scores.sum(3, keepdim=True), build.node(sink)
     columns = load(k, in_order(k).contiguous().mT)
-    scores = step(all_scores, lambda y: api.matmul(build.node(q), columns, y))
+    products = step(all_scores, lambda y: api.matmul(build.node(q), columns, y))
+    scores = applied("ADD", all_scores, products, build.node(mask))
     largest = applied("MAX", rows, reduced("MAX", scores, all_scores), sinks)
     powers = applied("EXP", all_scores, applied("SUB", all_scores, scores, largest))
     of_sink = applied("EXP", rows, applied("SUB", rows, sinks, largest))
-    shares = applied("DIV", all_scores, powers, applied("ADD", rows, reduced("ADD", powers, rows), of_sink))
-    last = api.matmul(shares, load(v, in_order(v).contiguous()), build.node(output))
-    expected = torch.cat([all_scores, sink.expand_as(rows)], 3).softmax(3)[..., :-1] @ in_order(v)
-    return Computation(build.execution(*operations, last), [output], lambda: [expected])
+    sums = applied("ADD", rows, reduced("ADD", powers, rows), of_sink)
+    operations.append(api.pointwise("ADD", largest, build.node(statistics), applied("LOG", rows, sums)))
+    shares = applied("DIV", all_scores, powers, sums)
+    operations.append(api.matmul(shares, load(v, in_order(v).contiguous()), build.node(output)))
+    with_sink = torch.cat([all_scores + mask, sink.expand_as(rows)], 3)
+    # As cuDNN does, the statistics of the masked row leave the sink out.
+    results = [with_sink.softmax(3)[..., :-1] @ in_order(v), with_sink.logsumexp(3, keepdim=True) + mask[..., :1]]
+    return Computation(build.execution(*operations), [output, statistics], lambda: results)

@@ -89,6 +89,15 @@ x, weight = empty(*SIZES), torch.ones(8, 8, 1, 1)
 for name, case in list(globals().items()):
     if name.startswith(("wrong_", "clean")): exec(compile("torch.conv2d(x, weight)", name, "exec"))
 """
+# The last input lies where the others did, so that only its tensor tells the call from a repeat.
+REPEATS = """
+torch.backends.mkldnn.enabled = False
+kernels = torch.library.Library("aten", "IMPL")
+kernels.impl("_slow_conv2d_forward", lambda x, *rest: softmax(nchw, start) or x.clone(), "CPU")
+start = next(unused)
+for dtype in [torch.float] * 5 + [torch.half]:
+    torch.conv2d(x := empty(*SIZES, dtype=dtype, start=start), torch.ones(8, 8, 1, 1, dtype=dtype)), free(x)
+"""
 # Three layers share their input, and the fourth runs on a batch of matrices.
 PRODUCTS = """
 def multiply(a, b):
@@ -190,6 +199,11 @@ class PyTorch(Case):
             )
             self.assertIn("but the tensor that PyTorch made for it is float16", found[0]["message"])
             self.assertEqual(found[1]["fix"], "set torch.backends.cudnn.enabled = False.")
+
+    def test_a_repeated_operation_with_another_tensor(self):
+        for python in pythons_with("torch"):
+            done, found = self.findings(python, REPEATS)
+            self.assertEqual([(f["rule"], f["count"]) for f in found], [("wrong-tensor-type", 1)], done.stderr)
 
     def test_the_backward_pass_of_a_product_names_its_layer(self):
         for python in pythons_with("torch"):

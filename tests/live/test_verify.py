@@ -27,6 +27,10 @@ class OnTheCpu(Expectations, SavedData, ExtractionCase):
 
     def test_paged_attention_with_a_sink(self):
         (valid, spoiled), covered = self.trials("paged_attention", "none,wrong_head", 8)
+        report = self.checked(
+            self.python, "-m", "computations.trials", "paged_attention", "none", "2", flags=["--verify"]
+        )[1]
+        self.assertEqual(serious(report), [])
         self.assertEqual((valid["reported"], spoiled["passed"], covered["recomputed_calls"]), ({}, [], 16))
 
     def test_spoiled_results_are_caught(self):

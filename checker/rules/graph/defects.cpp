@@ -103,9 +103,7 @@ bool reportDefect(const Settings& call, const Workload& work, int64_t capability
     if (defect.crashesInPlanning == isBeforePlanning && strikes(defect, work, call.version, capability) &&
         (!gravest || severityOf(defect) < severityOf(*gravest)))
       gravest = &defect;
-  if (!gravest) return false;
-  const uint64_t cause = static_cast<uint64_t>(gravest - knownDefects().data()) + 1;
-  if (severityOf(*gravest) == Severity::Note && !out.isNews(knownDefect, cause)) return false;
+  if (!gravest || (severityOf(*gravest) == Severity::Note && !out.isNews(knownDefect))) return false;
   std::vector<std::string> fixes;
   if (gravest->mendedIn != Defect::notMended && !isBeforePlanning)
     fixes.push_back(fmt::format("use cuDNN {} or later", versionName(gravest->mendedIn)));
@@ -113,7 +111,7 @@ bool reportDefect(const Settings& call, const Workload& work, int64_t capability
   out.add(knownDefect, "cuDNN {} has a known defect, which may {}, in {}.", versionName(call.version),
           isBeforePlanning ? "crash the search for a plan" : "give wrong results", gravest->what)
       .severity(severityOf(*gravest))
-      .cause(cause)
+      .cause(static_cast<uint64_t>(gravest - knownDefects().data()) + 1)
       .detail("Source: {}.", gravest->source)
       .fix("{}.", fmt::join(fixes, ", or "));
   return true;
