@@ -219,14 +219,12 @@ bool Workplace::launchStages(const Job& job, reference::Run& run) const {
 }
 
 [[gnu::hot]] bool Workplace::launch(const Job& job) {
-  constexpr Count teamsPerMultiprocessor = 3;
+  constexpr Count teamsPerMultiprocessor = 3, cellsPerTeam = 1024;
   reference::Run run = runFor(job);
-  Count elements = 16 * run.cellCount;
-  for (const reference::Buffer& buffer : job.bound->buffers)
-    if (buffer.isScanned && (buffer.isOutput || job.effort))
-      elements = std::max(elements, reference::elementsOf(buffer));
-  const Count teams =
-      std::min((elements - 1) / reference::chunkElements + 1, teamsPerMultiprocessor * multiprocessors_);
+  Count chunks = run.cellCount / cellsPerTeam;
+  for (const reference::Buffer& buffer : std::span(run.buffers).first(job.bound->buffers.size()))
+    if (reference::isAlwaysScanned(run, buffer)) chunks += reference::chunksOf(buffer);
+  const Count teams = std::min(chunks, teamsPerMultiprocessor * multiprocessors_);
   const bool isScanned =
       launchKernel(run.bufferCount <= reference::ShortRun::buffers ? shortScan_ : scan_, teams, 1, job, {&run});
   if (!isScanned || !job.effort) return isScanned;

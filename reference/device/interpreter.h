@@ -95,46 +95,61 @@ PORTABLE Count threadsPerGroup(const Program& program, const Stage& stage) {
   return (stage.isPerPick ? program.checks[stage.check].picks : 1) * stage.kept * stage.outer * stage.shares;
 }
 
+PORTABLE Cell folded(const Cell& a, const Cell& b, Fold fold) {
+  const auto higher = [](double x, double y) { return bitsAs<Bits>(x) > bitsAs<Bits>(y) ? x : y; };
+  if (fold == Fold::Maximum) return {higher(a.value, b.value), higher(a.error, b.error), 0, 0};
+  return {a.value + b.value, a.error + b.error, a.magnitudes + b.magnitudes, a.squares + b.squares};
+}
+
+PORTABLE Cell cellOf(Estimate term, Fold fold) {
+  if (fold == Fold::Sum) return {term.value, term.error, fabs(term.value), term.value * term.value};
+  return {bitsAs<double>(ordered(term.value)), bitsAs<double>(ordered(term.value + term.error)), 0, 0};
+}
+
+/// What one thread has for a cell.
+struct Share {
+  Cell* target;
+  Cell cell;
+};
+
 template <class... OnLoad>
-OUTLINED void runThread(const Run& run, const Groups& groups, const Stage& stage, Count thread,
-                        const OnLoad&... onLoad) {
+OUTLINED Share runThread(const Run& run, const Groups& groups, const Stage& stage, Count thread,
+                         const OnLoad&... onLoad) {
   const Count positions = stage.kept * stage.outer,
               picks = stage.isPerPick ? groups.program->checks[stage.check].picks : 1;
   const Count item = thread / stage.shares;
   Place at{item / positions / picks, item / positions % picks, item % positions, thread % stage.shares};
   Estimate registers[mostRegisters];
   registers[0] = {0, 0};
-  Cell own{};
-  Bits top = 0, upperTop = 0;
+  Share own{cellsOf(groups, stage, at.group, at.pick) + at.position / stage.outer, {}};
   for (int next = stage.first; at.counter < stage.inner; at.counter += stage.shares, next = stage.loop) {
     for (; next < stage.end; ++next) {
       if (next == stage.loop && stage.fold != Fold::Sample && !stage.isGuardInLoop && registers[stage.guard].value == 0)
-        return;
+        return own;
       const Instruction step = groups.program->instructions[next];
       registers[step.result] = resultOf(step, registers, run, groups, stage, at, onLoad...);
     }
     const Estimate term = registers[stage.term], guard = registers[stage.guard];
-    if (stage.fold == Fold::Sample) {
-      *cellsOf(groups, stage, at.group, at.pick) = {term.value, term.error + guard.error, guard.value, 0};
-      return;
-    }
-    if (guard.value == 0) continue;
-    own = {own.value + term.value, own.error + term.error, own.magnitudes + fabs(term.value),
-           own.squares + term.value * term.value};
-    if (stage.fold != Fold::Maximum) continue;
-    top = ordered(term.value) > top ? ordered(term.value) : top;
-    upperTop = ordered(term.value + term.error) > upperTop ? ordered(term.value + term.error) : upperTop;
+    if (stage.fold == Fold::Sample) return {own.target, {term.value, term.error + guard.error, guard.value, 0}};
+    if (guard.value != 0) own.cell = folded(own.cell, cellOf(term, stage.fold), stage.fold);
   }
-  Cell& cell = cellsOf(groups, stage, at.group, at.pick)[at.position / stage.outer];
-  if (stage.fold == Fold::Maximum) {
-    raiseBitsTo(cell.value, top);
-    raiseBitsTo(cell.error, upperTop);
-    return;
+  return own;
+}
+
+PORTABLE void deliver(const Share& share, Fold fold) {
+  Cell& cell = *share.target;
+  const Cell& own = share.cell;
+  if (fold == Fold::Sample) {
+    cell = own;
+  } else if (fold == Fold::Maximum) {
+    raiseBitsTo(cell.value, bitsAs<Bits>(own.value));
+    raiseBitsTo(cell.error, bitsAs<Bits>(own.error));
+  } else {
+    addTo(cell.value, own.value);
+    if (own.error != 0) addTo(cell.error, own.error);
+    addTo(cell.magnitudes, own.magnitudes);
+    addTo(cell.squares, own.squares);
   }
-  addTo(cell.value, own.value);
-  if (own.error != 0) addTo(cell.error, own.error);
-  addTo(cell.magnitudes, own.magnitudes);
-  addTo(cell.squares, own.squares);
 }
 
 /// `onLoad`, if there is one, hears the buffer and the offset of each element that is read.
@@ -142,8 +157,12 @@ template <class... OnLoad>
 PORTABLE void runStage(const Run& run, const Groups& groups, const Stage& stage, const Team& team,
                        const OnLoad&... onLoad) {
   const Count threads = groups.count * threadsPerGroup(*groups.program, stage);
-  for (Count thread = team.number * team.size + team.thread; thread < threads; thread += team.count * team.size)
-    runThread(run, groups, stage, thread, onLoad...);
+  for (Count first = team.number * team.size; first < threads; first += team.count * team.size) {
+    Share own = first + team.thread < threads ? runThread(run, groups, stage, first + team.thread, onLoad...) : Share{};
+    // Thousands of threads would otherwise take turns at the cell of a long sum.
+    const auto fold = [&](const Cell& a, const Cell& b) { return folded(a, b, stage.fold); };
+    if (gather(own.target, own.cell, fold) && own.target) deliver(own, stage.fold);
+  }
 }
 
 }  // namespace cudnncheck::reference

@@ -43,6 +43,18 @@ PORTABLE void raiseTogetherTo(Bits& top, Bits given) {
     given = max(given, __shfl_xor_sync(~0U, given, distance));
   if (threadIdx.x % warpSize == 0) raiseTo(top, given);
 }
+/// For a whole team at once. Adjoining threads with one target combine their cells, and true says which has the result.
+template <class Combine>
+PORTABLE bool gather(const Cell* target, Cell& own, const Combine& combine) {
+  const Bits key = reinterpret_cast<Bits>(target);
+  const int lane = threadIdx.x % warpSize;
+  for (int distance = 1; distance != warpSize; distance *= 2) {
+    const auto further = [&](auto value) { return __shfl_down_sync(~0U, value, distance); };
+    const Cell other{further(own.value), further(own.error), further(own.magnitudes), further(own.squares)};
+    if (further(key) == key && lane + distance < warpSize) own = combine(own, other);
+  }
+  return __shfl_up_sync(~0U, key, 1) != key || lane == 0;
+}
 /// Without waiting to see whether it is needed.
 PORTABLE void raiseBlindlyTo(Bits& top, Bits given) { atomicMax(&top, given); }
 PORTABLE void raiseBitsTo(double& top, Bits given) { raiseTo(*static_cast<Bits*>(static_cast<void*>(&top)), given); }
@@ -60,14 +72,18 @@ Number addTo(Number& sum, Number more) {
 }
 inline void raiseTo(Bits& top, Bits given) { top = given > top ? given : top; }
 inline void raiseTogetherTo(Bits& top, Bits given) { raiseTo(top, given); }
+template <class Combine>
+bool gather(const Cell* /*target*/, Cell& /*own*/, const Combine& /*combine*/) {
+  return true;
+}
 inline void raiseBlindlyTo(Bits& top, Bits given) { raiseTo(top, given); }
 inline void raiseBitsTo(double& top, Bits given) { top = given > bitsAs<Bits>(top) ? bitsAs<double>(given) : top; }
 inline bool take(Bits& flag) { return flag++ == 0; }
 #endif
 
-/// A null source gives zeros.
+/// A null source gives zeros. All teams of the launch share the work.
 PORTABLE void copyWords(const Team& team, void* target, const void* source, Count bytes) {
-  for (Count at = team.thread * 8; at < bytes; at += team.size * 8) {
+  for (Count at = (team.number * team.size + team.thread) * 8; at < bytes; at += team.count * team.size * 8) {
     const Bits word = source ? static_cast<const volatile Bits*>(source)[at / 8] : 0;
     static_cast<volatile Bits*>(target)[at / 8] = word;
   }

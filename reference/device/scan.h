@@ -9,6 +9,13 @@ PORTABLE Count elementsOf(const Buffer& buffer) {
   return buffer.rowLength * buffer.rowCounts[0] * buffer.rowCounts[1] * buffer.rowCounts[2];
 }
 
+PORTABLE Count chunksOf(const Buffer& buffer) { return (elementsOf(buffer) + chunkElements - 1) / chunkElements; }
+
+/// The inputs of another run are looked at only if an output is bad.
+PORTABLE bool isAlwaysScanned(const Run& run, const Buffer& buffer) {
+  return buffer.isScanned && (buffer.isOutput || run.isRecomputed);
+}
+
 PORTABLE Count offsetOf(const Buffer& buffer, Count position) {
   if (position < buffer.rowLength) return position;
   Count offset = position % buffer.rowLength, row = position / buffer.rowLength;
@@ -84,17 +91,17 @@ PORTABLE void merge(Scanned& all, const Scanned& part) {
   raise(all.largest, part.largest);
 }
 
-/// The outputs are shared out beforehand. Of an input, whichever teams come take chunks until none is left. `shared`
-/// is the team's. Returns whether this team has seen a bad element.
-PORTABLE bool scanBuffer(const Buffer& buffer, const Team& team, Scanned& shared, Scanned& all) {
-  const Count chunks = (elementsOf(buffer) + chunkElements - 1) / chunkElements;
-  if (buffer.isOutput && team.number >= chunks) return false;
+/// If all teams come, the chunks are shared out beforehand. Else those that come take chunks until none is left.
+/// `shared` is the team's. Returns whether this team has seen a bad element.
+PORTABLE bool scanBuffer(const Buffer& buffer, bool allCome, const Team& team, Scanned& shared, Scanned& all) {
+  const Count chunks = chunksOf(buffer);
+  if (allCome && team.number >= chunks) return false;
   meet();
   if (team.thread == 0) shared = {};
   meet();
   Scanned own{};
   for (Count chunk = team.number;; chunk += team.count) {
-    if (!buffer.isOutput) {
+    if (!allCome) {
       if (team.thread == 0) shared.nextChunk = addTo(all.nextChunk, Bits{1});
       meet();
       chunk = static_cast<Count>(shared.nextChunk);

@@ -43,12 +43,13 @@ PORTABLE void compare(const Run& run, const Groups& groups, int which, const Tea
   compared.atFirstBad = sampleAt(run, groups, check, 0, run.outcome->scanned[check.buffer].bad != 0);
 }
 
-PORTABLE bool hasBad(const Run& run, bool amongOutputs) {
+PORTABLE Team alone(const Team& team) { return {team.thread, team.size, 0, 1}; }
+
+PORTABLE bool hasBadInput(const Run& run) {
   bool any = false;
   for (int place = 0; place < run.bufferCount; ++place) {
     const volatile Scanned& scanned = run.outcome->scanned[place];
-    if (run.buffers[place].isOutput == amongOutputs)
-      any |= scanned.bad != (amongOutputs ? 0 : scanned.negativeInfinite);
+    if (!run.buffers[place].isOutput) any |= scanned.bad != scanned.negativeInfinite;
   }
   return any;
 }
@@ -101,34 +102,49 @@ PORTABLE void publish(const Run& run, const Team& team, bool hasOutcome) {
                                              static_cast<unsigned>(hasOutcome ? Notice::HasOutcome : Notice::Clean);
 }
 
-/// Unless the run is recomputed, the inputs are looked at only if an output is bad.
-PORTABLE void scanStep(const Run& run, const Team& team, Scanned& shared) {
-  if (run.isRecomputed && team.number + 1 == team.count) copyWords(team, run.program, run.original, run.programBytes);
-  for (Count cell = team.number * team.size + team.thread; cell < run.cellCount; cell += team.count * team.size)
-    run.cells[cell] = {};
-  bool hasSeenBad = false;
-  Team turned = team;  // so that small outputs fall to different teams
-  for (int place = 0; place < run.bufferCount; ++place) {
-    if (!run.buffers[place].isScanned || !run.buffers[place].isOutput) continue;
-    hasSeenBad |= scanBuffer(run.buffers[place], turned, shared, run.outcome->scanned[place]);
-    if (++turned.number == team.count) turned.number = 0;
-  }
-  for (int place = 0; (hasSeenBad || run.isRecomputed) && place < run.bufferCount; ++place)
-    if (run.buffers[place].isScanned && !run.buffers[place].isOutput)
-      scanBuffer(run.buffers[place], team, shared, run.outcome->scanned[place]);
-  if (run.isRecomputed) return;
+/// How a launch stands when a team leaves it.
+struct Finish {
+  bool isLast, hasSeenBad;  // the second of any team so far
+};
+
+/// The last team also sees all that the others have written.
+PORTABLE Finish finish(const Run& run, const Team& team, Scanned& shared, bool hasSeenBad) {
+  constexpr int badShift = 32;
   meet();
   if (team.thread == 0) {
+    const Bits own = Bits{hasSeenBad} << badShift | 1;
     showToOtherTeams();
-    shared.nextChunk = addTo(run.outcome->finishedTeams, Bits{1});
-    showToOtherTeams();
+    shared.nextChunk = addTo(run.outcome->finishedTeams, own) + own;
+    if (static_cast<unsigned>(shared.nextChunk) == team.count) showToOtherTeams();
   }
   meet();
-  if (static_cast<Count>(shared.nextChunk) + 1 != team.count) return;
-  const Team last{team.thread, team.size, 0, 1};
-  const bool isBad = hasBad(run, true);
-  if (isBad && run.original && (run.isPadded || !hasBad(run, false))) recomputeFirstBad(run, last, shared);
-  publish(run, last, isBad);
+  return {static_cast<unsigned>(shared.nextChunk) == team.count, shared.nextChunk >> badShift != 0};
+}
+
+PORTABLE void scanStep(const Run& run, const Team& team, Scanned& shared) {
+  if (run.isRecomputed) {
+    copyWords(team, run.program, run.original, run.programBytes);
+    for (Count cell = team.number * team.size + team.thread; cell < run.cellCount; cell += team.count * team.size)
+      run.cells[cell] = {};
+  }
+  bool hasSeenBad = false;
+  Team turned = team;  // so that each buffer starts with the team after the last one of the buffer before
+  for (int place = 0; place < run.bufferCount; ++place) {
+    const Buffer& buffer = run.buffers[place];
+    if (!isAlwaysScanned(run, buffer)) continue;
+    hasSeenBad |= scanBuffer(buffer, true, turned, shared, run.outcome->scanned[place]);
+    turned.number -= static_cast<unsigned>(chunksOf(buffer)) % static_cast<unsigned>(team.count);
+    if (turned.number < 0) turned.number += team.count;
+  }
+  if (run.isRecomputed) return;
+  for (int place = 0; hasSeenBad && place < run.bufferCount; ++place)
+    if (run.buffers[place].isScanned && !run.buffers[place].isOutput)
+      scanBuffer(run.buffers[place], false, team, shared, run.outcome->scanned[place]);
+  const Finish all = finish(run, team, shared, hasSeenBad);
+  if (!all.isLast) return;
+  if (all.hasSeenBad && run.original && (run.isPadded || !hasBadInput(run)))
+    recomputeFirstBad(run, alone(team), shared);
+  publish(run, alone(team), all.hasSeenBad);
 }
 
 PORTABLE Groups groupsOf(const Run& run, int check) {
@@ -143,12 +159,7 @@ PORTABLE void stageStep(const Run& run, int stage, const Team& team) {
 PORTABLE void compareStep(const Run& run, const Team& team, Scanned& shared) {
   const auto check = static_cast<int>(team.number);
   compare(run, groupsOf(run, check), check, team);
-  showToOtherTeams();
-  meet();
-  if (team.thread == 0) shared.nextChunk = addTo(run.outcome->finishedTeams, Bits{1});
-  showToOtherTeams();
-  meet();
-  if (static_cast<Count>(shared.nextChunk) + 1 == team.count) publish(run, team, true);
+  if (finish(run, team, shared, false).isLast) publish(run, alone(team), true);
 }
 
 }  // namespace cudnncheck::reference
