@@ -12,7 +12,7 @@ struct Thoroughness {
   Count fewestGroups, mostSamples;
 };
 
-constexpr Thoroughness thorough{4e8, reference::fewestForCorners, 4096}, light{4e6, 1, 1024};
+constexpr Thoroughness thorough{5e8, reference::fewestForCorners, 4096}, light{5e6, 1, 1024};
 
 Effort effortAt(const reference::Compiled& compiled, Thoroughness level) {
   constexpr double launchSeconds = 100e-6, instructionsPerSecond = 1e11;

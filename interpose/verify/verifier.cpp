@@ -84,7 +84,7 @@ uint64_t Verifier::countRun(Site path) {
   runs_.prefetch(path);
   if (next_ - oldest_ == mostJobs) return countRun(path), nullptr;
   Entry& entry = entries_[next_ % mostJobs];
-  Job& job = entry.job = {bound, next_, schedule_.effortFor(configuration)};
+  Job& job = entry.job = {bound, next_, schedule_.effortFor(configuration), options_.keepsMagnitudes};
   workplace.placeProgram(job, oldest_);
   if (job.effort && (!job.program || !workplace.reserveMemory(job))) job.effort.reset();
   if (job.effort) ++configuration.recomputations;

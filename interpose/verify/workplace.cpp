@@ -175,6 +175,7 @@ bool Workplace::reserveMemory(Job& job) {
   reference::Run run{.bufferCount = static_cast<int>(bound.buffers.size()),
                      .isRecomputed = job.effort.has_value(),
                      .isPadded = bound.configuration->reference.isPadded,
+                     .isMeasured = job.effort || job.keepsMagnitude,
                      .seed = reference::scrambled(0, job.sequence),
                      .original = job.program,
                      .spare = &device_->zeroed.spare,
@@ -186,6 +187,9 @@ bool Workplace::reserveMemory(Job& job) {
   for (int input = 0; job.lostInputs() >> input != 0; ++input)
     if ((job.lostInputs() >> input & 1) != 0) run.buffers[input].span = 0, run.buffers[input].isScanned = false;
   forEachCopy(job, [&](size_t input, uint64_t copy, uint64_t /*bytes*/) { run.buffers[input].address = copy; });
+  for (int buffer = 0; buffer < run.bufferCount; ++buffer)
+    if (run.buffers[buffer].isScanned && (run.buffers[buffer].isOutput || job.effort))
+      run.alwaysScanned |= 1U << buffer;
   if (!job.effort) return run;
   const reference::Program& program = bound.configuration->reference.compiled->program;
   run.program = fromWord<reference::Program*>(job.memory);
@@ -222,8 +226,8 @@ bool Workplace::launchStages(const Job& job, reference::Run& run) const {
   constexpr Count teamsPerMultiprocessor = 3, cellsPerTeam = 1024;
   reference::Run run = runFor(job);
   Count chunks = run.cellCount / cellsPerTeam;
-  for (const reference::Buffer& buffer : std::span(run.buffers).first(job.bound->buffers.size()))
-    if (reference::isAlwaysScanned(run, buffer)) chunks += reference::chunksOf(buffer);
+  for (int place = 0; place < run.bufferCount; ++place)
+    if (reference::isAlwaysScanned(run, place)) chunks += reference::chunksOf(run.buffers[place]);
   const Count teams = std::min(chunks, teamsPerMultiprocessor * multiprocessors_);
   const bool isScanned =
       launchKernel(run.bufferCount <= reference::ShortRun::buffers ? shortScan_ : scan_, teams, 1, job, {&run});

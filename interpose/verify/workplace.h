@@ -19,6 +19,7 @@ struct Job {
   std::shared_ptr<const BoundCall> bound;
   uint64_t sequence = 0;  // from 1
   std::optional<Effort> effort;
+  bool keepsMagnitude = false;
   const reference::Program* program = nullptr;  // as the device sees it
   uint64_t memory = 0, arenaEnd = 0;            // for a recomputation
   uint32_t copied = 0;                          // a bit for each overwritten input that is kept there
@@ -52,7 +53,7 @@ class Workplace {
   /// Of its copy, if the call has overwritten that buffer.
   [[nodiscard]] static uint64_t addressOfInput(const Job& job, size_t place);
   [[nodiscard]] reference::Notice noticeOf(const Job& job) const;
-  /// The largest finite magnitude in its first output, once it has a notice.
+  /// The largest finite magnitude in its first output, once it has a notice, if the job keeps that.
   [[nodiscard]] float largestOf(const Job& job) const;
   [[nodiscard]] const reference::Outcome& outcomeOf(const Job& job) const;
 

@@ -28,6 +28,8 @@ PORTABLE To bitsAs(From from) {
 
 #ifdef __CUDACC__
 PORTABLE void meet() { __syncthreads(); }
+/// The threads meet here too.
+PORTABLE bool holdsForAny(bool holds) { return __syncthreads_or(holds) != 0; }
 PORTABLE void showToOtherTeams() { __threadfence(); }
 PORTABLE void showToHost() { __threadfence_system(); }
 template <class Number>
@@ -62,6 +64,7 @@ PORTABLE bool take(Bits& flag) { return atomicExch(&flag, 1ULL) == 0; }
 #else
 using std::erf, std::exp, std::fabs, std::floor, std::fmax, std::log, std::pow, std::sqrt, std::tanh;
 inline void meet() {}
+inline bool holdsForAny(bool holds) { return holds; }
 inline void showToOtherTeams() {}
 inline void showToHost() {}
 template <class Number>

@@ -142,7 +142,8 @@ struct Outcome {
   Compared compared[mostChecks];
 };
 
-/// The lower half of a run's notice. The upper one has the first output's largest magnitude, as a float.
+/// The lower half of a run's notice. If the run is measured, the upper one has the first output's largest
+/// magnitude, as a float.
 enum class Notice : unsigned { Pending, Clean, HasOutcome };
 
 /// Memory for recomputing a bad element in a run that is only scanned.
@@ -156,7 +157,9 @@ struct Spare {
 struct Run {
   double scalars[mostScalars];
   int bufferCount;
+  unsigned alwaysScanned;  // a bit for each buffer. The others are looked at only if one of these is bad
   bool isRecomputed, isPadded;
+  bool isMeasured;  // so that the outcome has those buffers' largest magnitudes and zeros, even if none is bad
   Bits seed;
   Program* program;         // of a recomputation, which copies it from the original
   const Program* original;  // in the host's memory. May be null

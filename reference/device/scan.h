@@ -11,11 +11,6 @@ PORTABLE Count elementsOf(const Buffer& buffer) {
 
 PORTABLE Count chunksOf(const Buffer& buffer) { return (elementsOf(buffer) + chunkElements - 1) / chunkElements; }
 
-/// The inputs of another run are looked at only if an output is bad.
-PORTABLE bool isAlwaysScanned(const Run& run, const Buffer& buffer) {
-  return buffer.isScanned && (buffer.isOutput || run.isRecomputed);
-}
-
 PORTABLE Count offsetOf(const Buffer& buffer, Count position) {
   if (position < buffer.rowLength) return position;
   Count offset = position % buffer.rowLength, row = position / buffer.rowLength;
@@ -91,29 +86,32 @@ PORTABLE void merge(Scanned& all, const Scanned& part) {
   raise(all.largest, part.largest);
 }
 
-/// If all teams come, the chunks are shared out beforehand. Else those that come take chunks until none is left.
-/// `shared` is the team's. Returns whether this team has seen a bad element.
-PORTABLE bool scanBuffer(const Buffer& buffer, bool allCome, const Team& team, Scanned& shared, Scanned& all) {
-  const Count chunks = chunksOf(buffer);
-  if (allCome && team.number >= chunks) return false;
+/// What this thread finds if all teams come, each for every so many chunks.
+PORTABLE Scanned scanShare(const Buffer& buffer, const Team& team) {
+  Scanned own{};
+  for (Count chunk = team.number; chunk < chunksOf(buffer); chunk += team.count) scanChunk(buffer, chunk, team, own);
+  return own;
+}
+
+/// The same if only some come. They take chunks until none is left. `shared` is the team's.
+PORTABLE Scanned scanWhatIsLeft(const Buffer& buffer, const Team& team, Scanned& shared, Scanned& all) {
+  for (Scanned own{};;) {
+    meet();
+    if (team.thread == 0) shared.nextChunk = addTo(all.nextChunk, Bits{1});
+    meet();
+    if (static_cast<Count>(shared.nextChunk) >= chunksOf(buffer)) return own;
+    scanChunk(buffer, static_cast<Count>(shared.nextChunk), team, own);
+  }
+}
+
+/// For a whole team at once.
+PORTABLE void record(const Scanned& own, const Team& team, Scanned& shared, Scanned& all) {
   meet();
   if (team.thread == 0) shared = {};
   meet();
-  Scanned own{};
-  for (Count chunk = team.number;; chunk += team.count) {
-    if (!allCome) {
-      if (team.thread == 0) shared.nextChunk = addTo(all.nextChunk, Bits{1});
-      meet();
-      chunk = static_cast<Count>(shared.nextChunk);
-      meet();
-    }
-    if (chunk >= chunks) break;
-    scanChunk(buffer, chunk, team, own);
-  }
   merge<raiseTogetherTo>(shared, own);
   meet();
   if (team.thread == 0) merge<raiseBlindlyTo>(all, shared);
-  return shared.bad != 0;
 }
 
 }  // namespace cudnncheck::reference

@@ -80,6 +80,11 @@ OUTLINED void recomputeFirstBad(const Run& run, const Team& team, Scanned& share
   if (team.thread == 0) static_cast<volatile Spare&>(spare).isTaken = 0;
 }
 
+PORTABLE void notify(const Run& run, const Team& team, Notice notice, float largest) {
+  if (team.thread == 0)
+    *static_cast<volatile Bits*>(run.notice) = Bits{bitsAs<unsigned>(largest)} << 32 | static_cast<unsigned>(notice);
+}
+
 PORTABLE void publish(const Run& run, const Team& team, bool hasOutcome) {
   Outcome& outcome = *run.outcome;
   for (Count place = team.thread; hasOutcome && place < run.bufferCount; place += team.size)
@@ -97,28 +102,58 @@ PORTABLE void publish(const Run& run, const Team& team, bool hasOutcome) {
             hasOutcome ? Count{sizeof outcome} : Count{sizeof(Bits)} + run.bufferCount * Count{sizeof(Scanned)});
   showToOtherTeams();
   meet();
-  if (team.thread != 0) return;
-  *static_cast<volatile Bits*>(run.notice) = Bits{bitsAs<unsigned>(static_cast<float>(bitsAs<double>(largest)))} << 32 |
-                                             static_cast<unsigned>(hasOutcome ? Notice::HasOutcome : Notice::Clean);
+  notify(run, team, hasOutcome ? Notice::HasOutcome : Notice::Clean, static_cast<float>(bitsAs<double>(largest)));
 }
 
 /// How a launch stands when a team leaves it.
 struct Finish {
-  bool isLast, hasSeenBad;  // the second of any team so far
+  bool isLast, hasSeenBad;  // the second is of all teams, and only the last one knows it
 };
 
-/// The last team also sees all that the others have written.
+/// The last team also sees all that the others have written. That takes longer than the rest of a short scan, so it is
+/// left out if they have written nothing.
 PORTABLE Finish finish(const Run& run, const Team& team, Scanned& shared, bool hasSeenBad) {
   constexpr int badShift = 32;
+  const auto finishAt = [](Bits sum) { return Finish{static_cast<unsigned>(sum) == 0, sum >> badShift != 0}; };
   meet();
   if (team.thread == 0) {
-    const Bits own = Bits{hasSeenBad} << badShift | 1;
-    showToOtherTeams();
-    shared.nextChunk = addTo(run.outcome->finishedTeams, own) + own;
-    if (static_cast<unsigned>(shared.nextChunk) == team.count) showToOtherTeams();
+    // The first team takes their number off, so that the count ends at zero again.
+    const Bits own = (Bits{hasSeenBad} << badShift) + 1 - static_cast<Bits>(team.number == 0 ? team.count : 0);
+    if (hasSeenBad || run.isMeasured) showToOtherTeams();
+    const Finish all = finishAt(shared.nextChunk = addTo(run.outcome->finishedTeams, own) + own);
+    if (all.isLast && (all.hasSeenBad || run.isMeasured)) showToOtherTeams();
   }
   meet();
-  return {static_cast<unsigned>(shared.nextChunk) == team.count, shared.nextChunk >> badShift != 0};
+  return finishAt(shared.nextChunk);
+}
+
+PORTABLE bool isAlwaysScanned(const Run& run, int place) { return (run.alwaysScanned >> place & 1) != 0; }
+
+/// Returns whether this team has seen a bad element.
+PORTABLE bool scanInShares(const Run& run, Team team, Scanned& shared) {
+  bool hasSeenBad = false;
+  for (int place = 0; place < run.bufferCount; ++place) {
+    if (!isAlwaysScanned(run, place)) continue;
+    const Count chunks = chunksOf(run.buffers[place]);
+    if (team.number < chunks) {
+      const Scanned own = scanShare(run.buffers[place], team);
+      hasSeenBad |= own.bad != 0;
+      if (run.isMeasured) record(own, team, shared, run.outcome->scanned[place]);
+    }
+    // The next buffer starts with the team after the last one of this.
+    team.number -= static_cast<unsigned>(chunks) % static_cast<unsigned>(team.count);
+    if (team.number < 0) team.number += team.count;
+  }
+  return holdsForAny(hasSeenBad);
+}
+
+/// For the teams that have seen a bad element.
+OUTLINED void recordTheRest(const Run& run, const Team& team, Scanned& shared) {
+  for (int place = 0; place < run.bufferCount; ++place) {
+    if (!run.buffers[place].isScanned || (run.isMeasured && isAlwaysScanned(run, place))) continue;
+    Scanned& all = run.outcome->scanned[place];
+    record(scanWhatIsLeft(run.buffers[place], team, shared, all), team, shared, all);
+  }
 }
 
 PORTABLE void scanStep(const Run& run, const Team& team, Scanned& shared) {
@@ -127,21 +162,12 @@ PORTABLE void scanStep(const Run& run, const Team& team, Scanned& shared) {
     for (Count cell = team.number * team.size + team.thread; cell < run.cellCount; cell += team.count * team.size)
       run.cells[cell] = {};
   }
-  bool hasSeenBad = false;
-  Team turned = team;  // so that each buffer starts with the team after the last one of the buffer before
-  for (int place = 0; place < run.bufferCount; ++place) {
-    const Buffer& buffer = run.buffers[place];
-    if (!isAlwaysScanned(run, buffer)) continue;
-    hasSeenBad |= scanBuffer(buffer, true, turned, shared, run.outcome->scanned[place]);
-    turned.number -= static_cast<unsigned>(chunksOf(buffer)) % static_cast<unsigned>(team.count);
-    if (turned.number < 0) turned.number += team.count;
-  }
+  const bool hasSeenBad = scanInShares(run, team, shared);
   if (run.isRecomputed) return;
-  for (int place = 0; hasSeenBad && place < run.bufferCount; ++place)
-    if (run.buffers[place].isScanned && !run.buffers[place].isOutput)
-      scanBuffer(run.buffers[place], false, team, shared, run.outcome->scanned[place]);
+  if (hasSeenBad) recordTheRest(run, team, shared);
   const Finish all = finish(run, team, shared, hasSeenBad);
   if (!all.isLast) return;
+  if (!all.hasSeenBad && !run.isMeasured) return notify(run, team, Notice::Clean, 0);
   if (all.hasSeenBad && run.original && (run.isPadded || !hasBadInput(run)))
     recomputeFirstBad(run, alone(team), shared);
   publish(run, alone(team), all.hasSeenBad);

@@ -8,7 +8,8 @@ namespace cudnncheck::reference {
 namespace {
 
 constexpr uint64_t allAxes = (1U << mostAxes) - 1;
-constexpr Count termsPerThread = 16, mostPicks = 256;
+// A thread takes its terms one after another, and the whole stage waits for it.
+constexpr Count termsPerThread = 8, mostPicks = 256;
 constexpr double mostThreads = 1e12;
 
 std::vector<int> keptVariablesOf(const Node& node) {
@@ -173,7 +174,8 @@ void chooseGroups(const Terms& terms, const std::vector<int>& reductions, Check&
   const auto termsOf = [&](int node) {
     return volumeOf(terms, terms[node].variables) * volumeOf(terms, keptVariablesOf(terms[node]));
   };
-  double shared = 0, perPick = termsPerThread, places = 1;
+  constexpr double termsOfAnyPick = 16;
+  double shared = 0, perPick = termsOfAnyPick, places = 1;
   check.sharedAxes = allAxes;
   for (const int node : reductions)
     if (termsOf(node) > shared) shared = termsOf(node), check.sharedAxes = terms[node].free & allAxes;
