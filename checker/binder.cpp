@@ -1,6 +1,5 @@
 #include "checker/binder.h"
 
-#include "checker/history.h"
 #include "checker/model/extent.h"
 #include "checker/model/graph/building.h"
 #include "checker/model/graph/execution.h"

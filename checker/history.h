@@ -121,11 +121,4 @@ class History {
   bool tooManySearches_ = false, tooManyNetworks_ = false;
 };
 
-/// Equal for a search and a convolution with the same descriptors, however the layouts are named and whatever the math
-/// types.
-uint64_t convolutionKey(const Settings& call);
-
-/// Whether an RNN call is a forward pass that keeps nothing for a backward one.
-bool isInference(const Settings& call);
-
 }  // namespace cudnncheck

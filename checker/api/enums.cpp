@@ -99,7 +99,8 @@ int64_t vectorWidth(DataType type) {
 }
 
 bool isInteger(DataType type) {
-  return type == DataType::Int8 || type == DataType::UInt8 || type == DataType::Int32 || vectorWidth(type) > 1;
+  using enum DataType;
+  return type == Int8 || type == UInt8 || type == Int32 || type == UInt32 || type == Int64 || vectorWidth(type) > 1;
 }
 
 std::string typeName(DataType type) {

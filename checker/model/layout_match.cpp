@@ -71,9 +71,7 @@ bool isLongerInOneDimension(const Tensor& described, const Tensor& actual) {
   return described.rank() == actual.rank() && longer == 1 && equal + 1 == actual.rank();
 }
 
-bool holdsWholeNumbers(DataType type) {
-  return isInteger(type) || type == DataType::Int64 || type == DataType::UInt32 || type == DataType::Boolean;
-}
+bool holdsWholeNumbers(DataType type) { return isInteger(type) || type == DataType::Boolean; }
 
 }  // namespace
 

@@ -170,4 +170,9 @@ RnnData sequencesOfSteps(std::span<const Tensor> steps) {
   return data;
 }
 
+bool isInference(const Settings& call) {
+  return call.function->pass == Pass::Inference ||
+         (call.has(arg::fwdMode) && call.choice<ForwardMode>(arg::fwdMode) == ForwardMode::Inference);
+}
+
 }  // namespace cudnncheck

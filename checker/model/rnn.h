@@ -49,4 +49,7 @@ WeightMap mapWeights(const Rnn& rnn);
 /// cuDNN 8's tensor descriptors for each time step, as the packed sequences that they describe.
 RnnData sequencesOfSteps(std::span<const Tensor> steps);
 
+/// Whether an RNN call is a forward pass that keeps nothing for a backward one.
+bool isInference(const Settings& call);
+
 }  // namespace cudnncheck

@@ -121,4 +121,8 @@ inline uint64_t configurationKey(const Call& call) {
   });
 }
 
+/// Equal for a search and a convolution with the same descriptors, however the layouts are named and whatever the math
+/// types.
+uint64_t convolutionKey(const Settings& call);
+
 }  // namespace cudnncheck

@@ -214,6 +214,18 @@ TEST_CASE("only the first call that makes a NaN is reported") {
   QUIET("first-non-finite", run({true}));
 }
 
+TEST_CASE("a NaN in half is a note only in a backward pass, where loss scaling may have caused it") {
+  DeepScene s;
+  const auto halves = s.tensor({1, 4, 2, 2}, DataType::Half);
+  const auto finite = [&] { return scanned(s.written(), {true}, {true}); };
+  const auto spoiled = [&] { return scanned(s.fresh(), {}, {true, 0, 3}); };
+  const Named backward{{"yDesc", halves}, {"dyDesc", halves}, {"dxDesc", halves},
+                       {"y", finite()},   {"dy", finite()},   {"dx", spoiled()}};
+  SAYS("note: first-non-finite", s.run("cudnnSoftmaxBackward", backward));
+  SAYS("warning: first-non-finite",
+       s.run("cudnnSoftmaxForward", {{"xDesc", halves}, {"yDesc", halves}, {"x", finite()}, {"y", spoiled()}}));
+}
+
 TEST_CASE("a NaN whose cause has been named is not reported again") {
   DeepScene s;
   const auto data = s.tensor({1, 16, 1, 1});

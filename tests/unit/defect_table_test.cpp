@@ -43,6 +43,14 @@ TEST_CASE("every defect has a way out, and spares ordinary attention on a curren
   }
 }
 
+TEST_CASE("a defect whose words name a kind of GPU is limited to that kind") {
+  for (const Defect& defect : knownDefects()) {
+    INFO(defect.what);
+    if (defect.what.ends_with("on Hopper")) CHECK(defect.gpus == Defect::Hopper);
+    if (defect.what.find("Blackwell") != std::string_view::npos) CHECK(defect.gpus != Defect::Any);
+  }
+}
+
 TEST_CASE("each reported defect has its trigger") {
   const Workload forward = attention(false), backward = attention(true);
   const Workload decoding = attention(false, DataType::Half, 1);

@@ -99,6 +99,7 @@ GraphTensor tensorOf(const Backend& descriptor, Site setAt) {
                      descriptor.number(Attribute::IsVirtual, 0) != 0,
                      descriptor.number(Attribute::IsByValue, 0) != 0};
   tensor.setAt = setAt;
+  tensor.vectorDimension = descriptor.number(Attribute::VectorDimension, 1);
   tensor.isReordered = descriptor.number(Attribute::ReorderingMode, 0) != 0;
   tensor.isUnderstood =
       descriptor.phase != Phase::Filled && descriptor.list(Attribute::Dimensions).size() <= Dims::capacity;

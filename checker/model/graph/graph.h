@@ -32,6 +32,7 @@ struct GraphTensor {
   std::optional<int64_t> raggedOffsets;  // their UID
   Site setAt = 0;
   bool isReordered = false;
+  int64_t vectorDimension = 1;
 
   // Derived by Graph::complete, for all tensors of one UID together.
   bool isWritten = false;

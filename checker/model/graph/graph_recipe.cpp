@@ -48,7 +48,8 @@ class Descriptors {
     set(Attribute::Alignment, {tensor.alignment});
     set(Attribute::IsVirtual, {tensor.isVirtual ? 1 : 0}, AttributeType::Boolean);
     set(Attribute::IsByValue, {tensor.isByValue ? 1 : 0}, AttributeType::Boolean);
-    if (tensor.vectorCount > 1) set(Attribute::VectorCount, {tensor.vectorCount}), set(Attribute::VectorDimension, {1});
+    if (tensor.vectorCount > 1)
+      set(Attribute::VectorCount, {tensor.vectorCount}), set(Attribute::VectorDimension, {tensor.vectorDimension});
     if (const GraphTensor* offsets = tensor.raggedOffsets && mayBeRagged ? graph_.find(*tensor.raggedOffsets) : nullptr)
       link(descriptor, Attribute::RaggedOffsets, of(*offsets, false));
     return tensors_[&tensor] = finalized(std::move(descriptor));
