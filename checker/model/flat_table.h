@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <vector>
 
+#include "checker/model/prefetch.h"
+
 namespace cudnncheck {
 
 /// `Entry` has a member `key`, an address or a hash, which is 0 in an empty place.
@@ -20,7 +22,7 @@ class FlatTable {
   Entry* atPlace(size_t place) { return place < count_ ? &places_[place] : nullptr; }
 
   /// Starts to load its place, for a `find` that follows a little later.
-  void prefetch(uint64_t key) const { __builtin_prefetch(places_.data() + firstIndexOf(key)); }
+  void prefetch(uint64_t key) const { cudnncheck::prefetch(places_.data() + firstIndexOf(key)); }
 
   /// For a key that is absent. When that needs room, the entries that `isStale` picks out are dropped.
   template <class IsStale>

@@ -51,7 +51,7 @@ class SpinLock {
 class Mutex {
  public:
   /// Throws LockAbandoned.
-  void lock() {
+  [[gnu::hot]] void lock() {
     if (!mutex_.try_lock()) await();
     ++heldByThisThread;
   }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "checker/model/prefetch.h"
+
 namespace cudnncheck {
 
 [[gnu::noinline]] ObjectTable::Entry* ObjectTable::findDestroyed(uint64_t address, Entry* old) {
@@ -22,7 +24,7 @@ namespace cudnncheck {
     if (destroyed_.size() < memorySpan) [[unlikely]]
       destroyed_.emplace_back();
     else
-      __builtin_prefetch(&destroyed_[(destroyedCount_ + 2) % memorySpan], 1);
+      prefetch(&destroyed_[(destroyedCount_ + 2) % memorySpan]);
     Entry& kept = destroyed_[destroyedCount_++ % memorySpan] = std::move(young_[place]);
     young_[place].addresses.swap(kept.addresses);
     return place;

@@ -7,7 +7,7 @@
 
 namespace cudnncheck {
 
-const DeviceCalls& DeviceCalls::get() {
+[[gnu::hot]] const DeviceCalls& DeviceCalls::get() {
   static constinit std::atomic<const DeviceCalls*> known{nullptr};  // no guard, which a fork could leave taken
   if (const DeviceCalls* calls = known.load(std::memory_order_acquire)) return *calls;
   known = new DeviceCalls{dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD)};

@@ -14,14 +14,16 @@ using PerContext = std::map<uint64_t, T*>;
 
 /// That of this thread's context, or null. `mutex` guards `all`, and is not held while one is made.
 template <class T>
-[[gnu::hot]] T* ofThisContext(PerContext<T>& all, Mutex& mutex) {
+[[gnu::hot, gnu::flatten]] T* ofThisContext(PerContext<T>& all, Mutex& mutex) {
   unsigned long long id = 0;
   if (DeviceCalls::get().contextId(CUcontext{}, &id) != CUDA_SUCCESS) return nullptr;
-  std::unique_lock lock(mutex);
-  if (const auto [known, isNew] = all.try_emplace(id); !isNew) return known->second;
-  lock.unlock();
+  {
+    const std::lock_guard lock(mutex);
+    if (const auto known = all.find(id); known != all.end()) return known->second;
+    all[id] = nullptr;
+  }
   auto* made = new T;
-  lock.lock();
+  const std::lock_guard lock(mutex);
   return all[id] = made;
 }
 

@@ -36,7 +36,7 @@ std::string_view faultName(int status) {
   return {};
 }
 
-const Driver* Driver::get() {
+[[gnu::hot]] const Driver* Driver::get() {
   static constinit std::atomic<const Driver*> loaded{nullptr};
   if (const Driver* driver = loaded.load(std::memory_order_acquire)) return driver;
   Driver driver;
@@ -46,7 +46,7 @@ const Driver* Driver::get() {
   return loaded;
 }
 
-bool Driver::load() {
+[[gnu::cold, gnu::noinline]] bool Driver::load() {
   void* library = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
   if (!library) return false;
   const auto find = [&]<class F>(F& function, const char* name) {
@@ -97,7 +97,7 @@ bool Driver::readsHostMemory(int32_t device) const {
   return index < pageableAccess_.size() && pageableAccess_[index];
 }
 
-bool Driver::mayBeCapturing(uint64_t stream) const {
+[[gnu::hot]] bool Driver::mayBeCapturing(uint64_t stream) const {
   if (stream == 0) return false;
   CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
   return isCapturing_(reinterpret_cast<CUstream>(stream), &status) != CUDA_SUCCESS ||

@@ -92,7 +92,8 @@ uint64_t PythonReader::field(PyAddress object, int64_t offset, int64_t bytes) {
 }
 
 template <class Read, class Visit>
-void PythonReader::forEachFrame(const Interpreter& python, const Read& read, const Visit& visit) {
+[[gnu::always_inline]] inline void PythonReader::forEachFrame(const Interpreter& python, const Read& read,
+                                                              const Visit& visit) {
   const Layout& layout = *python.layout;
   PyAddress frame = read(python.thisThread(), layout.frameInThread, 8);
   if (layout.frameInCFrame != absent) frame = read(frame, layout.frameInCFrame, 8);

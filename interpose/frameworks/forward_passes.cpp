@@ -56,7 +56,7 @@ class ForwardPasses {
 constinit SpinLock passesLock;
 constinit ForwardPasses* forwardPasses = nullptr;
 
-std::unique_lock<SpinLock> lockPassesFor(std::span<const uint64_t> keys) {
+[[gnu::always_inline]] inline std::unique_lock<SpinLock> lockPassesFor(std::span<const uint64_t> keys) {
   std::unique_lock lock(passesLock);
   if (!forwardPasses) forwardPasses = new ForwardPasses;
   for (const uint64_t key : keys) forwardPasses->prefetch(key);

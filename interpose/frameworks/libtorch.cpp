@@ -4,6 +4,7 @@
 
 #include <atomic>
 
+#include "checker/model/prefetch.h"
 #include "interpose/system/host_memory.h"
 #include "interpose/system/uncancellable.h"
 
@@ -121,7 +122,7 @@ bool Libtorch::isTensorAt(uint64_t address) { return plainTensors.includesWhatev
 
 [[gnu::hot]] void Libtorch::prefetch(std::span<const TensorHandle> tensors) {
   constexpr uint64_t line = 64;
-  const auto load = [](uint64_t address) { __builtin_prefetch(reinterpret_cast<const void*>(address)); };
+  const auto load = [](uint64_t address) { cudnncheck::prefetch(reinterpret_cast<const void*>(address)); };
   for (const TensorHandle tensor : tensors)
     for (const uint64_t offset : {uint64_t{0}, line, 2 * line}) load(wordAt(tensor) + afterReferenceCounts + offset);
   for (const TensorHandle tensor : tensors)

@@ -108,7 +108,7 @@ RunningOperation& emptyOperation() {
   if (operation) operation->hook = {};
 }
 
-void addTensorOfOperation(TensorHandle tensor, bool hasItsLayout) {
+[[gnu::hot]] void addTensorOfOperation(TensorHandle tensor, bool hasItsLayout) {
   RunningOperation* running = runningOperation();
   const Libtorch* torch = running ? Libtorch::get() : nullptr;
   if (!torch || running->count == 0 || running->count == running->tensors.size()) return;
@@ -132,7 +132,7 @@ void addTensorOfOperation(TensorHandle tensor, bool hasItsLayout) {
   return sum;
 }
 
-const Stack* framesOfForwardPass() {
+[[gnu::hot]] const Stack* framesOfForwardPass() {
   const RunningOperation* running = runningOperation();
   return running && running->forwardKeys[0] != 0 ? findForwardPass(running->forwardKeys) : nullptr;
 }

@@ -165,7 +165,7 @@ EXPORTED void reportMemory(Word start, int64_t bytes, Word allocated, Word reser
 
 /// Gives an extension its argument. The caster is the tensor. PyTorch's own bindings come here too, and often.
 EXPORTED bool loadArgument(Word caster, Word object, bool converts) asm(PYBIND_ARGUMENT);
-bool loadArgument(Word caster, Word object, bool converts) {
+[[gnu::hot]] bool loadArgument(Word caster, Word object, bool converts) {
   static constinit HiddenFunction real(PYBIND_ARGUMENT);
   const bool isTensor = real.behind<decltype(loadArgument)>(__builtin_return_address(0))(caster, object, converts);
   if (isTensor && !real.isCalledByItsOwner(__builtin_return_address(0))) cudnncheck::noteTensor(caster);

@@ -35,7 +35,7 @@ TimedGpu describeGpu() {
 
 }  // namespace
 
-GpuTimer::GpuTimer() : gpu_(describeGpu()) {
+[[gnu::cold, gnu::noinline]] GpuTimer::GpuTimer() : gpu_(describeGpu()) {
   const BesideCaptures besideCaptures;
   const DeviceCalls& calls = DeviceCalls::get();
   CUmodule module = loadKernels(stampKernelFiles);

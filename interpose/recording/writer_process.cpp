@@ -7,6 +7,7 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 
+#include "checker/model/prefetch.h"
 #include "interpose/recording/output_file.h"
 #include "interpose/system/detached_process.h"
 #include "interpose/system/slow_step.h"
@@ -71,8 +72,7 @@ WriterProcess::~WriterProcess() { munmap(&ring_, sizeof(Ring)); }
   std::copy(record.begin(), record.end(), place);
   // The writer's core has these lines, and the next lock would wait for them.
   constexpr size_t ahead = 128, inLine = 8;
-  for (size_t word = 0; word < std::min(record.size(), ahead); word += inLine)
-    __builtin_prefetch(place + ahead + word, 1);
+  for (size_t word = 0; word < std::min(record.size(), ahead); word += inLine) prefetch(place + ahead + word);
   ring_.sent.store(sent_ += record.size(), std::memory_order_release);
   return true;
 }

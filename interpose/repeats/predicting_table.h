@@ -2,6 +2,7 @@
 #pragma once
 
 #include "checker/model/flat_table.h"
+#include "checker/model/prefetch.h"
 
 namespace cudnncheck {
 
@@ -19,7 +20,7 @@ class PredictingTable : public FlatTable<Entry> {
     }
     order_[next_ % longestRound] = static_cast<uint16_t>(entry - this->atPlace(0));
     entry->foundAt = next_++;
-    __builtin_prefetch(expectedAfter(lead), 1);
+    cudnncheck::prefetch(expectedAfter(lead));
     return entry;
   }
 

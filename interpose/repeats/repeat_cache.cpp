@@ -1,9 +1,11 @@
 // The half that runs on every call. learn_repeat.cpp decides what is kept.
 #include "interpose/repeats/repeat_cache.h"
 
+#include "checker/model/prefetch.h"
 #include "interpose/facts/locate.h"
 #include "interpose/frameworks/pytorch_tensors.h"
 #include "interpose/repeats/outcome.h"
+#include "interpose/verify/configuration.h"
 
 namespace cudnncheck {
 
@@ -18,17 +20,26 @@ RepeatCache::RepeatCache(Pipeline& pipeline, Recorder& recorder, uint32_t thread
 
 /// Of the calls to come, one pointer further for each call that they get nearer.
 [[gnu::hot, gnu::noinline]] void RepeatCache::prefetchDetails() {
-  if (const Repeat* later = repeats_.expectedAfter(2); later && later->details) {
-    __builtin_prefetch(later->details.get());
-    if (isRecording_) __builtin_prefetch(&later->details->records);
+  const auto detailsAfter = [&](size_t others) -> const Details* {
+    const Repeat* repeat = repeats_.expectedAfter(others);
+    return repeat && (isRecording_ || options_.listsCalls || repeat->hasBuffers()) ? repeat->details.get() : nullptr;
+  };
+  if (const Details* later = detailsAfter(2)) {
+    prefetch(later);
+    if (isRecording_) prefetch(&later->records);
   }
-  const Repeat* next = repeats_.expectedAfter(0);
-  const Details* details = next ? next->details.get() : nullptr;
-  if (!details) return;
-  for (const void* part : std::initializer_list<const void*>{
-           details->attachments.verified.get(), details->attachments.profiled.get(), details->listing.example.get(),
-           isRecording_ ? details->records.data() : nullptr})
-    if (part) __builtin_prefetch(part);
+  if (const Details* soon = options_.hasAttachments ? detailsAfter(1) : nullptr; soon && soon->attachments.verified)
+    prefetch(std::span(soon->attachments.verified.get(), 1));
+  const Details* next = detailsAfter(0);
+  if (!next) return;
+  if (const verify::BoundCall* verified = next->attachments.verified.get(); verified && verified->configuration) {
+    prefetch(std::span(verified->configuration.get(), 1));
+    prefetch(std::span(verified->buffers));
+  }
+  for (const void* part :
+       std::initializer_list<const void*>{next->attachments.profiled.get(), next->listing.example.get(),
+                                          isRecording_ ? next->records.data() : nullptr})
+    if (part) prefetch(part);
 }
 
 [[gnu::hot, gnu::noinline, gnu::flatten]] bool RepeatCache::isMemoryUnchanged(const Repeat& repeat,

@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "checker/frames.h"
+#include "checker/model/prefetch.h"
 #include "interpose/facts/driver.h"
 #include "interpose/system/held_exceptions.h"
 #include "interpose/verify/second_run.h"
@@ -25,13 +26,6 @@ bool isAutogradThread() {
   if (std::array<char, 16> name{}; !known)
     known = prctl(PR_GET_NAME, name.data()) == 0 && std::string_view(name.data()).starts_with("pt_autograd");
   return *known;
-}
-
-/// A framework has pushed all of ours out of the processor's caches since the last step.
-template <class T>
-[[gnu::always_inline]] inline void prefetch(std::span<T> items) {
-  constexpr size_t line = 64;
-  for (size_t at = 0; at < items.size_bytes(); at += line) __builtin_prefetch(std::as_bytes(items).data() + at);
 }
 
 Direction directionOf(const BoundCall& bound) {
@@ -66,13 +60,13 @@ void Verifier::count(Configuration& configuration, std::string_view whyNotRecomp
   ++(configuration.isRecomputed ? coverage_.recomputedConfigurations : others[std::string(whyNotRecomputed)]);
 }
 
-void Verifier::skip(const BoundCall& bound, std::string_view why) {
+[[gnu::noinline]] void Verifier::skip(const BoundCall& bound, std::string_view why) {
   const std::lock_guard lock(mutex_);
   ++coverage_.unscannedCalls[std::string(why)];
   if (bound.configuration) count(*bound.configuration, why);
 }
 
-uint64_t Verifier::countRun(Site path) {
+[[gnu::hot]] uint64_t Verifier::countRun(Site path) {
   Runs* runs = runs_.find(path);
   return ++(runs ? *runs : runs_.add(path)).count;
 }
@@ -105,9 +99,6 @@ uint64_t Verifier::countRun(Site path) {
 }
 
 [[gnu::hot]] uint64_t Verifier::begin(const std::shared_ptr<const BoundCall>& bound) {
-  prefetch(std::span(bound.get(), 1));
-  if (bound->configuration) prefetch(std::span(bound->configuration.get(), 1));
-  prefetch(std::span(bound->buffers));
   if (bound->drewFinding) {
     const std::lock_guard lock(mutex_);
     explainedUntil_ = next_ + mostJobs;
@@ -160,7 +151,7 @@ void Verifier::awaitResult(Entry& entry, const Call& call, Binding& library) {
   schedule_.charge(Clock::now() - start);
 }
 
-void Verifier::countResult(const Entry& entry, const OutcomeSummary& summary) {
+[[gnu::hot]] void Verifier::countResult(const Entry& entry, const OutcomeSummary& summary) {
   const Job& job = entry.job;
   Configuration& configuration = *job.bound->configuration;
   ++coverage_.scannedCalls;
@@ -182,7 +173,7 @@ void Verifier::countResult(const Entry& entry, const OutcomeSummary& summary) {
   own.add(entry.run, summary.hasBadOutput && !reference.isPadded ? INFINITY : entry.workplace->largestOf(job));
 }
 
-void Verifier::collect(Entry& entry) {
+[[gnu::hot]] void Verifier::collect(Entry& entry) {
   const Job& job = entry.job;
   const reference::Outcome& outcome = entry.workplace->outcomeOf(job);
   OutcomeSummary summary;
@@ -202,16 +193,17 @@ void Verifier::collect(Entry& entry) {
     seen->gpu = entry.workplace->gpu();
   }
   const std::unique_ptr<WrongCall> wrongCall = std::move(entry.wrongCall);
-  std::unique_lock lock(mutex_);
-  if (entry.state == State::Launched) countResult(entry, summary);
-  entry.workplace->release(job);
-  entry.job.bound.reset();
-  ++oldest_;
-  lock.unlock();
+  {
+    const std::lock_guard lock(mutex_);
+    if (entry.state == State::Launched) countResult(entry, summary);
+    entry.workplace->release(job);
+    entry.job.bound.reset();
+    ++oldest_;
+  }
   if (seen) listener_(*seen, wrongCall.get());
 }
 
-void Verifier::collect() {
+[[gnu::hot]] void Verifier::collect() {
   if (isCollecting_.exchange(true)) return;
   const std::unique_ptr<std::atomic<bool>, decltype([](auto* flag) { *flag = false; })> collecting(&isCollecting_);
   while (oldest_ != next_) {

@@ -42,7 +42,7 @@ Copies copiesFor(const BoundCall& bound) {
 
 /// Calls `visit` with the place of each input that is kept, the address of its copy and its size.
 template <class Visit>
-void forEachCopy(const Job& job, const Visit& visit) {
+[[gnu::always_inline]] inline void forEachCopy(const Job& job, const Visit& visit) {
   uint64_t address = cellsOf(job) + cellBytesOf(job);
   for (size_t place = 0; job.copied >> place != 0; ++place) {
     if ((job.copied >> place & 1) == 0) continue;
@@ -54,7 +54,8 @@ void forEachCopy(const Job& job, const Visit& visit) {
 
 CUstream streamOf(const Job& job) { return fromWord<CUstream>(job.bound->stream); }
 
-bool launchKernel(CUfunction kernel, Count teams, Count rows, const Job& job, std::array<void*, 2> parameters) {
+[[gnu::hot]] bool launchKernel(CUfunction kernel, Count teams, Count rows, const Job& job,
+                               std::array<void*, 2> parameters) {
   return DeviceCalls::get().launch(kernel, static_cast<unsigned>(std::max<Count>(teams, 1)),
                                    static_cast<unsigned>(rows), 1U, unsigned{reference::teamSize}, 1U, 1U, 0U,
                                    streamOf(job), parameters.data(), nullptr) == CUDA_SUCCESS;
@@ -76,7 +77,7 @@ struct Workplace::DeviceMemory {
   alignas(256) std::byte arena[arenaBytes];
 };
 
-Workplace::Workplace() {
+[[gnu::cold, gnu::noinline]] Workplace::Workplace() {
   const BesideCaptures besideCaptures;
   whyUnusable_ = prepare();
 }
@@ -247,7 +248,7 @@ uint64_t Workplace::addressOfInput(const Job& job, size_t place) {
   return address;
 }
 
-reference::Notice Workplace::noticeOf(const Job& job) const {
+[[gnu::hot]] reference::Notice Workplace::noticeOf(const Job& job) const {
   const reference::Bits notice =
       std::atomic_ref(host_->notices[job.sequence % mostJobs]).load(std::memory_order_acquire);
   return static_cast<reference::Notice>(static_cast<unsigned>(notice));
@@ -257,7 +258,7 @@ float Workplace::largestOf(const Job& job) const {
   return std::bit_cast<float>(static_cast<uint32_t>(host_->notices[job.sequence % mostJobs] >> 32));
 }
 
-const reference::Outcome& Workplace::outcomeOf(const Job& job) const {
+[[gnu::hot]] const reference::Outcome& Workplace::outcomeOf(const Job& job) const {
   return host_->published[job.sequence % mostJobs];
 }
 
