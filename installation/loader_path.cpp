@@ -110,7 +110,7 @@ std::string LoaderPath::find(const std::string& name) const {
 std::string loadedAs(const std::string& name) {
   // Not dlopen with RTLD_NOLOAD, which searches our own path and would give a loaded file one more name.
   std::pair<std::string, std::string> search{"/" + name, ""};
-  const std::shared_lock noFork(moduleListLock);
+  const ModuleListAccess access;
   dl_iterate_phdr(
       [](dl_phdr_info* module, size_t /*size*/, void* data) {
         auto& [tail, found] = *static_cast<std::pair<std::string, std::string>*>(data);

@@ -113,7 +113,7 @@ void Module::pin() const {
 
 std::vector<Module> loadedModules() {
   std::vector<Module> modules;
-  const std::shared_lock noFork(moduleListLock);
+  const ModuleListAccess access;
   dl_iterate_phdr(
       [](dl_phdr_info* info, size_t /*size*/, void* list) {
         static_cast<std::vector<Module>*>(list)->push_back(describe(*info));
@@ -125,7 +125,7 @@ std::vector<Module> loadedModules() {
 
 uint64_t moduleListRevision() {
   uint64_t revision = 0;
-  const std::shared_lock noFork(moduleListLock);
+  const ModuleListAccess access;
   dl_iterate_phdr(
       [](dl_phdr_info* info, size_t /*size*/, void* sum) {
         *static_cast<uint64_t*>(sum) = info->dlpi_adds + info->dlpi_subs;

@@ -5,7 +5,7 @@ import pty
 import signal
 import unittest
 
-from support.harness import COMMAND, SANITIZER, WITH_TSAN, Case, built, rules, serious
+from support.harness import COMMAND, PRELOAD, SANITIZER, WITH_TSAN, Case, built, rules, serious
 
 PROGRAM = built("interrupted")
 MODES = ("json=report.json", "trace=traces:log=log:json=report.json")
@@ -35,6 +35,12 @@ class Interruptions(Case):
     def test_and_with_threads_that_must_end_first(self):
         self.assert_ends_with_its_finding("join-at-exit")
         self.assert_ends_with_its_finding("join-in-handler", DELAYS[1::3])
+
+    @unittest.skipIf(SANITIZER, "a sanitizer has its own dl_iterate_phdr")
+    def test_no_handler_runs_while_we_hold_the_loaders_list_of_modules(self):
+        both = f"{PRELOAD}:{built('libwatched_loader.so')}"
+        done = self.preloaded(PROGRAM, "exit", "30000", options=MODES[1], LD_PRELOAD=both)
+        self.assertEqual(set(done.stdout.split()), {"held"}, done.stderr)
 
     @needs_own_heap
     def test_fork_from_a_signal_handler(self):

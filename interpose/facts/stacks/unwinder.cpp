@@ -13,7 +13,7 @@ namespace cudnncheck {
 std::vector<ReturnAddress> unwindStack(size_t mostFrames) {
   std::vector<ReturnAddress> addresses;
   addresses.reserve(mostFrames);
-  const std::shared_lock noFork(moduleListLock);
+  const ModuleListAccess access;
   _Unwind_Backtrace(
       [](_Unwind_Context* context, void* list) {
         auto& found = *static_cast<std::vector<ReturnAddress>*>(list);
