@@ -51,9 +51,9 @@ PORTABLE bool gather(const Cell* target, Cell& own, const Combine& combine) {
   const Bits key = reinterpret_cast<Bits>(target);
   const int lane = threadIdx.x % warpSize;
   for (int distance = 1; distance != warpSize; distance *= 2) {
-    const auto further = [&](auto value) { return __shfl_down_sync(~0U, value, distance); };
+    const auto further = [&](double value) { return __shfl_down_sync(~0U, value, distance); };
     const Cell other{further(own.value), further(own.error), further(own.magnitudes), further(own.squares)};
-    if (further(key) == key && lane + distance < warpSize) own = combine(own, other);
+    if (__shfl_down_sync(~0U, key, distance) == key && lane + distance < warpSize) own = combine(own, other);
   }
   return __shfl_up_sync(~0U, key, 1) != key || lane == 0;
 }
