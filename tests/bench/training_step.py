@@ -120,6 +120,7 @@ def measure(work, modes):
     A mode is a name, the words before the command, and variables.
     """
     mark = {"TRAINING_STEP_OF": str(os.getpid())}
+    modes = random.sample(modes, len(modes))  # so that no mode always gets its memory last
     workers = [(name, start(work, prefix, variables | mark)) for name, prefix, variables in modes]
     for _, worker in workers:
         answer_of(worker)

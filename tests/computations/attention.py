@@ -1,5 +1,6 @@
 """The attention graphs that PyTorch has built on a GPU, rebuilt from their recording and run on seeded data."""
 
+import copy
 import ctypes as c
 import functools
 import json
@@ -15,6 +16,8 @@ from support.harness import RECORDINGS
 
 # PyTorch's UIDs. cudnn-frontend numbers the scratch tensors that it adds.
 Q, K, V, OUTPUT, BIAS, SCALE, SEED, OFFSET, STATISTICS, DO, DQ, DK, DV = range(13)
+DBIAS = 10**6
+PLAIN, WITH_BIAS, GROUPED, INTERLEAVED = 0, 2, 3, 4  # the recorded cases
 TYPES = {0: torch.float, 2: torch.half, 4: torch.int, 9: torch.bfloat16, 10: torch.long}
 ELEMENTS = {0: c.c_uint64, 2: c.c_bool, 3: c.c_int64, 4: c.c_float, 5: c.c_double, 15: c.c_uint64}
 
@@ -29,6 +32,12 @@ class Recorded:
 
     def __getitem__(self, name):
         return self.attributes.get(constant("ATTR_" + name), (0, [0]))[1]
+
+    def set(self, name, kind, values):
+        self.attributes[constant("ATTR_" + name)] = constant(kind), values
+
+    def given(self, port):
+        return self.attributes.get(constant("ATTR_OPERATION_" + port), (0, []))[1]
 
     def parts(self):
         inner = (
@@ -63,6 +72,10 @@ class Recorded:
         return made.setdefault(self, int.__new__(api.Node, address.value))
 
 
+def uid_of(part):
+    return part["TENSOR_UNIQUE_ID"][0]
+
+
 @functools.cache
 def recorded_graphs():
     """A forward and a backward one for each case of gpu/frameworks.py's attention."""
@@ -81,13 +94,41 @@ def recorded_graphs():
     return graphs
 
 
+@functools.cache
+def with_bias_gradient(graph):
+    """As cudnn-frontend asks for it: a sum of the scores' gradient, before that is scaled."""
+    graph = copy.deepcopy(graph)
+    *_, scaling = (
+        step for step in graph["OPERATIONGRAPH_OPS"] if any(uid_of(b) == SCALE for b in step.given("POINTWISE_BDESC"))
+    )
+    gradient = copy.deepcopy(next(part for part in graph.parts() if uid_of(part) == BIAS))
+    gradient.set("TENSOR_UNIQUE_ID", "TYPE_INT64", [DBIAS])
+    gradient.set("TENSOR_STRIDES", "TYPE_INT64", torch.empty(gradient["TENSOR_DIMENSIONS"]).stride())
+    settings = Recorded(constant("BACKEND_REDUCTION_DESCRIPTOR"))
+    settings.set("REDUCTION_OPERATOR", "TYPE_REDUCTION_OPERATOR_TYPE", [constant("REDUCE_TENSOR_ADD")])
+    settings.set("REDUCTION_COMP_TYPE", "TYPE_DATA_TYPE", [constant("DATA_FLOAT")])
+    reduction = Recorded(constant("BACKEND_OPERATION_REDUCTION_DESCRIPTOR"))
+    for port, parts in ("XDESC", scaling.given("POINTWISE_XDESC")), ("YDESC", [gradient]), ("DESC", [settings]):
+        reduction.set("OPERATION_REDUCTION_" + port, "TYPE_BACKEND_DESCRIPTOR", parts)
+    graph["OPERATIONGRAPH_OPS"].append(reduction)
+    return graph
+
+
+def bias_gradient(draw):
+    """No recording has one. Its gradients are so small that half has few digits for them."""
+    return attention_in(with_bias_gradient(recorded_graphs()[2 * WITH_BIAS + 1]), True, draw, size_of_slopes=1e-3)
+
+
 def attention(draw):
-    plain, with_bias, grouped, interleaved = 0, 2, 3, 4
-    case, is_backward = draw.choice((plain, with_bias, grouped, interleaved)), draw.random() < 0.5
-    graph, tensors, pointers = recorded_graphs()[2 * case + is_backward], {}, {}
+    case, is_backward = draw.choice((PLAIN, WITH_BIAS, GROUPED, INTERLEAVED)), draw.random() < 0.5
+    return attention_in(recorded_graphs()[2 * case + is_backward], is_backward, draw)
+
+
+def attention_in(graph, is_backward, draw, size_of_slopes=1):
+    tensors, pointers = {}, {}
     values = draw.kept = {}  # until the call
     for part in graph.parts():
-        uid, layout = part["TENSOR_UNIQUE_ID"][0], (part["TENSOR_DIMENSIONS"], part["TENSOR_STRIDES"])
+        uid, layout = uid_of(part), (part["TENSOR_DIMENSIONS"], part["TENSOR_STRIDES"])
         if part.kind != constant("BACKEND_TENSOR_DESCRIPTOR") or part["TENSOR_IS_VIRTUAL"][0] or uid in pointers:
             continue
         if part["TENSOR_IS_BY_VALUE"][0]:
@@ -116,8 +157,12 @@ def attention(draw):
     for tensor, result in zip(forward, results, strict=True):
         tensor.copy_(result)
     # As the graph says, with the output as it was stored.
-    shares, slopes = scores(q, k).softmax(3), tensors[DO].double()
+    shares, slopes = scores(q, k).softmax(3), tensors[DO].mul_(size_of_slopes).double()
     of_scores = shares * (slopes @ spread(v).mT - (slopes * tensors[OUTPUT]).sum(3, keepdim=True))
     results = [*gradients(scores, (q, k), of_scores), *gradients(lambda v: shares @ spread(v), [v], slopes)]
     draw.statistics = tensors[STATISTICS]
-    return Computation(call, [tensors[uid] for uid in (DQ, DK, DV)], lambda: results)
+    outputs = [tensors[uid] for uid in (DQ, DK, DV)]
+    if DBIAS in tensors:  # from the scaled gradient in half, as on an H100
+        parts = (of_scores * values[SCALE].value).half().double() / values[SCALE].value
+        outputs, results = [tensors[DBIAS], *outputs], [parts.sum_to_size(tensors[DBIAS].shape), *results]
+    return Computation(call, outputs, lambda: results)

@@ -98,7 +98,8 @@ def try_seeds(family, fault, count, first):
 
 
 if __name__ == "__main__":
-    named = {family.__name__: family for family in (*FAMILIES, *THROUGH_PYTORCH, paged.paged_attention)}
+    others = (*THROUGH_PYTORCH, paged.paged_attention, attention.bias_gradient)
+    named = {family.__name__: family for family in (*FAMILIES, *others)}
     for family in FAMILIES if sys.argv[1] == "all" else map(named.get, sys.argv[1].split(",")):
         for turn, fault in enumerate(FAULTS if sys.argv[2] == "all" else sys.argv[2].split(",")):
             first = 10**6 * turn + int(sys.argv[4]) if sys.argv[4:] else 10**6 * turn

@@ -33,6 +33,10 @@ class OnTheCpu(Expectations, SavedData, ExtractionCase):
         self.assertEqual(serious(report), [])
         self.assertEqual((valid["reported"], spoiled["passed"], covered["recomputed_calls"]), ({}, [], 16))
 
+    def test_a_small_gradient_of_the_bias_may_be_rounded_after_it_is_scaled(self):
+        (valid, spoiled), covered = self.trials("bias_gradient", "none,wrong_head", 4)
+        self.assertEqual((valid["reported"], spoiled["passed"], covered["recomputed_calls"]), ({}, [], 8))
+
     def test_spoiled_results_are_caught(self):
         lines, _ = self.trials("all", "scattered,tile,stale_row,wrong_head", 2)
         self.assertEqual([line["passed"] for line in lines], [[]] * 52)

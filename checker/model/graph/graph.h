@@ -91,6 +91,7 @@ struct AttentionGraph {
   int64_t queries = 0, keys = 0, keySize = 0, valueSize = 0;
   std::optional<size_t> q, k, v, o, dO, statistics;
   std::optional<size_t> bias, dQ, dK, dV, dBias;
+  std::optional<size_t> scale;  // of the scores, where an operation of its own applies it
 };
 
 /// Attention's kernels load this many bytes at a time.

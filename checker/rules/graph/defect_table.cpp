@@ -9,7 +9,8 @@ constexpr int64_t notMended = Defect::notMended;
 constexpr std::string_view supportSurface = "cudnn-frontend 1.35.1, sdpa_support_surface.h",
                            flashAttention = "cudnn-frontend 1.35.1, scaled_dot_product_flash_attention.h",
                            backendGuard = "cudnn-frontend 1.35.1, backend_guard.py",
-                           inexactEngines = "tests/computations/inexact_engines.py, run with 9.14.0 and 9.19.0";
+                           inexactEngines =
+                               "tests/computations/inexact_engines.py, run with 9.19.0, and its calls with 9.14.0";
 
 constexpr std::array defects{
     Defect{90800, 91500, Note, "3-D convolution in half or bfloat16, on some GPUs and for large outputs",
