@@ -151,7 +151,7 @@ Field GraphFields::reductionResult(const Operation& operation, Dims result) {
   // Attention keeps the gradient of each head of a group in the type of K, and then adds them up.
   if (graph_.attention && x.dims[3] == result[3])
     x = mapped(x, [this](Term part) { return roundTo(coarsestInput_, part); });
-  // The bias's gradient is summed from that of the scores as it is kept for dQ: scaled, and in the type of K.
+  // The bias's gradient may be summed from that of the scores as it is kept for dQ: scaled, and in the type of K.
   if (graph_.attention && graph_.attention->scale && operation.port("YDESC")->tensor == graph_.attention->dBias)
     x = mapped(x, [this, scale = fieldOf(*graph_.attention->scale)](Term part) {
       return apply(Op::Widen, part, limitsOf(coarsestInput_).tiniest / onlyElementOf(scale, out_.terms));

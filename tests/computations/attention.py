@@ -162,7 +162,7 @@ def attention_in(graph, is_backward, draw, size_of_slopes=1):
     results = [*gradients(scores, (q, k), of_scores), *gradients(lambda v: shares @ spread(v), [v], slopes)]
     draw.statistics = tensors[STATISTICS]
     outputs = [tensors[uid] for uid in (DQ, DK, DV)]
-    if DBIAS in tensors:  # from the scaled gradient in half, as on an H100
+    if DBIAS in tensors:  # from the scaled gradient in half, as cuDNN is taken to do
         parts = (of_scores * values[SCALE].value).half().double() / values[SCALE].value
         outputs, results = [tensors[DBIAS], *outputs], [parts.sum_to_size(tensors[DBIAS].shape), *results]
     return Computation(call, outputs, lambda: results)

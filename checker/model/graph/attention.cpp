@@ -156,9 +156,11 @@ class Recogniser {
     } else if (operation.is(PointwiseMode::Add) && takesOneInMemory && isIn(scores_, first)) {
       if (graph_.tensors[*second].layout.dims[3] == found_.keys) name(found_.bias = second, "the attention's bias");
     } else if (operation.is(PointwiseMode::Mul) && takesOneInMemory) {
-      if (first == at(scoring_, "CDESC") && graph_.tensors[*second].layout.dims.product() == 1) found_.scale = second;
-      if (first == at(scoring_, "CDESC") && graph_.tensors[*second].isByValue) name(second, "the attention's scale");
-      if (found_.dO && first == found_.dO && graph_.tensors[*second].layout.dims.product() > 1) found_.o = second;
+      const GraphTensor& factor = graph_.tensors[*second];
+      const bool scalesScores = first == at(scoring_, "CDESC");
+      if (scalesScores && factor.layout.dims.product() == 1) found_.scale = second;
+      if (scalesScores && factor.isByValue) name(second, "the attention's scale");
+      if (found_.dO && first == found_.dO && factor.layout.dims.product() > 1) found_.o = second;
     }
   }
 
