@@ -3,9 +3,11 @@
 import signal
 import unittest
 
-from support.harness import COMMAND, WITH_TSAN, Case, built, rules, serious
+from support.harness import COMMAND, SANITIZER, WITH_TSAN, Case, built, rules, serious
 
 LINKED = built("linked")
+# A sanitizer's child hangs if another thread was inside the sanitizer's allocator: llvm/llvm-project#96600.
+FORK = "fork-after-calls" if SANITIZER else "fork-amid-calls"
 
 
 class Process(Case):
@@ -30,7 +32,7 @@ class Process(Case):
         self.assertEqual(self.assert_found("threads", 12000, 40).stderr.count("invalid-value"), 1)
 
     def test_fork(self):
-        self.assertEqual(self.assert_found("fork", 6021, 5).stdout, "child 0\n" * 5)
+        self.assertEqual(self.assert_found(FORK, 6021, 5).stdout, "child 0\n" * 5)
         self.assertEqual(len(list((self.folder / "traces").iterdir())), 6)
 
     @unittest.skipIf(WITH_TSAN, "ThreadSanitizer takes that lock itself")
@@ -135,7 +137,7 @@ class Options(Case):
         self.assertEqual((done.returncode, done.stderr.count("File too large")), (0, 1))
 
     def test_concurrent_processes_do_not_overwrite_each_others_report(self):
-        self.preloaded(LINKED, "fork", options="json=report.json")
+        self.preloaded(LINKED, FORK, options="json=report.json")
         self.assertEqual(len(list(self.folder.glob("report.json*"))), 6)
 
     def test_colour_only_on_a_terminal(self):

@@ -119,20 +119,21 @@ void endAfterMistake(int signal) {
   signal == 0 ? _exit(0) : void(kill(signal == SIGINT ? 0 : getpid(), signal));
 }
 
-void forkAmidCalls() {
+void forkBesideThread(bool isStillCalling) {
   cudnnTensorDescriptor_t inherited = nullptr;
   cudnnCreateTensorDescriptor(&inherited);
   describeBatch(1);  // a function's first call takes a lock in cuDNN, which a child could inherit
   std::thread busy([] {
     for (int round = 1; round < 2000; ++round) describeBatch(1);
   });
+  if (!isStillCalling) busy.join();
   for (int child = 0; child < 5; ++child) {
     if (fork() != 0) continue;
     cudnnSetTensor4dDescriptor(inherited, CUDNN_TENSOR_NCHW, CUDNN_DATA_FLOAT, 1, 1, 1, 1);
     describeBatch(0);
     _exit(0);
   }
-  busy.join();
+  if (isStillCalling) busy.join();
   for (int status = 0; wait(&status) > 0;) std::printf("child %d\n", status);
 }
 
@@ -206,7 +207,8 @@ int main(int argc, char** argv) {
       {"mistake-then-interrupt", [] { endAfterMistake(SIGINT); }},
       {"stress", passDescriptorsAround},
       {"threads", manyThreads},
-      {"fork", forkAmidCalls},
+      {"fork-amid-calls", [] { forkBesideThread(true); }},
+      {"fork-after-calls", [] { forkBesideThread(false); }},
       {"fork-amid-look-ups", forkAmidLookUps},
       {"exec", execAfterMistake},
       {"exit-handlers", callWhileExiting},
