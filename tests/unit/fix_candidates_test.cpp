@@ -56,6 +56,22 @@ TEST_CASE("a change to a graph does what its words say") {
   CHECK(!alone.find(3)->isVirtual);
 }
 
+TEST_CASE("a graph that is built again keeps two views of one input apart, each with its vector dimension") {
+  Graph graph = fusedConvolution();
+  GraphTensor view = *graph.find(3);
+  view.vectorCount = 4;
+  Operation& doubling = graph.operations.back();
+  for (const size_t input : {0, 1}) {
+    view.vectorDimension = 2 + static_cast<int64_t>(input);
+    doubling.ports[input].tensor = graph.add(view);
+  }
+  const Backend descriptor = descriptorOf(graph);
+  Graph again;
+  again.add(*backendOf(descriptor.find(Attribute::GraphOperations)->parts.back()));
+  CHECK(again.tensor(again.operations.back(), "XDESC")->vectorDimension == 2);
+  CHECK(again.tensor(again.operations.back(), "BDESC")->vectorDimension == 3);
+}
+
 TEST_CASE("a size changes in all the tensors that share it") {
   const Graph fewer = resized(fusedConvolution(), SizeAxis::Kind::Batch, 7);
   for (const int64_t uid : {1, 3, 4}) CHECK(fewer.find(uid)->layout.dims[0] == 7);

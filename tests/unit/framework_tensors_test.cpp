@@ -41,6 +41,7 @@ TEST_CASE("a tensor is described with its own type") {
   QUIET("wrong-tensor-type", softmaxOf(Tensor::dense(DataType::Half, {100000})));
   CHECK(isOtherType(Tensor::dense(DataType::Int32, {4}), Tensor::dense(DataType::Int64, {4})));
   CHECK(!isOtherType(Tensor::dense(DataType::Int32, {1}), Tensor::dense(DataType::Int64, {})));
+  CHECK(!isOtherType(Tensor::dense(DataType::UInt32, {4}), Tensor::dense(DataType::Int32, {4})));
 }
 
 TEST_CASE("one wrong description is one finding") {

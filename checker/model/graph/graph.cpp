@@ -85,9 +85,10 @@ uint64_t GraphTensor::pointerAlignment() const {
 }
 
 bool GraphTensor::isLike(const GraphTensor& other) const {
-  return std::tie(uid, layout, vectorCount, alignment, isVirtual, isByValue, isReordered, raggedOffsets) ==
-         std::tie(other.uid, other.layout, other.vectorCount, other.alignment, other.isVirtual, other.isByValue,
-                  other.isReordered, other.raggedOffsets);
+  return std::tie(uid, layout, vectorCount, vectorDimension, alignment, isVirtual, isByValue, isReordered,
+                  raggedOffsets) == std::tie(other.uid, other.layout, other.vectorCount, other.vectorDimension,
+                                             other.alignment, other.isVirtual, other.isByValue, other.isReordered,
+                                             other.raggedOffsets);
 }
 
 GraphTensor tensorOf(const Backend& descriptor, Site setAt) {
@@ -99,7 +100,7 @@ GraphTensor tensorOf(const Backend& descriptor, Site setAt) {
                      descriptor.number(Attribute::IsVirtual, 0) != 0,
                      descriptor.number(Attribute::IsByValue, 0) != 0};
   tensor.setAt = setAt;
-  tensor.vectorDimension = descriptor.number(Attribute::VectorDimension, 1);
+  if (tensor.vectorCount > 1) tensor.vectorDimension = descriptor.number(Attribute::VectorDimension, 1);
   tensor.isReordered = descriptor.number(Attribute::ReorderingMode, 0) != 0;
   tensor.isUnderstood =
       descriptor.phase != Phase::Filled && descriptor.list(Attribute::Dimensions).size() <= Dims::capacity;
