@@ -25,12 +25,22 @@ constexpr Rule statesFreed{
 /// A plain normalization falls back to a kernel that needs no space.
 bool canDoWithout(const Call& call) { return call.has(arg::ops) && call.choice<FusedOps>(arg::ops) == FusedOps::None; }
 
+bool sharesDescriptor(const Call& query, const Call& call) {
+  return std::ranges::any_of(query.params(), [&](const Param& param) {
+    const Param* same = call.function->counterpart(param);
+    return same && !param.isHandle() && query[param].object && call[*same].object &&
+           query[param].object->serial == call[*same].object->serial;
+  });
+}
+
 void sayWhereItCameFrom(const Call& call, const OtherCalls& others, const Param& size, Findings& out) {
   const int64_t given = call[size].size(), needed = call[size].values.front();
   if (const PastCall query = others.history.queryThatGave(size, given)) {
     const std::vector<std::string> changes = differences(*query, call);
+    // A shared workspace may have been sized for another layer, or that layer's answer may be equal by chance.
     if (!changes.empty())
-      out.detail("{} is what {} gave at {}. Since then:", given, query->function->name, out.siteName(query->site));
+      out.detail("{} is what {} gave at {}{}", given, query->function->name, out.siteName(query->site),
+                 sharesDescriptor(*query, call) ? ". Since then:" : ", for other descriptors. If it came from there:");
     for (const std::string& change : changes) out.detail("  {}", change);
   } else if (needed == times(given, 2) || needed == times(given, 4) || needed == times(given, 8)) {
     out.detail("That is {} times as much: was it counted in elements, not bytes?", needed / given);
@@ -60,7 +70,7 @@ void checkDropoutStates(const Call& call, Findings& out) {
   if (!dropout) return;
   const Param& owner = call.params()[1];
   const Memory& states = call[owner].memory;
-  const bool replaced = states.allocation != 0 && dropout->allocation != 0 && states.allocation != dropout->allocation;
+  const bool replaced = states.replaces(dropout->allocation);
   if (!states.isDead() && !replaced) return;
   out.add(statesFreed, "The dropout states at {:#x} were freed{}.", dropout->states,
           replaced ? ", and something else has been allocated there" : "")

@@ -120,10 +120,13 @@ TEST_CASE("the search tries one change before two, and each is a real edit") {
 
 TEST_CASE("a workspace that is too small is traced to its query") {
   Scene s;
-  s.run(workspaceQuery, layer(s, 1) | Named{{"algo", fft}, {"sizeInBytes", result({1000})}});
+  const Named asked = layer(s, 1);
+  s.run(workspaceQuery, asked | Named{{"algo", fft}, {"sizeInBytes", result({1000})}});
   const Named larger = layer(s, 2) | Named{{"algo", fft}, {"workSpaceSizeInBytes", sizeNeeding(1000, 1800)}};
   FIRES("space-too-small", "workSpace", s.run(forward, larger, badParam));
   SAYS("xDesc was float NCHW [1, 8, 16, 16], and is now float NCHW [2, 8, 16, 16]", s.run(forward, larger, badParam));
+  SAYS("for other descriptors", s.run(forward, larger, badParam));
+  SAYS("Since then:", s.run(forward, larger | Named{{"convDesc", asked.at("convDesc")}}, badParam));
   QUIET("space-too-small", s.run(forward, larger | Named{{"workSpaceSizeInBytes", 1800}}));
 }
 
