@@ -103,6 +103,7 @@ History::Recording History::recordingFor(const Function& function) {
 
 void History::recordNormPass(const Call& call, Verdict& verdict) {
   const uint64_t mean = call[meanOf(*call.function)].bits;
+  const Memory& memory = call[meanOf(*call.function)].memory;
   const Tensor* x = call.tensor(arg::xDesc);
   if (mean == 0) return;
   // One that was refused still shows what its backward pass is meant to follow.
@@ -111,6 +112,7 @@ void History::recordNormPass(const Call& call, Verdict& verdict) {
                                       call.site,
                                       call[arg::scale].bits,
                                       call[varianceOf(*call.function)].bits,
+                                      memory.allocation,
                                       call.integer(arg::mode),
                                       call.has(arg::ops) ? call.choice<FusedOps>(arg::ops) : FusedOps::None,
                                       call.real(arg::epsilon),
@@ -119,7 +121,8 @@ void History::recordNormPass(const Call& call, Verdict& verdict) {
   const Access shard(*this, mean);
   NormEntry* known = shard->normPasses.find(mean);
   const bool onlyReadsWhatWasSaved = known && x && call.function->pass == Pass::Inference && known->pass.function &&
-                                     known->pass.function->pass != Pass::Inference;
+                                     known->pass.function->pass != Pass::Inference &&
+                                     !memory.replaces(known->pass.allocation);
   if (onlyReadsWhatWasSaved || (known && known->pass == pass)) return;
   shard.noteChange();
   entryIn(shard->normPasses, mean) = {mean, pass, exampleOf(call, verdict)};
@@ -129,16 +132,16 @@ void History::recordForward(const Call& call, Verdict& verdict) {
   PastCall forward;
   for (const Name name : {arg::y, arg::reserveSpace}) {
     if (!call.has(name) || !call[name].used || call[name].bits == 0) continue;
-    const uint64_t address = call[name].bits;
+    const uint64_t address = call[name].bits, allocation = call[name].memory.allocation;
     const Access shard(*this, address);
     // A loop makes the same pass over and over, and the copy that is there will do.
     const TrailEntry* known = call.failed() || call.has(arg::reserveSpace) ? nullptr : shard->trails.find(address);
-    if (known && known->configuration == verdict.configuration && known->trail.forward && !known->trail.backwardData &&
-        hasSameAddresses(*known->trail.forward, call))
+    if (known && known->allocation == allocation && known->configuration == verdict.configuration &&
+        known->trail.forward && !known->trail.backwardData && hasSameAddresses(*known->trail.forward, call))
       continue;
     if (!forward && !call.failed()) forward = std::make_shared<OwnedCall>(call);
     shard.noteChange();
-    entryIn(shard->trails, address) = {address, verdict.configuration, {forward}};
+    entryIn(shard->trails, address) = {address, allocation, verdict.configuration, {forward}};
   }
 }
 
@@ -196,28 +199,32 @@ void History::recordWeightQuery(const Call& call, Verdict& verdict) {
         {call.function, call.site, *rnn, descriptor, isOffset, value, std::make_shared<OwnedCall>(call)});
 }
 
-std::optional<NormPass> History::normPass(uint64_t mean) const {
-  const Access shard(*this, mean);
-  const NormEntry* entry = shard->normPasses.find(mean);
-  return entry && entry->pass.function ? std::optional(entry->pass) : std::nullopt;
+std::optional<NormPass> History::normPass(const Argument& mean) const {
+  const Access shard(*this, mean.bits);
+  const NormEntry* entry = shard->normPasses.find(mean.bits);
+  return entry && entry->isAbout(mean) ? std::optional(entry->pass) : std::nullopt;
 }
 
-PastCall History::normCall(uint64_t mean) const {
-  const Access shard(*this, mean);
-  const NormEntry* entry = shard->normPasses.find(mean);
-  if (!entry || !entry->pass.function) return nullptr;
+PastCall History::normCall(const Call& backward, Name mean) const {
+  const Access shard(*this, backward[mean].bits);
+  const NormEntry* entry = shard->normPasses.find(backward[mean].bits);
+  if (!entry || !entry->isAbout(backward[mean])) return nullptr;
   const auto call = std::make_shared<OwnedCall>(*entry->example);
-  for (const auto& [name, address] : {std::pair{meanOf(*call->function), mean},
+  for (const auto& [name, address] : {std::pair{meanOf(*call->function), entry->key},
                                       {varianceOf(*call->function), entry->pass.variance},
-                                      {arg::scale, entry->pass.scale}})
-    (*call)[call->param(name)].bits = address;
+                                      {arg::scale, entry->pass.scale}}) {
+    Argument& buffer = (*call)[call->param(name)];
+    buffer.bits = address;
+    for (const Param& same : backward.function->deviceData)
+      if (backward[same].bits == address) buffer.memory = backward[same].memory;
+  }
   return call;
 }
 
-Trail History::trail(uint64_t address) const {
-  const Access shard(*this, address);
-  const TrailEntry* entry = shard->trails.find(address);
-  return entry ? entry->trail : Trail{};
+Trail History::trail(const Argument& buffer) const {
+  const Access shard(*this, buffer.bits);
+  const TrailEntry* entry = shard->trails.find(buffer.bits);
+  return entry && !buffer.memory.replaces(entry->allocation) ? entry->trail : Trail{};
 }
 
 PastCall History::queryThatGave(const Param& size, int64_t bytes) const {

@@ -17,6 +17,7 @@ struct NormPass {
   const Function* function = nullptr;
   Site site = 0;
   uint64_t scale = 0, variance = 0;  // addresses
+  uint64_t allocation = 0;           // of the mean
   int64_t mode = 0;
   FusedOps ops = FusedOps::None;
   double epsilon = 0;
@@ -69,11 +70,12 @@ class History {
     return reads.revisions == 0;
   }
 
-  /// By the address of the mean that it saved, or in inference was given.
-  [[nodiscard]] std::optional<NormPass> normPass(uint64_t mean) const;
+  // A forward pass is found by a buffer's address, unless that has been freed and allocated again since.
+  /// By the mean that it saved, or in inference was given.
+  [[nodiscard]] std::optional<NormPass> normPass(const Argument& mean) const;
   /// The same as a call, of which only the settings and the three buffers that link the passes are its own.
-  [[nodiscard]] PastCall normCall(uint64_t mean) const;
-  [[nodiscard]] Trail trail(uint64_t address) const;
+  [[nodiscard]] PastCall normCall(const Call& backward, Name mean) const;
+  [[nodiscard]] Trail trail(const Argument& buffer) const;
   /// A call of the size argument's query that gave this very size: the first from the latest site that got it.
   [[nodiscard]] PastCall queryThatGave(const Param& size, int64_t bytes) const;
   /// The search for this convolution's very descriptors, or else the latest one for its layer that put its algorithm
@@ -86,9 +88,14 @@ class History {
     uint64_t key = 0;
     NormPass pass;
     PastCall example;
+
+    [[nodiscard]] bool isAbout(const Argument& mean) const {
+      return pass.function && !mean.memory.replaces(pass.allocation);
+    }
   };
   struct TrailEntry {
     uint64_t key = 0;
+    uint64_t allocation = 0;
     uint64_t configuration = 0;
     Trail trail;
   };

@@ -43,6 +43,10 @@ struct Memory {
     return room >= 0 &&
            (allocator != Allocator::Driver || room <= bytes || (offset == 0 && room % (int64_t{2} << 20) != 0));
   }
+  /// Whether it is known to be another allocation than the one that was at its address.
+  [[nodiscard]] bool replaces(uint64_t earlier) const {
+    return allocation != 0 && earlier != 0 && allocation != earlier;
+  }
   [[nodiscard]] bool isPyTorchs() const { return allocator == Allocator::PyTorch; }
   [[nodiscard]] bool isPlainHost() const { return place == Place::Stack || place == Place::Host; }
   [[nodiscard]] bool isDead() const { return place == Place::Freed || place == Place::Wild; }

@@ -87,12 +87,12 @@ void compareNormalization(const Call& call, const NormPass& forward, Findings& o
 }
 
 void checkNormalization(const Call& call, const OtherCalls& others, Findings& out) {
-  const uint64_t mean = call[arg::savedMean].bits, variance = call[arg::savedInvVariance].bits;
-  const auto passThatSaved = [&](uint64_t first, uint64_t second) {
+  const Argument &mean = call[arg::savedMean], &variance = call[arg::savedInvVariance];
+  const auto passThatSaved = [&](const Argument& first, const Argument& second) {
     const auto pass = others.history.normPass(first);
-    return pass && pass->variance == second && pass->scale == call[arg::scale].bits ? pass : std::nullopt;
+    return pass && pass->variance == second.bits && pass->scale == call[arg::scale].bits ? pass : std::nullopt;
   };
-  if (mean == 0 || mean == variance) return;
+  if (mean.bits == 0 || mean.bits == variance.bits) return;
   if (const auto forward = passThatSaved(mean, variance)) {
     if (forward->function->pass != Pass::Inference) return compareNormalization(call, *forward, out);
     out.add(afterInference,
@@ -164,8 +164,8 @@ void checkOrder(const Call& call, const Trail& trail, Findings& out) {
 }
 
 void checkRnn(const Call& call, const OtherCalls& others, Findings& out) {
-  const PastCall wroteY = others.history.trail(call[arg::y].bits).forward;
-  const Trail trail = others.history.trail(call[arg::reserveSpace].bits);
+  const PastCall wroteY = others.history.trail(call[arg::y]).forward;
+  const Trail trail = others.history.trail(call[arg::reserveSpace]);
   if (!continues(call, wroteY, {arg::x, arg::weightSpace})) return;
   if (wroteY == trail.forward) {
     if (!differsIn(call, *wroteY, {arg::rnnDesc, arg::xDesc}, out)) checkOrder(call, trail, out);
@@ -178,14 +178,14 @@ void checkRnn(const Call& call, const OtherCalls& others, Findings& out) {
 }
 
 void checkAttentionPass(const Call& call, const OtherCalls& others, Findings& out) {
-  const Trail trail = others.history.trail(call[arg::reserveSpace].bits);
+  const Trail trail = others.history.trail(call[arg::reserveSpace]);
   if (continues(call, trail.forward, {arg::queries, arg::keys, arg::weights}) &&
       !differsIn(call, *trail.forward, {arg::attnDesc, arg::qDesc, arg::kDesc, arg::loWinIdx, arg::hiWinIdx}, out))
     checkOrder(call, trail, out);
 }
 
 void checkDropout(const Call& call, const OtherCalls& others, Findings& out) {
-  const PastCall forward = others.history.trail(call[arg::reserveSpace].bits).forward;
+  const PastCall forward = others.history.trail(call[arg::reserveSpace]).forward;
   if (!continues(call, forward, {arg::dropoutDesc})) return;
   const Tensor *now = call.tensor(arg::xDesc), *then = forward->tensor(arg::xDesc);
   const Dropout *backward = call.get<Dropout>(arg::dropoutDesc), *applied = forward->get<Dropout>(arg::dropoutDesc);
@@ -210,7 +210,7 @@ std::array<double, 4> operationOf(const Call& call) {
 }
 
 void checkLayer(const Call& call, const OtherCalls& others, Findings& out) {
-  const PastCall forward = others.history.trail(call[arg::y].bits).forward;
+  const PastCall forward = others.history.trail(call[arg::y]).forward;
   if (!continues(call, forward, {arg::x}) || operationOf(call) == operationOf(*forward)) return;
   const Tensor *now = call.tensor(arg::yDesc), *then = forward->tensor(arg::yDesc);
   if (now && then && now->dims == then->dims &&

@@ -15,9 +15,9 @@ namespace {
 std::vector<PastCall> forwardPassesOf(const Call& call, const History& history) {
   std::vector<PastCall> passes;
   for (const Name name : {arg::savedMean, arg::savedInvVariance})
-    if (call.has(name)) passes.push_back(history.normCall(call[name].bits));
+    if (call.has(name)) passes.push_back(history.normCall(call, name));
   for (const Name name : {arg::reserveSpace, arg::y}) {
-    const Trail trail = call.has(name) ? history.trail(call[name].bits) : Trail{};
+    const Trail trail = call.has(name) ? history.trail(call[name]) : Trail{};
     if (std::find(passes.begin(), passes.end(), trail.forward) != passes.end()) continue;
     passes.push_back(trail.forward);
     if (call.function->pass == Pass::BackwardWeights) passes.push_back(trail.backwardData);

@@ -73,6 +73,18 @@ TEST_CASE("a layer's backward call against its forward pass") {
         s.run("cudnnPoolingBackward", pooling(PoolingMode::AverageWithPadding)));
 }
 
+TEST_CASE("a new allocation does not inherit the forward pass that wrote to its address") {
+  Scene s;
+  s.site = 1;
+  const Named first = alike(s.tensor({2, 3, 4, 5})) | Named{{"x", device()}, {"y", device()}, {"algo", 1}};
+  const Named second = first | Named{{"y", reallocated(first.at("y"))}}, logarithm{{"algo", 2}};
+  for (int round = 0; round < 3; ++round) s.run("cudnnSoftmaxForward", first);
+  FIRES("backward-differs-from-forward", "algo", s.run("cudnnSoftmaxBackward", first | logarithm));
+  QUIET("backward-differs-from-forward", s.run("cudnnSoftmaxBackward", second | logarithm));
+  s.run("cudnnSoftmaxForward", second);
+  FIRES("backward-differs-from-forward", "algo", s.run("cudnnSoftmaxBackward", second | logarithm));
+}
+
 TEST_CASE("dropout states must outlive their use") {
   Scene s;
   const Argument states = device(1024);

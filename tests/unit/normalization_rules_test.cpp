@@ -88,6 +88,39 @@ TEST_CASE("a normalization's backward call against its forward pass") {
   QUIET("saved-statistics-swapped", s.run(backward, good));
 }
 
+TEST_CASE("statistics in a new allocation are not those of the pass that used its address") {
+  Scene s;
+  const Named first = normalizationLayer(s), otherMode{{"mode", BatchNormMode::PerActivation}};
+  const Argument mean = reallocated(first.at("savedMean")), variance = reallocated(first.at("savedInvVariance"));
+  const Named second = first | Named{{"savedMean", mean}, {"savedInvVariance", variance}};
+  s.run(training, first);
+  QUIET("backward-differs-from-forward", s.run(backward, second | otherMode));
+  QUIET("saved-statistics-swapped",
+        s.run(backward, first | Named{{"savedMean", variance}, {"savedInvVariance", mean}}));
+  s.run(inference, first | Named{{"estimatedMean", mean}, {"estimatedVariance", variance}});
+  FIRES("backward-after-inference", "savedMean", s.run(backward, second));
+  QUIET("backward-after-inference", s.run(backward, second | Named{{"savedMean", reallocated(mean)}}));
+  s.run(training, second);
+  FIRES("backward-differs-from-forward", "mode", s.run(backward, second | otherMode));
+}
+
+TEST_CASE("a saved forward pass shares its buffers with the backward call, though another layer is its example") {
+  Scene s;
+  s.site = 1;
+  Named layer = normalizationLayer(s);
+  for (int round = 0; round < 4; ++round) {
+    layer = layer | Named{{"scale", device()}, {"savedMean", device()}, {"savedInvVariance", device()}};
+    s.run(training, layer);
+  }
+  const OwnedCall call = s.bound(backward, layer);
+  const PastCall forward = s.history().normCall(call, arg::savedMean);
+  REQUIRE(forward);
+  for (const Name name : {arg::scale, arg::savedMean, arg::savedInvVariance}) {
+    CHECK((*forward)[name].bits == call[name].bits);
+    CHECK((*forward)[name].memory.allocation == call[name].memory.allocation);
+  }
+}
+
 TEST_CASE("running statistics are no saved ones") {
   Scene s;
   const Named good = normalizationLayer(s);

@@ -56,6 +56,15 @@ TEST_CASE("the order of an RNN's passes") {
   FIRES("backward-after-inference", "reserveSpace", s.run(backwardData, good));
 }
 
+TEST_CASE("a reserve space in a new allocation is not the one that was at its address") {
+  Scene s;
+  const Named first = network(s);
+  s.run(rnnForward, first);
+  s.run(backwardData, first);
+  QUIET("backward-twice", s.run(backwardData, first | Named{{"reserveSpace", reallocated(first.at("reserveSpace"))}}));
+  FIRES("backward-twice", "reserveSpace", s.run(backwardData, first));
+}
+
 TEST_CASE("a copied reserve space may land where another pass had its own") {
   Scene s;
   const Named first = network(s), second = network(s) | Named{{"xDesc", s.sequences(8, {2, 2})}};

@@ -27,6 +27,8 @@ Values held(std::vector<int64_t> values);
 
 /// A new allocation of that size.
 Argument device(int64_t bytes = int64_t{1} << 30);
+/// What the driver hands out at the same address, once that one is freed.
+inline Argument reallocated(Argument buffer) { return ++buffer.memory.allocation, buffer; }
 Argument offset(Argument base, int64_t bytes);
 Argument somewhere(Place place);
 Argument ints(std::vector<int64_t> values);
@@ -69,6 +71,7 @@ class Scene {
   OwnedCall bound(std::string_view function, const Named& arguments);
   Found observe(const Event& event) { return checker_.deep().observe(event); }
   Found provisional() { return checker_.provisional(); }
+  const History& history() { return checker_.history(); }
   Counts counts();
   size_t valueCount() { return checker_.objects().valueCount(); }
   Found end(int exitStatus = 0) {
