@@ -25,6 +25,8 @@ function(compile_together target)
     set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
   endforeach()
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
-  set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/CMakeFiles/${target}.dir/Unity/unity_seldom_run_cxx.cxx
-    PROPERTIES COMPILE_OPTIONS "$<$<NOT:$<BOOL:${CUDNNCHECK_SANITIZE}>>:$<$<CONFIG:Release>:-O1>>")
+  if(NOT CUDNNCHECK_SANITIZE)
+    set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/CMakeFiles/${target}.dir/Unity/unity_seldom_run_cxx.cxx
+      PROPERTIES COMPILE_OPTIONS "$<$<CONFIG:Release>:-O1>")
+  endif()
 endfunction()
