@@ -3,7 +3,7 @@
 import json
 import sys
 
-from support.harness import CUDNN, RECORDINGS, Case, built, unpacked
+from support.harness import CUDNN, RECORDINGS, Case, built, maps_fake_memory, unpacked
 
 FAULTY, FIXED = (RECORDINGS / f"convolution.{form}.trace" for form in ("faulty", "fixed"))
 WILLING, FUSSY = built("libwilling_cudnn.so"), built("libfussy_cudnn.so")
@@ -93,15 +93,18 @@ class Installations(Comparing):
         done, kinds = self.compared(*words, LD_LIBRARY_PATH=self.folder, **variables)
         return done.returncode, kinds
 
+    @maps_fake_memory
     def test_each_different_configuration_runs_under_both(self):
         self.assertEqual(self.under(WILLING, FUSSY), (1, ["newly-refused!"]))
         self.assertEqual(self.read_report()["configurations"], 3)
         self.assertEqual(self.under(FUSSY, WILLING), (0, ["newly-accepted"]))
 
+    @maps_fake_memory
     def test_a_crash_is_a_result_and_the_rest_go_on(self):
         self.assertEqual(self.under(WILLING, FUSSY, FUSSY_CUDNN="crash")[1], ["crashes!", "crashes!", "newly-refused!"])
         self.assertIn("signal 8", self.read_report()["differences"][0]["after"])
 
+    @maps_fake_memory
     def test_each_result_is_held_against_the_reference(self):
         softmax = PROGRAM.replace('"AddTensor", handle,', '"SoftmaxForward", handle, 1, 1,')  # which computes nothing
         self.preloaded(sys.executable, "-c", softmax, options="trace=traces", CUDNN_LIBRARY=WILLING)

@@ -11,11 +11,13 @@ from live.test_descriptors import REFUSED
 from live.test_graph_building import PRELUDE
 from support.api_table import exports, table
 from support.cudnn_headers import Headers
-from support.harness import BUILD, CUDNN, PRELOAD, TESTS, Case, built, python, rules, serious
+from support.harness import BUILD, CUDNN, PRELOAD, SANITIZER, TESTS, Case, built, python, rules, serious
 
 ROOT = Path(os.environ.get("CUDNN8_ROOT", "/nonexistent"))
 LIBRARY = ROOT / "lib/libcudnn.so.8"
 WITH_8 = {"CUDNN_INCLUDE_DIR": ROOT / "include", "CUDNN_LIBRARY": LIBRARY}
+if SANITIZER:  # whose dlopen ignores cuDNN's own search path
+    os.environ["LD_LIBRARY_PATH"] = f"{ROOT / 'lib'}:{os.environ.get('LD_LIBRARY_PATH', '/nonexistent')}"
 
 OLD_RNN = """
 rnn = cudnn.create("CreateRNNDescriptor")

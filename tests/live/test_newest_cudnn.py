@@ -7,7 +7,7 @@ import unittest
 from pathlib import Path
 
 from support.described_gpu import driver_source
-from support.harness import BUILD, CUDNN, TESTS, Case, python, rules, serious
+from support.harness import BUILD, CUDNN, SANITIZER, TESTS, Case, python, rules, serious
 from support.installations import InstallationCase
 
 SITE = Path(os.environ.get("NEWEST_CUDNN_SITE", "/nonexistent"))
@@ -85,6 +85,7 @@ class Attention(Case):
         self.assertIn("refused this saved plan for attention", finding["message"])
         self.assertIn("build the plan again", finding["fix"])
 
+    @unittest.skipIf(SANITIZER, "a sanitizer's dlopen ignores cuDNN's own search path")
     def test_engines_of_an_older_cudnn_on_the_library_path(self):
         self.build("bias")
         variables = self.variables | {"LD_LIBRARY_PATH": f"{OLDER}:{self.folder}"}

@@ -5,7 +5,7 @@ import re
 import sys
 import unittest
 
-from support.harness import RECORDINGS, Case, built, rules, unpacked
+from support.harness import RECORDINGS, Case, built, maps_fake_memory, rules, unpacked
 
 PRELUDE = f"""
 import ctypes as c, os, sys
@@ -92,6 +92,7 @@ scale(3, 5)
         (rest,) = (row for row in rows if row["operation"] == "further configurations")
         self.assertEqual((len(rows), rest["calls"]), (1025, 76))
 
+    @maps_fake_memory
     def test_it_goes_with_verify(self):
         report = self.profiled(
             "from support.fake_memory import *\nmap_fake_memory()\nscale(2, 20)", flags=["--verify"]
@@ -104,6 +105,7 @@ scale(3, 5)
         self.assertRegex(report["summary"]["caveats"][0], "^Alternatives could not be timed: .* GPU")
         self.assertEqual((done.returncode, len(report["profile"]["configurations"])), (0, 2))
 
+    @maps_fake_memory
     def test_alternatives_are_run_in_another_process(self):
         self.profiled(CONVOLUTIONS, flags=["--trace", "traces"])
         (trace,) = (self.folder / "traces").iterdir()

@@ -49,6 +49,7 @@ def has_gpu():
 
 
 needs_gpu = unittest.skipUnless(has_gpu(), "needs a GPU")
+maps_fake_memory = unittest.skipIf(SANITIZER, "a sanitizer reserves the addresses of the fake driver's memory")
 
 
 def python(source):
