@@ -102,30 +102,28 @@ History::Recording History::recordingFor(const Function& function) {
 }
 
 void History::recordNormPass(const Call& call, Verdict& verdict) {
-  const uint64_t mean = call[meanOf(*call.function)].bits;
-  const Memory& memory = call[meanOf(*call.function)].memory;
+  const Argument& mean = call[meanOf(*call.function)];
   const Tensor* x = call.tensor(arg::xDesc);
-  if (mean == 0) return;
+  if (mean.bits == 0) return;
   // One that was refused still shows what its backward pass is meant to follow.
   const NormPass pass = !x ? NormPass{}
                            : NormPass{call.function,
                                       call.site,
                                       call[arg::scale].bits,
                                       call[varianceOf(*call.function)].bits,
-                                      memory.allocation,
+                                      mean.memory.allocation,
                                       call.integer(arg::mode),
                                       call.has(arg::ops) ? call.choice<FusedOps>(arg::ops) : FusedOps::None,
                                       call.real(arg::epsilon),
                                       x->type,
                                       x->dims};
-  const Access shard(*this, mean);
-  NormEntry* known = shard->normPasses.find(mean);
-  const bool onlyReadsWhatWasSaved = known && x && call.function->pass == Pass::Inference && known->pass.function &&
-                                     known->pass.function->pass != Pass::Inference &&
-                                     !memory.replaces(known->pass.allocation);
+  const Access shard(*this, mean.bits);
+  NormEntry* known = shard->normPasses.find(mean.bits);
+  const bool onlyReadsWhatWasSaved = known && x && call.function->pass == Pass::Inference && known->isAbout(mean) &&
+                                     known->pass.function->pass != Pass::Inference;
   if (onlyReadsWhatWasSaved || (known && known->pass == pass)) return;
   shard.noteChange();
-  entryIn(shard->normPasses, mean) = {mean, pass, exampleOf(call, verdict)};
+  entryIn(shard->normPasses, mean.bits) = {mean.bits, pass, exampleOf(call, verdict)};
 }
 
 void History::recordForward(const Call& call, Verdict& verdict) {
