@@ -1,6 +1,7 @@
 // Runs during the build, and turns the API table into the library's exported functions.
 #include <fmt/ostream.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <fstream>
 #include <iostream>
@@ -76,9 +77,18 @@ std::ofstream create(const std::filesystem::path& path) {
   return file;
 }
 
+/// Most of a framework's calls go to these. Their wrappers lie side by side, next to the path of every call.
+bool isFrequent(const Function& function) {
+  constexpr std::array<std::string_view, 4> names{"cudnnSetStream", "cudnnCreateTensorDescriptor",
+                                                  "cudnnSetTensorNdDescriptor", "cudnnDestroyTensorDescriptor"};
+  return function.isBackend() || std::ranges::count(names, function.name) != 0 ||
+         (function.name.find("BatchNormalization") != std::string_view::npos &&
+          function.name.find("Ex") != std::string_view::npos);
+}
+
 void writeExport(std::ostream& out, const Function& function, const SymbolVersions& versions, bool isDefault) {
   fmt::print(out, "extern \"C\" __attribute__((visibility(\"default\")");
-  if (isDefault) fmt::print(out, ", hot");  // which puts those that are in use on fewer pages
+  if (isDefault && isFrequent(function)) fmt::print(out, ", hot, flatten");
   for (const std::string_view library : versions.libraries)
     fmt::print(out, ", symver(\"{}{}{}.so.{}\")", function.name, std::exchange(isDefault, false) ? "@@" : "@", library,
                versions.major);
@@ -128,7 +138,7 @@ void writeSignatureCheck(std::ofstream out) {
   }
 }
 
-/// dlsym and exit are in no version, so that they stand in for every version of glibc's.
+/// glibc's functions are in no version, so that they stand in for every version of glibc's.
 /// The only C++ names that are exported are PyTorch's, of interpose/hooks/pytorch.cpp.
 void writeVersionScript(std::ofstream out) {
   bool first = true;

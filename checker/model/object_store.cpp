@@ -51,8 +51,9 @@ ValueRef ObjectStore::intern(Value value) {
     std::vector<uint64_t>& kept = *entry.addresses;
     if (!entry.hasAddresses) kept.clear();
     entry.hasAddresses = 1;
-    if (isLast || kept.size() < first + addresses.size()) kept.resize(first + addresses.size());
+    while (kept.size() < first + addresses.size()) kept.push_back(0);  // inline, which `resize` is not
     for (const int64_t given : addresses) kept[first++] = static_cast<uint64_t>(given);
+    if (isLast) kept.erase(kept.begin() + static_cast<std::ptrdiff_t>(first), kept.end());
   });
 }
 

@@ -11,6 +11,7 @@ class HookFrame {
   constexpr HookFrame() = default;
   explicit HookFrame(const void* frame) : frame_(reinterpret_cast<uint64_t>(frame)), returnAddress_(returnAddress()) {}
 
+  [[nodiscard]] bool mayBeLive() const { return frame_ != 0; }
   [[nodiscard]] bool isLive() const { return frame_ != 0 && isOnStack(frame_) && returnAddress() == returnAddress_; }
 
  private:

@@ -14,7 +14,6 @@ namespace cudnncheck {
 namespace {
 
 struct RunningOperation {
-  HookFrame hook;
   std::array<uint64_t, 2> forwardKeys{};  // in a backward operation, one of them may be that of its forward pass
   uint64_t position = 0;                  // in Python, if that is already known
   uint64_t nextNode = 0;                  // the sequence number, as of the latest product
@@ -34,9 +33,8 @@ constinit thread_local RunningOperation* operation = nullptr;
   return operation;
 }
 
-[[gnu::hot]] RunningOperation* runningOperation() {
-  RunningOperation* known = operation;
-  return known && known->hook.isLive() ? known : nullptr;
+[[gnu::always_inline]] inline RunningOperation* runningOperation() {
+  return operationsHook.isLive() ? operation : nullptr;
 }
 
 std::array<uint64_t, 2> keysOfProduct(const std::array<TensorHandle, 2>& factors, uint64_t sequenceNumber) {
@@ -58,7 +56,7 @@ void addTensor(RunningOperation& own, const TensorView& view, std::string_view n
 
 RunningOperation& emptyOperation() {
   RunningOperation& own = *(operation ? operation : newOperation());
-  own.hook = {};
+  operationsHook = {};
   own.position = own.count = 0;
   own.forwardKeys = {};
   return own;
@@ -88,7 +86,7 @@ RunningOperation& emptyOperation() {
     own.forwardKeys[0] = key;
   else
     own.position = noteForwardPass({&key, 1});
-  own.hook = HookFrame(frame);
+  operationsHook = HookFrame(frame);
 }
 
 [[gnu::hot]] void enterProduct(const std::array<TensorHandle, 2>& factors, const void* frame) {
@@ -101,18 +99,14 @@ RunningOperation& emptyOperation() {
     own.forwardKeys = keysOfProduct(factors, runningNode.sequenceNumber());
     own.position = 0;
   }
-  own.hook = HookFrame(frame);
+  operationsHook = HookFrame(frame);
 }
 
-[[gnu::hot]] void leaveOperation() {
-  if (operation) operation->hook = {};
-}
-
-[[gnu::hot]] void addTensorOfOperation(TensorHandle tensor, bool hasItsLayout) {
+[[gnu::hot, gnu::flatten]] void addTensorOfOperation(TensorHandle tensor, bool hasItsLayout) {
   RunningOperation* running = runningOperation();
-  const Libtorch* torch = running ? Libtorch::get() : nullptr;
-  if (!torch || running->count == 0 || running->count == running->tensors.size()) return;
-  addTensor(*running, torch->view(tensor), FrameworkTensor::madeByOperation, hasItsLayout);
+  if (!running || running->count == 0 || running->count == running->tensors.size()) return;
+  if (const Libtorch* torch = Libtorch::get())
+    addTensor(*running, torch->view(tensor), FrameworkTensor::madeByOperation, hasItsLayout);
 }
 
 [[gnu::hot]] void forgetTensorOfOperation(uint64_t address) {
@@ -146,6 +140,7 @@ RunningOperation& emptyOperation() {
 void forgetOperationsInChild() {
   forgetForwardPassesInChild();
   operation = nullptr;
+  leaveOperation();
 }
 
 }  // namespace cudnncheck

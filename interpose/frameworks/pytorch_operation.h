@@ -5,6 +5,7 @@
 
 #include "checker/finding.h"
 #include "checker/model/framework_tensor.h"
+#include "interpose/frameworks/hook_frame.h"
 #include "interpose/frameworks/libtorch.h"
 
 namespace cudnncheck {
@@ -33,11 +34,14 @@ struct OperationTensor {
   InlineShape shape;
 };
 
+/// That of the latest operation. Most tensors are made and freed outside any, which this tells without a cache miss.
+inline constinit thread_local HookFrame operationsHook;
+
 /// `frame` is that of the hook, with which the operation ends at the latest.
 void enterOperation(const OperationSignature& signature, const uint64_t* words, const void* frame);
 /// The same for a product, which is followed only to link its two passes.
 void enterProduct(const std::array<TensorHandle, 2>& factors, const void* frame);
-void leaveOperation();
+inline void leaveOperation() { operationsHook = {}; }
 
 /// For any new tensor. One that was asked for with no particular layout is often given its real one by a view.
 void addTensorOfOperation(TensorHandle tensor, bool hasItsLayout);

@@ -105,19 +105,21 @@ void* Binding::real(const Function& function) {
   return found;
 }
 
-const Target* Binding::target(const Function& function, Route route) {
-  LastTarget& known = targets_[function.id];
+const Target* Binding::target(const Function& function, Route route, KnownTargets& ofWrapper) {
+  std::atomic<const Target*>& known = targets_[function.id];
   if (const Target* found = known.load(std::memory_order_acquire)) return found;
-  if (void* found = real(function))
-    known = new Target{linked_ ? origin_.begin : 0,
-                       linked_ ? origin_.end : UINT64_MAX,
-                       &function,
-                       this,
-                       found,
-                       route,
-                       linked_ && origin_.isInnerCallerOf(api_),
-                       KeyLayout(function)};
-  return known;
+  void* found = real(function);
+  if (!found) return nullptr;
+  const Target target{linked_ ? origin_.begin : 0,
+                      linked_ ? origin_.end : UINT64_MAX,
+                      &function,
+                      this,
+                      found,
+                      route,
+                      linked_ && origin_.isInnerCallerOf(api_),
+                      KeyLayout(function)};
+  const bool isFirst = !target.callerIsLibrary && !ofWrapper.hasFirst.exchange(true);
+  return known = isFirst ? new (ofWrapper.first.data()) Target(target) : new Target(target);
 }
 
 const InstalledParts* Binding::parts() {

@@ -16,19 +16,20 @@ namespace cudnncheck {
 class Binding;
 
 /// All that it takes to pass on a call of one function from one caller, in two cache lines.
-struct alignas(128) Target {
+struct Target {
   uint64_t callerBegin, callerEnd;
   const Function* function;
   Binding* library;
   void* real;
   Route route;
   bool callerIsLibrary;  // they import some public functions, of their own and of each other
-  alignas(64) KeyLayout layout;
+  KeyLayout layout;
 
   [[nodiscard]] bool serves(Route taken, void* returnAddress) const {
     return taken == route && toWord(returnAddress) >= callerBegin && toWord(returnAddress) < callerEnd;
   }
 };
+static_assert(sizeof(Target) <= sizeof(KnownTargets::first));
 
 /// The real functions behind one caller, or behind one library that was opened with dlopen. Never destroyed, and free
 /// of locks, because calls may come from under the loader's.
@@ -40,7 +41,7 @@ class Binding final : public Callee {
 
   void* real(const Function& function) override;
   /// Null if this library lacks it.
-  const Target* target(const Function& function, Route route);
+  const Target* target(const Function& function, Route route, KnownTargets& ofWrapper);
   int64_t version() noexcept {
     const int64_t known = version_.load(std::memory_order_relaxed);
     return known != 0 ? known : learnVersion();
@@ -68,7 +69,7 @@ class Binding final : public Callee {
   Module origin_;  // the caller, or the library itself
   bool linked_;
   std::vector<std::atomic<void*>> real_;
-  std::vector<LastTarget> targets_;
+  std::vector<std::atomic<const Target*>> targets_;
   std::atomic<const InstalledParts*> parts_{nullptr};
   std::atomic<uint64_t> modulesSeen_{0};
   Binding* next_ = nullptr;

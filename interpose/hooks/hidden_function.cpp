@@ -26,6 +26,12 @@ void* findAsTheLoaderWould(const char* symbol, const std::optional<Module>& call
 
 }  // namespace
 
+const HiddenFunction::Known& HiddenFunction::otherCallerAt(const void* returnAddress) noexcept {
+  const Known* known = known_.load(std::memory_order_acquire);
+  while (known && !known->holds(returnAddress)) known = known->next;
+  return known ? *known : addCaller(reinterpret_cast<uint64_t>(returnAddress));
+}
+
 const HiddenFunction::Known& HiddenFunction::addCaller(uint64_t returnAddress) noexcept {
   const Uncancellable uncancellable;
   const int savedErrno = errno;
@@ -33,7 +39,8 @@ const HiddenFunction::Known& HiddenFunction::addCaller(uint64_t returnAddress) n
   void* function = findAsTheLoaderWould(symbol_, caller);
   if (const auto owner = moduleAt(function)) owner->pin();
   const Known known{caller ? caller->begin : returnAddress, caller ? caller->end : returnAddress + 1, function, known_};
-  auto* added = new Known(known);  // NOLINT(bugprone-unhandled-exception-at-new): the caller allocates far more
+  // NOLINTNEXTLINE(bugprone-unhandled-exception-at-new): the caller allocates far more
+  Known* added = hasFirst_.exchange(true) ? new Known(known) : &(first_ = known);
   while (!known_.compare_exchange_weak(added->next, added)) {
   }
   dlerror();

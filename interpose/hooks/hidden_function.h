@@ -7,7 +7,7 @@ namespace cudnncheck {
 
 /// Another library's function that an export of ours hides. Each calling module gets the one that the loader would have
 /// given it. Free of locks.
-class HiddenFunction {
+class alignas(64) HiddenFunction {
  public:
   constexpr explicit HiddenFunction(const char* symbol) : symbol_(symbol) {}
 
@@ -35,13 +35,17 @@ class HiddenFunction {
 
   const Known& callerAt(const void* returnAddress) noexcept {
     const Known* known = known_.load(std::memory_order_acquire);
-    while (known && !known->holds(returnAddress)) known = known->next;
-    return known ? *known : addCaller(reinterpret_cast<uint64_t>(returnAddress));
+    if (known && known->holds(returnAddress)) [[likely]]
+      return *known;
+    return otherCallerAt(returnAddress);
   }
+  [[gnu::hot]] const Known& otherCallerAt(const void* returnAddress) noexcept;
   [[gnu::cold]] const Known& addCaller(uint64_t returnAddress) noexcept;
 
   const char* symbol_;
   std::atomic<const Known*> known_{nullptr};
+  std::atomic<bool> hasFirst_{false};
+  Known first_{};  // usually the only one, which spares the hook a second cache line
 };
 
 }  // namespace cudnncheck

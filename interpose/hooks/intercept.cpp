@@ -227,11 +227,12 @@ bool hasLeftItsCall(const Word* newArguments) {
   return true;
 }
 
-[[gnu::cold, gnu::noinline]] const Target* findTarget(uint16_t id, Route route, void* returnAddress) noexcept try {
+[[gnu::cold, gnu::noinline]] const Target* findTarget(uint16_t id, Route route, void* returnAddress,
+                                                      KnownTargets& known) noexcept try {
   const Uncancellable uncancellable;
   const int savedErrno = errno;
   const Function& function = apiTable()[id];
-  const Target* target = Binding::of(function.api, route, returnAddress).target(function, route);
+  const Target* target = Binding::of(function.api, route, returnAddress).target(function, route, known);
   errno = savedErrno;
   if (!insideCall && target && !target->callerIsLibrary) {
     insideCall = true;
@@ -265,14 +266,15 @@ void setInsideCall(bool inside) { insideCall = inside; }
 uint32_t thisThreadsNumber() { return threadNumber != 0 ? threadNumber : threadNumber = ++threadsSeen; }
 
 [[gnu::hot, gnu::flatten]] Passage beforeCall(uint16_t function, Route route, const Word* arguments,
-                                              void* returnAddress, LastTarget& last) noexcept {
-  const Target* target = last.load(std::memory_order_acquire);
+                                              void* returnAddress, KnownTargets& known) noexcept {
+  const Target* target = known.last.load(std::memory_order_acquire);
   if (!target || !target->serves(route, returnAddress)) [[unlikely]] {
-    target = findTarget(function, route, returnAddress);
+    target = findTarget(function, route, returnAddress, known);
     if (!target) failAsTheLoaderWould(function);
-    if (!insideCall) last = target;  // the library's own calls would push the program's out
+    if (!insideCall) known.last = target;  // the library's own calls would push the program's out
   }
-  if (target->callerIsLibrary) return {target->real, false};
+  if (target->callerIsLibrary) [[unlikely]]
+    return {target->real, false};
   if (insideCall || checkingHasStopped.load(std::memory_order_relaxed)) [[unlikely]] {
     passUnchecked(*target, arguments);
     return {target->real, false};
@@ -286,7 +288,8 @@ uint32_t thisThreadsNumber() { return threadNumber != 0 ? threadNumber : threadN
   state->site = reinterpret_cast<Site>(returnAddress);
   const int savedErrno = state->error;
   state->isRepeat = enterAsRepeat(*state);
-  if (!state->isRepeat) enterPipeline(*state);
+  if (!state->isRepeat) [[unlikely]]
+    enterPipeline(*state);
   if (state->verifier) [[unlikely]]
     beginVerifying(*state);
   if (state->profiler) [[unlikely]]
@@ -301,7 +304,8 @@ uint32_t thisThreadsNumber() { return threadNumber != 0 ? threadNumber : threadN
     const bool isTimed = state->profiler && state->stopwatch.isRunning;
     if (isTimed) [[unlikely]]
       state->profiler->stop(state->stopwatch);
-    if (!state->isRepeat || !leaveAsRepeat(*state, result)) result = leavePipeline(*state, result);
+    if (!state->isRepeat || !leaveAsRepeat(*state, result)) [[unlikely]]
+      result = leavePipeline(*state, result);
     if (state->verifier) [[unlikely]]
       endVerifying(*state, result);
     if (isTimed) [[unlikely]]

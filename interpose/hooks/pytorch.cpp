@@ -85,7 +85,8 @@ bool showsCudaGraphs(const Module& library) { return library.find(GRAPH_CAPTURED
                                                           int32_t device) noexcept {
   guarded([&] {
     if (watching.load(std::memory_order_relaxed) == Watching::NotYet) startWatching();
-    if (watching.load(std::memory_order_relaxed) == Watching::No || start == 0 || bytes == 0) return;
+    if (watching.load(std::memory_order_relaxed) == Watching::No || start == 0 || bytes == 0) [[unlikely]]
+      return;
     noteBlockChanged(start, bytes, device, reserved);
     if (bytes < 0) forgetTensorOfOperation(start);
   });
@@ -108,7 +109,7 @@ bool followsOperations() { return hasPyTorchBlocks() || startedSession(); }
 }
 
 [[gnu::hot, gnu::noinline, gnu::flatten]] void noteNewTensor(TensorHandle tensor, bool hasItsLayout) noexcept {
-  if (!tensorsOfOperation().empty()) guarded([&] { addTensorOfOperation(tensor, hasItsLayout); });
+  guarded([&] { addTensorOfOperation(tensor, hasItsLayout); });
 }
 
 }  // namespace
@@ -158,7 +159,7 @@ EXPORTED void reportMemory(Word start, int64_t bytes, Word allocated, Word reser
                            uint16_t device) asm(MEMORY_REPORT);
 [[gnu::hot]] void reportMemory(Word start, int64_t bytes, Word allocated, Word reserved, uint16_t device) {
   static constinit HiddenFunction real(MEMORY_REPORT);
-  if (static_cast<int8_t>(device) == cudnncheck::pyTorchsCudaDevice)
+  if (static_cast<int8_t>(device) == cudnncheck::pyTorchsCudaDevice) [[likely]]
     cudnncheck::noteMemory(start, bytes, reserved, static_cast<int8_t>(device >> 8));
   real.behind<decltype(reportMemory)>(__builtin_return_address(0))(start, bytes, allocated, reserved, device);
 }
@@ -211,7 +212,7 @@ EXPORTED Returned newTensor(Word sizes, Word rank, Word allocator, Word keys, Wo
   Returned tensor =
       real.behind<decltype(newTensor)>(__builtin_return_address(0))(sizes, rank, allocator, keys, type, format);
   const bool isFormatGiven = (format >> 8 & 0xFF) != 0;
-  cudnncheck::noteNewTensor(cudnncheck::toWord(&tensor), isFormatGiven);
+  if (cudnncheck::operationsHook.mayBeLive()) cudnncheck::noteNewTensor(cudnncheck::toWord(&tensor), isFormatGiven);
   return tensor;
 }
 
@@ -222,7 +223,7 @@ EXPORTED Returned newStridedTensor(Word sizes, Word rank, Word strides, Word str
   static constinit HiddenFunction real(NEW_STRIDED_TENSOR);
   Returned tensor = real.behind<decltype(newStridedTensor)>(__builtin_return_address(0))(
       sizes, rank, strides, strideCount, allocator, keys, type);
-  cudnncheck::noteNewTensor(cudnncheck::toWord(&tensor), true);
+  if (cudnncheck::operationsHook.mayBeLive()) cudnncheck::noteNewTensor(cudnncheck::toWord(&tensor), true);
   return tensor;
 }
 

@@ -22,8 +22,18 @@ struct Route {
 inline constexpr size_t lookUpSlots = 3;
 
 struct Target;
-/// Where a function's last call went. The next one nearly always comes the same way.
-using LastTarget = std::atomic<const Target*>;
+
+/// What a wrapper keeps from call to call.
+struct alignas(128) KnownTargets {
+  /// Where its last call went. The next one nearly always comes the same way.
+  std::atomic<const Target*> last{nullptr};
+  std::atomic<bool> hasFirst{false};
+  /// Room for the program's first Target. That is usually the only one, and here it costs no further cache miss.
+  alignas(8) std::array<std::byte, 112> first{};
+};
+
+/// Whether the program has ever asked for PTHREAD_CANCEL_ASYNCHRONOUS.
+extern constinit std::atomic<bool> anyThreadCancelsAnywhere;
 
 /// What our dlsym returns for a function, for each slot. Generated.
 std::array<void*, lookUpSlots> lookedUpWrappers(uint16_t function);
@@ -46,7 +56,7 @@ struct Passage {
 
 /// The return address follows the arguments once more, and lies there for as long as the call lasts.
 Passage beforeCall(uint16_t function, Route route, const Word* arguments, void* returnAddress,
-                   LastTarget& last) noexcept;
+                   KnownTargets& known) noexcept;
 /// For a call that is checked. Returns what the program is to get.
 Word afterCall(Word result) noexcept;
 
@@ -57,18 +67,20 @@ template <uint16_t function, class Result, class... Arguments>
 struct Wrap<function, Result(Arguments...)> {
   // Nothing with a destructor is alive while cuDNN runs. This library has its own copy of the unwinder, which could not
   // take part if the program's unwound through here, as it does when a thread is cancelled.
-  [[gnu::hot]] static Result enter(Route route, void* returnAddress, Arguments... arguments) {
-    static constinit LastTarget last{nullptr};
+  static Result enter(Route route, void* returnAddress, Arguments... arguments) {
+    static constinit KnownTargets known;
     const std::array<Word, sizeof...(Arguments) + 1> words{toWord(arguments)..., toWord(returnAddress)};
     int cancelType = PTHREAD_CANCEL_DEFERRED;
-    pthread_setcanceltype(PTHREAD_CANCEL_DEFERRED, &cancelType);
-    const Passage passage = beforeCall(function, route, words.data(), returnAddress, last);
+    if (anyThreadCancelsAnywhere.load(std::memory_order_relaxed)) [[unlikely]]
+      pthread_setcanceltype(PTHREAD_CANCEL_DEFERRED, &cancelType);
+    const Passage passage = beforeCall(function, route, words.data(), returnAddress, known);
     const Word result =
         passage.real ? Forwarder<Result(Arguments...)>::spread(reinterpret_cast<Result (*)(Arguments...)>(passage.real),
                                                                words.data(), std::index_sequence_for<Arguments...>{})
                      : 0;
     const Word answer = passage.isChecked ? afterCall(result) : result;
-    if (cancelType != PTHREAD_CANCEL_DEFERRED) pthread_setcanceltype(cancelType, nullptr);
+    if (cancelType != PTHREAD_CANCEL_DEFERRED) [[unlikely]]
+      pthread_setcanceltype(cancelType, nullptr);
     return fromWord<Result>(answer);
   }
 

@@ -14,7 +14,7 @@ class PredictingTable : public FlatTable<Entry> {
   /// For a key that is not 0.
   [[gnu::always_inline]] Entry* findNext(uint64_t key) {
     Entry* entry = this->atPlace(order_[followed_++ % longestRound]);
-    if (!entry || entry->key != key) {
+    if (!entry || entry->key != key) [[unlikely]] {
       if (!(entry = this->find(key))) return nullptr;
       followed_ = static_cast<uint16_t>(entry->foundAt + 1);
     }

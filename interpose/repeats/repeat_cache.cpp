@@ -87,16 +87,20 @@ RepeatCache::RepeatCache(Pipeline& pipeline, Recorder& recorder, uint32_t thread
 [[gnu::hot, gnu::flatten]] bool RepeatCache::enter(const KeyLayout& layout, const Function& function,
                                                    const Word* arguments, Site site, uint64_t seed) {
   key_.key = 0;
-  if (!layout.isUsable || (layout.launchesWork && !driver_)) return false;
+  if (!layout.isUsable || (layout.launchesWork && !driver_)) [[unlikely]]
+    return false;
   if (layout.launchesWork) seed = mixed(seed, device_ = driver_->currentDevice());
   key_.read(layout, arguments, mixed(seed, site), checker_.objects());
   const Repeat* repeat = key_.key != 0 ? repeats_.findNext(key_.key) : nullptr;
-  if (!repeat) return false;
+  if (!repeat) [[unlikely]]
+    return false;
+  if (layout.step == Step::Run) prefetch(&checker_.occupancyOfPlan(key_.serials[1]));
   if (readsDetails_) [[unlikely]]
     prefetchDetails();
   if (repeat->hasBuffers() && !isMemoryUnchanged(*repeat, layout, arguments, site)) return false;
   const auto lock = lockIfRecording();
-  if (!checker_.history().isUnchanged({repeat->historyParts, repeat->historyRevisions})) return false;
+  if (!checker_.history().isUnchanged({repeat->historyParts, repeat->historyRevisions})) [[unlikely]]
+    return false;
   if (repeat->handle && !occupy(*repeat, layout, function, site)) return false;
 
   entered_ = repeat;

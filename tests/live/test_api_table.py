@@ -20,6 +20,7 @@ class ApiTable(Case):
         others = {
             "dlsym",
             "exit",
+            "pthread_setcanceltype",
             "cudnncheck_declare_block",
             "__asan_default_options",
             "cudnncheck_progress",
