@@ -13,9 +13,6 @@ constinit std::atomic<void*> nextSetCancelType{nullptr};
 [[gnu::constructor]] void findNextSetCancelType() { nextSetCancelType = findAfterUs("pthread_setcanceltype"); }
 
 }  // namespace
-
-constinit std::atomic<bool> anyThreadCancelsAnywhere{false};
-
 }  // namespace cudnncheck
 
 // NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)

@@ -254,6 +254,8 @@ bool hasLeftItsCall(const Word* newArguments) {
 
 }  // namespace
 
+constinit std::atomic<bool> anyThreadCancelsAnywhere{false};  // here, it lies beside the other flags of every call
+
 void forgetThreadStateInChild() { threadState = nullptr; }
 
 void noteExitOnThisThread() {

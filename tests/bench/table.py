@@ -69,7 +69,7 @@ def resnet():
     def modes(folder):
         return [preloaded("default")] * 4 + copies("save", folder, 4) + copies("html", folder)
 
-    steps("ResNet-50 step", "resnet", modes, launches=4)
+    steps("ResNet-50 step", "resnet", modes, launches=6)
 
 
 def recording():
