@@ -3,14 +3,21 @@
 
 namespace cudnncheck {
 
-/// One buffer, seen as 16-bit units. Row y of the grid takes job y.
+constexpr unsigned scanThreads = 512;
+
+/// The bits that are all set in a NaN or an infinity, in the even and the odd 32-bit words of a buffer. Each half of a
+/// word has none, or a run of them that ends just below its sign.
+struct Exponents {
+  unsigned even, odd;
+};
+
+/// One buffer, seen as 16-bit units.
 struct ScanJob {
   unsigned long long data;
   unsigned long long units;
   unsigned long long sums;  // where its ScanSums is delivered
-  unsigned blocks;          // of the row that take part
-  unsigned lastUnit;        // of an element, counted from 0
-  unsigned exponent;        // the bits there that are all set in a NaN or an infinity
+  Exponents exponents;
+  unsigned blocks;  // that it takes of the grid, after those of the jobs before it
   bool hasChecksum;
 };
 

@@ -13,13 +13,16 @@ namespace {
 constexpr KernelFile scanKernelFiles[] = {
 #include "scan_kernel.inc"
 };
-constexpr unsigned scanThreads = 512, mostScanBlocks = 512, unitsPerBlock = 32 * scanThreads;
+constexpr unsigned mostScanBlocks = 512, unitsPerBlock = 32 * scanThreads;
 
-/// In the upper 16 bits of an element. For a type that has none, bits that no unit has.
-uint32_t exponentOf(DataType type) {
-  if (type == DataType::Half) return 0x7C00;
-  if (type == DataType::Double) return 0x7FF0;
-  return type == DataType::Float || type == DataType::BFloat16 ? 0x7F80 : 0x10000;
+Exponents exponentsOf(DataType type) {
+  switch (type) {
+    case DataType::Half: return {0x7C007C00, 0x7C007C00};
+    case DataType::BFloat16: return {0x7F807F80, 0x7F807F80};
+    case DataType::Float: return {0x7F800000, 0x7F800000};
+    case DataType::Double: return {0, 0x7FF00000};
+    default: return {};
+  }
 }
 
 /// Returns false if that takes long, as it does for ever after a fault.
@@ -61,29 +64,28 @@ int Scanner::run(uint64_t streamHandle, std::span<const Request> requests) {
   ScanJobs all{};
   const std::span jobs(all.jobs);
   const auto batch = requests.first(std::min(requests.size(), jobs.size()));
-  unsigned blocks = 1;
-  for (size_t row = 0; row < batch.size(); ++row) {
-    const BufferUse& use = *batch[row].use;
-    const DataType type = batch[row].countsNonFinite && use.layout ? use.layout->type : DataType::Untyped;
+  unsigned blocks = 0;
+  for (size_t index = 0; index < batch.size(); ++index) {
+    const BufferUse& use = *batch[index].use;
+    const DataType type = batch[index].countsNonFinite && use.layout ? use.layout->type : DataType::Untyped;
     const uint64_t units = static_cast<uint64_t>(use.bytes()) / 2;
-    jobs[row] = {use.address(),
+    jobs[index] = {use.address(),
                  units,
-                 reinterpret_cast<uint64_t>(place.sums + row),
+                 reinterpret_cast<uint64_t>(place.sums + index),
+                 exponentsOf(type),
                  static_cast<unsigned>(std::min<uint64_t>(units / unitsPerBlock + 1, mostScanBlocks)),
-                 static_cast<uint32_t>(std::max<int64_t>(elementBytes(type) / 2, 1)) - 1,
-                 exponentOf(type),
                  use.saved != SavedForBackward::None};
-    blocks = std::max(blocks, jobs[row].blocks);
-    place.sums[row] = {};
+    blocks += jobs[index].blocks;
+    place.sums[index] = {};
   }
   void* parameter = &all;
-  CUresult status = DeviceCalls::get().launch(place.kernel, blocks, static_cast<unsigned>(batch.size()), 1U,
+  CUresult status = DeviceCalls::get().launch(place.kernel, blocks, 1U, 1U,
                                               scanThreads, 1U, 1U, 0U, stream, &parameter, nullptr);
   const auto deadline = std::chrono::steady_clock::now() + std::chrono::milliseconds(1);
-  for (size_t row = 0; row < batch.size() && status == CUDA_SUCCESS; ++row) {
-    const volatile ScanSums& sums = place.sums[row];
+  for (size_t index = 0; index < batch.size() && status == CUDA_SUCCESS; ++index) {
+    const volatile ScanSums& sums = place.sums[index];
     if (!awaitDelivery(sums, deadline)) status = wait();
-    if (status == CUDA_SUCCESS) *batch[row].result = {true, sums.checksum / 2, sums.nonFinite / 2};
+    if (status == CUDA_SUCCESS) *batch[index].result = {true, sums.checksum / 2, sums.nonFinite / 2};
   }
   return status;
 }
