@@ -25,10 +25,10 @@ Reference scanOnly(const Call& call, std::string whyNot) {
     const auto place = static_cast<size_t>(operand ? std::ssize(call.arguments) + (operand - call.operands.data())
                                                    : use.argument - call.arguments.data());
     const std::string label =
-        operand && operand->tensor && !operand->tensor->role.empty() ? operand->tensor->role : use.name;
+        operand && operand->tensor && !operand->tensor->role.empty() ? operand->tensor->role : use.name.text();
     try {
-      if (use.isRead) formulas.scanOnly({place, use.name, label, *layout});
-      if (use.isWritten) formulas.scanOnly({place, use.name, label, *layout, {.isOutput = true}});
+      if (use.isRead) formulas.scanOnly({place, use.name.text(), label, *layout});
+      if (use.isWritten) formulas.scanOnly({place, use.name.text(), label, *layout, {.isOutput = true}});
     } catch (const Unsupported&) {
       return {.whyNot = formulas.reference.whyNot};
     }

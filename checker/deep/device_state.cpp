@@ -12,12 +12,12 @@ Tensor rangeOf(int64_t bytes) { return Tensor::dense(DataType::Untyped, {bytes})
 
 }  // namespace
 
-std::optional<Race> DeviceState::add(Touch touch) {
+std::optional<Race> DeviceState::add(Touch&& touch) {
   std::optional<Race> race;
   for (const std::deque<Touch>& lane : touches_)
     for (auto other = lane.rbegin();
          !race && other != lane.rend() && !ordering.precedes(other->moment, touch.moment.lane); ++other)
-      if ((other->isWrite || touch.isWrite) && (other->byLibrary || touch.byLibrary) &&
+      if ((other->isWrite || touch.isWrite) && (other->function || touch.function) &&
           other->moment.capture == touch.moment.capture &&
           sharesBytes(other->address, other->layout, touch.address, touch.layout))
         race = {*other, touch};
@@ -31,10 +31,10 @@ std::optional<Race> DeviceState::add(Touch touch) {
 std::optional<Race> DeviceState::applyWork(const Event& event) {
   const Moment moment = ordering.enqueue(event.stream);
   std::optional<Race> first;
-  const auto touch = [&](uint64_t address, int64_t bytes, bool isWrite, std::string argument = {}) {
+  const auto touch = [&](uint64_t address, int64_t bytes, bool isWrite, std::optional<uint32_t> parameter = {}) {
     if (address == 0 || bytes <= 0) return;
-    auto race = add(
-        {address, rangeOf(bytes), isWrite, false, event.name, std::move(argument), event.stream, event.site, moment});
+    auto race =
+        add({address, rangeOf(bytes), isWrite, nullptr, {}, event.name, parameter, event.stream, event.site, moment});
     if (!first) first = std::move(race);
   };
   if (event.kind == EventKind::Copy) {
@@ -46,8 +46,7 @@ std::optional<Race> DeviceState::applyWork(const Event& event) {
   }
   // How much a kernel touches is unknown. It must be writing only where there is nothing to read.
   for (const KernelPointer& pointer : event.pointers)
-    touch(pointer.address, 1, !pointer.isConst && !allocations.gapsIn(pointer.address, 1).empty(),
-          std::to_string(pointer.position));
+    touch(pointer.address, 1, !pointer.isConst && !allocations.gapsIn(pointer.address, 1).empty(), pointer.position);
   if (moment.capture != 0) return first;
   allocations.writeAnywhere();
   if (pendingKernels.size() == mostPendingKernels) pendingKernels.pop_front();
@@ -121,10 +120,10 @@ std::optional<Race> DeviceState::enqueue(const Call& call, std::span<const Buffe
   for (const BufferUse& use : uses) {
     const Allocation* allocation = moment.capture == 0 ? nullptr : allocations.find(use.address());
     if (allocation && !allocation->freedAt && captured_[moment.capture].size() < mostCapturedBuffers)
-      captured_[moment.capture].push_back({call.function, use.name, call.site, *allocation});
+      captured_[moment.capture].push_back({call.function, use.name.text(), call.site, *allocation});
     if (!use.layout || (use.argument->memory.room >= 0 && use.argument->memory.room < use.bytes())) continue;
-    auto race = add({use.address(), *use.layout, use.isWritten, true, std::string(call.function->name), use.name,
-                     stream, call.site, moment});
+    auto race =
+        add({use.address(), *use.layout, use.isWritten, call.function, use.name, {}, {}, stream, call.site, moment});
     if (!first) first = std::move(race);
   }
   return first;

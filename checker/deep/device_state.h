@@ -15,9 +15,10 @@ struct Touch {
   uint64_t address = 0;
   Tensor layout;
   bool isWrite = false;
-  bool byLibrary = false;  // cuDNN or cuBLAS
-  std::string function;
-  std::string argument;  // empty for a copy
+  const Function* function = nullptr;  // of cuDNN or cuBLAS; null for the program's own work
+  BufferName buffer;                   // of that function
+  std::string ownWork;                 // the name of a kernel, or of the driver's function
+  std::optional<uint32_t> parameter;   // of a kernel
   uint64_t stream = 0;
   Site site = 0;
   Moment moment;
@@ -73,7 +74,7 @@ class DeviceState {
   [[nodiscard]] const SavedBuffer* changedSinceSaved(const BufferUse& use) const;
 
  private:
-  std::optional<Race> add(Touch touch);
+  std::optional<Race> add(Touch&& touch);
   std::optional<Race> applyWork(const Event& event);
   void applyToGraphs(const Event& event);
 

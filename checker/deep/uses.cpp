@@ -2,7 +2,6 @@
 
 #include "checker/deep/event.h"
 #include "checker/model/extent.h"
-#include "checker/model/graph/describe_graph.h"
 #include "checker/model/graph/execution.h"
 #include "checker/model/scalar.h"
 
@@ -38,7 +37,7 @@ bool isRead(const Call& call, const Param& param, const BufferUse& use) {
 }
 
 BufferUse useOf(const Call& call, const Param& param) {
-  BufferUse use{&call[param], std::string(param.name.text()), layoutOf(call, param)};
+  BufferUse use{&call[param], {param.name.text()}, layoutOf(call, param)};
   const Param* source = extentSource(call, param);
   use.isWritten = param.writes();
   use.isScratch = param.isCalled(arg::workSpace) || param.isCalled(arg::reserveSpace) || param.name == arg::temp ||
@@ -56,14 +55,16 @@ BufferUse useOf(const Call& call, const Param& param) {
 
 /// A second operand that is scaled by 0 only fills its place, as when PyTorch fuses a convolution with a ReLU.
 bool isRead(const Graph& graph, const GraphTensor& tensor) {
+  if (tensor.isWritten) return false;
   bool isScaledAway = false;
   for (const Operation& operation : graph.operations)
     for (const Port& port : operation.ports) {
       if (graph.tensors[port.tensor].uid != tensor.uid) continue;
-      isScaledAway = operation.settings.number(Attribute::PointwiseAlpha2, 1) == 0 && &port == operation.port("BDESC");
-      if (!isScaledAway) return !tensor.isWritten;
+      isScaledAway = operation.kind == BackendKind::PointwiseOperation &&
+                     operation.settings.number(Attribute::PointwiseAlpha2, 1) == 0 && &port == operation.port("BDESC");
+      if (!isScaledAway) return true;
     }
-  return !isScaledAway && !tensor.isWritten;
+  return !isScaledAway;
 }
 
 /// Masks, lengths and pages make a graph skip parts of its tensors.
@@ -87,7 +88,7 @@ std::vector<BufferUse> usesOf(const Call& call) {
     const GraphTensor* tensor = operand.tensor;
     if (!isLiveBuffer(operand) || (tensor && (tensor->isByValue || tensor->mayOverlap))) continue;
     const bool isScratch = isWorkspace(call, operand);
-    uses.push_back({&operand, nameOf(call, operand), layoutOf(call, operand),
+    uses.push_back({&operand, bufferNameOf(call, operand), layoutOf(call, operand),
                     tensor && call.graph && isRead(*call.graph, *tensor), isScratch || (tensor && tensor->isWritten),
                     isScratch, isPadded});
   }

@@ -1,10 +1,10 @@
 // The device buffers of a call, in one form for the classic API, the graph API and cuBLAS.
 #pragma once
 
-#include <string>
 #include <vector>
 
 #include "checker/model/call.h"
+#include "checker/model/graph/describe_graph.h"
 
 namespace cudnncheck {
 
@@ -13,7 +13,7 @@ enum class SavedForBackward : uint8_t { None, Made, Used };
 
 struct BufferUse {
   const Argument* argument = nullptr;
-  std::string name;              // as it is blamed
+  BufferName name;
   std::optional<Tensor> layout;  // nothing if its extent is unknown
   bool isRead = false;
   bool isWritten = false;

@@ -1,22 +1,29 @@
 #include "interpose/frameworks/block_table.h"
 
+#include <algorithm>
 #include <utility>
 
 namespace cudnncheck {
 
 [[gnu::hot, gnu::noinline]] void BlockTable::applyChanges() {
-  for (const auto& [start, bytes, device] : std::span(waiting_).first(std::exchange(waitingCount_, 0))) {
-    const bool isLive = bytes > 0;
-    Block* block = table_.find(start);
-    if (!block && !isLive) continue;
-    if (!block) block = &add(start);
-    liveCount_ = liveCount_ + (isLive ? 1 : 0) - (block->isLive ? 1 : 0);
+  const size_t count = std::exchange(waitingCount_, 0);
+  for (size_t place = 0; place < std::min(count, 2 * lookAhead); ++place) table_.prefetch(waiting_[place].start);
+  for (size_t place = 0; place < count; ++place) {
+    table_.prefetch(waiting_[std::min(place + 2 * lookAhead, count - 1)].start);
+    const Change change = waiting_[place];
+    const bool isLive = change.bytes() > 0;
+    Block* block = table_.find(change.start);
+    if (!block || !block->isListed) [[unlikely]] {
+      if (!block && !isLive) continue;
+      if (!block) block = &add(change.start);
+      if ((block->isListed = isLive)) starts_.insert(change.start);
+    }
+    // With no branch, since the processor could not guess whether a change is a free.
+    liveCount_ = liveCount_ + size_t{isLive} - size_t{block->isLive};
     block->isLive = isLive;
     block->isTaken = false;
-    if (!isLive) continue;
-    block->bytes = bytes;
-    block->device = device;
-    if (!std::exchange(block->isListed, true)) starts_.insert(start);
+    block->bytes += (change.bytes() - block->bytes) * int64_t{isLive};
+    block->device = change.device();
   }
 }
 

@@ -42,11 +42,12 @@ struct alignas(32) Block {
 
 class BlockTable {
  public:
-  /// A free has a negative size. Changes wait until somebody looks, by when their entries are in the processor's cache.
+  /// A free has a negative size. Changes wait until somebody looks, since many at once overlap their cache misses.
   void change(uint64_t start, int64_t bytes, int32_t device) {
-    if (waitingCount_ == waiting_.size()) applyChanges();
-    waiting_[waitingCount_++] = {start, bytes, device};
-    table_.prefetch(start);
+    if (waitingCount_ == waiting_.size()) [[unlikely]]
+      applyChanges();
+    waiting_[waitingCount_++] = {start, bytes << Change::deviceBits | static_cast<uint8_t>(device)};
+    prefetch(&waiting_[(waitingCount_ + lookAhead) % waiting_.size()]);
   }
 
   /// Live or freed.
@@ -58,21 +59,30 @@ class BlockTable {
     Block* block = startingAt(start);
     return block && block->isLive ? block : nullptr;
   }
-  /// The same for a block's extent, which does not make the changes stop waiting. 0 bytes if none is live there.
+  /// The same for a block's extent, which for a new block leaves the changes waiting. 0 bytes if none is live there.
   BlockExtent liveExtentAt(uint64_t start) {
-    for (size_t place = waitingCount_; place-- != 0;)
-      if (waiting_[place].start == start) return {std::max<int64_t>(waiting_[place].bytes, 0), waiting_[place].device};
-    const Block* block = table_.find(start);
-    return block && block->isLive ? block->extent() : BlockExtent{};
+    constexpr size_t recent = 16;
+    for (size_t place = waitingCount_; place != 0 && place + recent > waitingCount_;)
+      if (const Change& change = waiting_[--place]; change.start == start)
+        return {std::max<int64_t>(change.bytes(), 0), change.device()};
+    const Block* block = liveAt(start);
+    return block ? block->extent() : BlockExtent{};
   }
   /// The live block that it lies in, or else the nearest freed one. None starts below `lowest`.
   Block* around(uint64_t address, uint64_t lowest);
 
  private:
+  static constexpr size_t lookAhead = 8;
+
+  /// Not of bit fields, which would have to be read to be written.
   struct Change {
+    static constexpr int deviceBits = 8;
+
     uint64_t start;
-    int64_t bytes;
-    int32_t device;
+    int64_t bytesAndDevice;
+
+    [[nodiscard]] int64_t bytes() const { return bytesAndDevice >> deviceBits; }
+    [[nodiscard]] int32_t device() const { return static_cast<uint8_t>(bytesAndDevice); }
   };
 
   void applyChanges();
@@ -80,8 +90,8 @@ class BlockTable {
 
   FlatTable<Block> table_;
   size_t liveCount_ = 0, waitingCount_ = 0;
-  std::array<Change, 16> waiting_{};
   std::set<uint64_t> starts_;  // of all live blocks, and of the freed ones that no live one was found to cover
+  std::array<Change, 256> waiting_{};
 };
 
 }  // namespace cudnncheck

@@ -14,11 +14,14 @@ class ForwardPasses {
  public:
   /// Returns false if the frames at that position must be read first.
   [[gnu::hot]] bool add(uint64_t key, uint64_t position) {
-    const Place* place = places_.find(position);
-    if (!place && places_.size() < mostPlaces) return false;
     Pass* pass = passes_.find(key);
-    if (!pass) pass = &passes_.add(key, [&](const Pass& other) { return serial_ - other.serial > mostPasses; });
-    pass->frames = place ? place->frames : nullptr;
+    if (!pass || pass->position != position) {
+      const Place* place = places_.find(position);
+      if (!place && places_.size() < mostPlaces) return false;
+      if (!pass) pass = &passes_.add(key, [&](const Pass& other) { return serial_ - other.serial > mostPasses; });
+      pass->position = position;
+      pass->frames = place ? place->frames : nullptr;
+    }
     pass->serial = ++serial_;
     return true;
   }
@@ -42,8 +45,9 @@ class ForwardPasses {
     uint64_t key = 0;
     const Stack* frames = nullptr;
   };
-  struct Pass {
+  struct alignas(32) Pass {
     uint64_t key = 0;
+    uint64_t position = 0;
     const Stack* frames = nullptr;
     uint64_t serial = 0;
   };

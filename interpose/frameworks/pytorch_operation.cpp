@@ -13,12 +13,27 @@
 namespace cudnncheck {
 namespace {
 
+struct OperationTensor {
+  std::string_view name;
+  DataType type;
+  InlineShape shape;
+};
+
+/// All that a repeat needs of one.
+struct TensorIdentity {
+  uint64_t address;
+  uint64_t hash;  // of its OperationTensor, and of its storage
+};
+
 struct RunningOperation {
+  static constexpr size_t mostTensors = 3 * OperationSignature::mostTensors;
+
   std::array<uint64_t, 2> forwardKeys{};  // in a backward operation, one of them may be that of its forward pass
   uint64_t position = 0;                  // in Python, if that is already known
   uint64_t nextNode = 0;                  // the sequence number, as of the latest product
   size_t count = 0;
-  std::array<OperationTensor, 3 * OperationSignature::mostTensors> tensors;
+  std::array<TensorIdentity, mostTensors> identities;
+  std::array<OperationTensor, mostTensors> tensors;
 };
 
 constinit thread_local RunningOperation* operation = nullptr;
@@ -37,6 +52,11 @@ constinit thread_local RunningOperation* operation = nullptr;
   return operationsHook.isLive() ? operation : nullptr;
 }
 
+[[gnu::always_inline]] inline std::span<TensorIdentity> identitiesOfOperation() {
+  RunningOperation* running = runningOperation();
+  return running ? std::span(running->identities).first(running->count) : std::span<TensorIdentity>();
+}
+
 std::array<uint64_t, 2> keysOfProduct(const std::array<TensorHandle, 2>& factors, uint64_t sequenceNumber) {
   return {mixed(Libtorch::startOfStorage(factors[0]), sequenceNumber),
           mixed(Libtorch::startOfStorage(factors[1]), sequenceNumber)};
@@ -45,13 +65,13 @@ std::array<uint64_t, 2> keysOfProduct(const std::array<TensorHandle, 2>& factors
 /// cuDNN's layers take no tensor of more dimensions than lie inline.
 void addTensor(RunningOperation& own, const TensorView& view, std::string_view name, bool hasItsLayout = true) {
   if (view.address == 0 || view.fields->shape.rank > InlineShape::capacity) return;
-  OperationTensor& added = own.tensors[own.count++];
   const InlineShape flat{1, {view.fields->elements}, {1}};
   const InlineShape& shape = hasItsLayout ? view.fields->shape : flat;
   uint64_t hash = mixed(view.storage, static_cast<uint64_t>(view.type) << 8 | name.size());
   for (size_t axis = 0; axis < shape.rank; ++axis)
     hash = mixed(hash + static_cast<uint64_t>(shape.sizes[axis]), shape.strides[axis]);
-  added = {view.address, hash, name, view.type, shape};
+  own.identities[own.count] = {view.address, hash};
+  own.tensors[own.count++] = {name, view.type, shape};
 }
 
 RunningOperation& emptyOperation() {
@@ -81,7 +101,7 @@ RunningOperation& emptyOperation() {
   Libtorch::prefetch(std::span(tensors).first(given));
   for (size_t place = 0; place < given; ++place) addTensor(own, torch->view(tensors[place]), *names[place]);
   if (own.count < 2) return;
-  const uint64_t key = mixed(mixed(own.tensors[0].hash, own.tensors[0].address), own.tensors[1].address);
+  const uint64_t key = mixed(mixed(own.identities[0].hash, own.identities[0].address), own.identities[1].address);
   if (signature.isBackward)
     own.forwardKeys[0] = key;
   else
@@ -110,19 +130,22 @@ RunningOperation& emptyOperation() {
 }
 
 [[gnu::hot]] void forgetTensorOfOperation(uint64_t address) {
-  if (RunningOperation* running = runningOperation())
-    for (OperationTensor& known : std::span(running->tensors).first(running->count))
-      if (known.address == address) known.address = 0;
+  for (TensorIdentity& known : identitiesOfOperation()) known.address = known.address == address ? 0 : known.address;
 }
 
-[[gnu::hot]] std::span<const OperationTensor> tensorsOfOperation() {
-  const RunningOperation* running = runningOperation();
-  return running ? std::span(running->tensors).first(running->count) : std::span<const OperationTensor>();
+[[gnu::hot]] bool forEachTensorOfOperationAt(uint64_t address,
+                                             const std::function<void(const FrameworkTensor&)>& visit) {
+  const std::span identities = identitiesOfOperation();
+  for (size_t place = 0; place < identities.size() && address != 0; ++place)
+    if (const OperationTensor& known = operation->tensors[place]; identities[place].address == address)
+      visit({layoutOf(known.shape, known.type), known.name});
+  return !identities.empty();
 }
 
 [[gnu::hot]] uint64_t hashOfOperationsTensorsAt(uint64_t address) {
   uint64_t sum = 0;
-  for (const OperationTensor& known : tensorsOfOperation()) sum += known.address == address ? known.hash : 0;
+  // With a mask, since a branch here would often be guessed wrongly.
+  for (const TensorIdentity& known : identitiesOfOperation()) sum += known.hash & -uint64_t{known.address == address};
   return sum;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <functional>
 
 #include "checker/finding.h"
 #include "checker/model/framework_tensor.h"
@@ -24,16 +25,6 @@ struct OperationSignature {
   std::array<Parameter, mostTensors> tensors;
 };
 
-struct OperationTensor {
-  [[nodiscard]] FrameworkTensor tensor() const { return {layoutOf(shape, type), name}; }
-
-  uint64_t address;
-  uint64_t hash;  // of all the rest, and of its storage
-  std::string_view name;
-  DataType type;
-  InlineShape shape;
-};
-
 /// That of the latest operation. Most tensors are made and freed outside any, which this tells without a cache miss.
 inline constinit thread_local HookFrame operationsHook;
 
@@ -48,8 +39,9 @@ void addTensorOfOperation(TensorHandle tensor, bool hasItsLayout);
 /// For any block that is freed.
 void forgetTensorOfOperation(uint64_t address);
 
-/// Its arguments, and then the outputs and copies that it has made. Empty outside an operation, and in a product.
-std::span<const OperationTensor> tensorsOfOperation();
+/// Visits those that start there of its arguments, and then of the outputs and copies that it has made. Returns false
+/// if it has no tensors at all: outside an operation, and in a product.
+bool forEachTensorOfOperationAt(uint64_t address, const std::function<void(const FrameworkTensor&)>& visit);
 /// Of those of them that start there; 0 if none does.
 uint64_t hashOfOperationsTensorsAt(uint64_t address);
 /// In a backward operation, the Python frames of its forward one. Null if they are not known. Never destroyed.

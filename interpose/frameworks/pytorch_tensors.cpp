@@ -34,10 +34,9 @@ uint64_t hashOfOne(const FrameworkTensor& tensor) {
 template <class Visit>
 [[gnu::always_inline]] inline void forEachTensorAt(uint64_t address, const Memory& memory, Site site,
                                                    const Visit& visit) {
-  const auto tensors = tensorsOfOperation();
-  for (const OperationTensor& known : tensors)
-    if (known.address == address && address != 0) visit(known.tensor());
-  if (!tensors.empty() || !memory.isPyTorchs() || !anyAddressIsTaken.load(std::memory_order_relaxed)) return;
+  if (forEachTensorOfOperationAt(address, visit) || !memory.isPyTorchs() ||
+      !anyAddressIsTaken.load(std::memory_order_relaxed))
+    return;
   const Caller caller = callerAt(site);
   if (caller == Caller::Framework || caller == Caller::Operator) return;
   forEachTensorTakenAt(address, memory, [&](const FrameworkTensor& tensor) {

@@ -33,12 +33,18 @@ struct KeyLayout {
 struct CallKey {
   static constexpr size_t longestList = 32;
 
-  uint64_t key = 0;                         // 0 if the call has none
-  uint64_t values = 0;                      // the part of it that comes from the objects' values
+  uint64_t key = 0;     // 0 if the call has none
+  uint64_t values = 0;  // the part of it that comes from the objects' values
+  size_t addressCount = 0;
+  /// The latest handle, which spares most calls a look-up.
+  struct {
+    Word address = 0;
+    uint64_t revision = 0;
+    ValueId value = 0;
+  } handle;
   std::array<uint64_t, maxParams> serials;  // of the object arguments
   /// Those that a variant pack is being given, or that it holds when it is run.
   std::array<int64_t, longestList> addresses;
-  size_t addressCount = 0;
 
   [[gnu::always_inline]] void read(const KeyLayout& layout, const Word* arguments, uint64_t seed, ObjectStore& store) {
     uint64_t hash = seed;
@@ -58,14 +64,14 @@ struct CallKey {
 
  private:
   [[gnu::always_inline]] bool addHandle(Word address, ObjectStore& store) {
-    if (const uint64_t revision = store.handleRevision(); address != handle_ || revision != handleRevision_)
+    if (const uint64_t revision = store.handleRevision(); address != handle.address || revision != handle.revision)
         [[unlikely]] {
-      if (!store.identify(address, [&](ValueId value, const Object& /*object*/) { handleValue_ = value; }))
+      if (!store.identify(address, [&](ValueId value, const Object& /*object*/) { handle.value = value; }))
         return false;
-      handle_ = address;
-      handleRevision_ = revision;
+      handle.address = address;
+      handle.revision = revision;
     }
-    values = mixed(values, handleValue_);
+    values = mixed(values, handle.value);
     return true;
   }
 
@@ -119,11 +125,6 @@ struct CallKey {
     hash = mixed(hash, peek(address, bytes));
     return true;
   }
-
-  // The latest handle, which spares most calls a look-up.
-  Word handle_ = 0;
-  uint64_t handleRevision_ = 0;
-  ValueId handleValue_ = 0;
 };
 
 }  // namespace cudnncheck

@@ -35,8 +35,7 @@ bool RepeatCache::isWorthLearning(const CheckedCall& checked) const {
   const Call& call = checked.call;
   const Verdict& verdict = *checked.progress.verdict;
   return key_.key != 0 && verdict.isKept && checked.findings.empty() && !call.failed() && !hasFactsOutsideKey(call) &&
-         !verdict.finalizesGraphOrPlan && !verdict.runsPlanOnTrial &&
-         !(options_.watchesDevice && call.function->launchesWork()) && checker_.hasRunEveryCheck(checked);
+         !verdict.finalizesGraphOrPlan && !verdict.runsPlanOnTrial && checker_.hasRunEveryCheck(checked);
 }
 
 bool RepeatCache::learnEffect(const CheckedCall& checked, Repeat& repeat) {
@@ -85,7 +84,8 @@ bool RepeatCache::learnMemory(const Call& call, Repeat& repeat) {
 
 void RepeatCache::learn(const KeyLayout& layout, const CheckedCall& checked, const Attachments& attachments) {
   const Call& call = checked.call;
-  if (layout.launchesWork && call.device >= 0 && !driver_) driver_ = Driver::get();
+  // Without the driver, no call that launches work has a key.
+  if (layout.launchesWork && call.device >= 0 && !driver_ && !options_.watchesDevice) driver_ = Driver::get();
   if (!isWorthLearning(checked) || valuesOf(layout, call) != key_.values) return;
   const Counts counts = countsOf(call, *checked.progress.verdict);
   const History::Reads reads = History::takeReads();

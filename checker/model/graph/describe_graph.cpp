@@ -111,8 +111,15 @@ std::string describe(const Backend& descriptor) {
   return descriptor.isReady() ? text : text + ", not finalized";
 }
 
-std::string nameOf(const Call& call, const Operand& operand) {
-  return isWorkspace(call, operand) ? attributeName(Attribute::PackWorkspace) : uidName(operand.uid);
+std::string BufferName::text() const {
+  if (!parameter.empty()) return std::string(parameter);
+  return uid ? uidName(*uid) : attributeName(Attribute::PackWorkspace);
 }
+
+BufferName bufferNameOf(const Call& call, const Operand& operand) {
+  return {.uid = isWorkspace(call, operand) ? std::nullopt : std::optional(operand.uid)};
+}
+
+std::string nameOf(const Call& call, const Operand& operand) { return bufferNameOf(call, operand).text(); }
 
 }  // namespace cudnncheck

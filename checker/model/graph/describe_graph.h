@@ -7,6 +7,16 @@
 
 namespace cudnncheck {
 
+/// What a finding blames a buffer by. Most are never blamed, so it becomes text only then.
+struct BufferName {
+  std::string_view parameter;  // in the classic API
+  std::optional<int64_t> uid;  // in a variant pack, whose workspace has neither
+
+  [[nodiscard]] std::string text() const;
+};
+
+BufferName bufferNameOf(const Call& call, const Operand& operand);
+
 /// "uid 2".
 std::string uidName(int64_t uid);
 /// "K of the attention (uid 2)", to start a sentence with. Whoever uses a framework has never seen the UID.

@@ -132,6 +132,8 @@ void checkPack(const Call& call, Findings& out) {
 }  // namespace
 
 void checkIndices(const Call& call, Findings& out) {
+  const auto wasRead = [](const Argument& buffer) { return !buffer.values.empty(); };
+  if (std::ranges::none_of(call.arguments, wasRead) && std::ranges::none_of(call.operands, wasRead)) return;
   call.function->step == Step::Run ? checkPack(call, out) : checkClassic(call, out);
 }
 

@@ -1,5 +1,4 @@
 // Work on one buffer from streams that nothing orders, and streams and buffers that are gone when they are needed.
-#include "checker/api/table.h"
 #include "checker/rules/deep/deep_rules.h"
 
 namespace cudnncheck {
@@ -37,31 +36,28 @@ std::string streamName(uint64_t stream) {
 }
 
 std::string actionOf(const Touch& touch) {
-  if (touch.byLibrary)
-    return fmt::format("{} {} {}", touch.function, touch.isWrite ? "writes" : "reads", touch.argument);
-  if (!touch.argument.empty())
-    return fmt::format("the kernel {} has it as parameter {}", touch.function, touch.argument);
-  return fmt::format("{} {} it", touch.function, touch.isWrite ? "writes" : "reads");
+  if (touch.function)
+    return fmt::format("{} {} {}", touch.function->name, touch.isWrite ? "writes" : "reads", touch.buffer.text());
+  if (touch.parameter) return fmt::format("the kernel {} has it as parameter {}", touch.ownWork, *touch.parameter);
+  return fmt::format("{} {} it", touch.ownWork, touch.isWrite ? "writes" : "reads");
 }
 
 }  // namespace
 
 Finding reportRace(const Race& race, const SiteNamer& nameSite) {
-  const bool laterIsOurs = race.later.byLibrary;
+  const bool laterIsOurs = race.later.function != nullptr;
   const Touch &own = laterIsOurs ? race.later : race.earlier, &other = laterIsOurs ? race.earlier : race.later;
   Finding finding =
-      findingAt(own.site, streamRace, own.function,
+      findingAt(own.site, streamRace, std::string(own.function->name),
                 fmt::format("{} on {}, and nothing orders that with work on {}.", actionOf(own), streamName(own.stream),
                             streamName(other.stream)),
                 "run both on one stream, or record an event after the first and make the other stream wait for it.");
-  finding.arguments = {own.argument};
+  finding.arguments = {own.buffer.text()};
   finding.details = {fmt::format("There, {}, at {}; that was issued {}.", actionOf(other), nameSite(other.site),
                                  laterIsOurs ? "earlier" : "later")};
   finding.related = {{"the other work", other.site}};
-  if (const Function* function = findFunction(own.function);
-      own.stream != legacyStream || (function && !function->handle))
-    return finding;
-  const std::string_view setter = own.function.starts_with("cublas") ? "cublasSetStream" : "cudnnSetStream";
+  if (own.stream != legacyStream || !own.function->handle) return finding;
+  const std::string_view setter = own.function->api == Api::Cublas ? "cublasSetStream" : "cudnnSetStream";
   finding.arguments.emplace_back("handle");
   finding.details.push_back(fmt::format(
       "handle is on the default stream, which does not wait for a non-blocking one: was {} forgotten?", setter));

@@ -117,8 +117,10 @@ bool Watcher::scan(const Call& call, std::span<const Scanner::Request> requests)
     listener_.addCaveat(
         "The option deep did not look for NaNs or changed buffers, because its kernel could not be loaded. "
         "Build with an nvcc that is no newer than the driver, or add the folder of libnvrtc.so to LD_LIBRARY_PATH.");
-  if (status == 0) listener_.observe({.kind = EventKind::Settle, .stream = streamOf(call)});
-  if (const auto fault = faultOf(status)) listener_.observe(*fault);
+  if (status == 0)
+    listener_.observe({.kind = EventKind::Settle, .stream = streamOf(call)});
+  else if (const auto fault = faultOf(status))
+    listener_.observe(*fault);
   return status == 0;
 }
 
