@@ -70,17 +70,17 @@ int Scanner::run(uint64_t streamHandle, std::span<const Request> requests) {
     const DataType type = batch[index].countsNonFinite && use.layout ? use.layout->type : DataType::Untyped;
     const uint64_t units = static_cast<uint64_t>(use.bytes()) / 2;
     jobs[index] = {use.address(),
-                 units,
-                 reinterpret_cast<uint64_t>(place.sums + index),
-                 exponentsOf(type),
-                 static_cast<unsigned>(std::min<uint64_t>(units / unitsPerBlock + 1, mostScanBlocks)),
-                 use.saved != SavedForBackward::None};
+                   units,
+                   reinterpret_cast<uint64_t>(place.sums + index),
+                   exponentsOf(type),
+                   static_cast<unsigned>(std::min<uint64_t>(units / unitsPerBlock + 1, mostScanBlocks)),
+                   use.saved != SavedForBackward::None};
     blocks += jobs[index].blocks;
     place.sums[index] = {};
   }
   void* parameter = &all;
-  CUresult status = DeviceCalls::get().launch(place.kernel, blocks, 1U, 1U,
-                                              scanThreads, 1U, 1U, 0U, stream, &parameter, nullptr);
+  CUresult status =
+      DeviceCalls::get().launch(place.kernel, blocks, 1U, 1U, scanThreads, 1U, 1U, 0U, stream, &parameter, nullptr);
   const auto deadline = std::chrono::steady_clock::now() + std::chrono::milliseconds(1);
   for (size_t index = 0; index < batch.size() && status == CUDA_SUCCESS; ++index) {
     const volatile ScanSums& sums = place.sums[index];
