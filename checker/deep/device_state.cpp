@@ -1,11 +1,13 @@
 #include "checker/deep/device_state.h"
 
 #include "checker/model/overlap.h"
+#include "checker/model/prefetch.h"
 
 namespace cudnncheck {
 namespace {
 
 constexpr size_t mostTouches = 512;  // on each lane
+constexpr size_t touchesOfOneCall = 10;
 constexpr size_t mostPendingKernels = 256, mostGraphs = 1024, mostCapturedBuffers = 16384, mostSavedBuffers = 16384;
 
 Tensor rangeOf(int64_t bytes) { return Tensor::dense(DataType::Untyped, {bytes}); }
@@ -23,7 +25,10 @@ std::optional<Race> DeviceState::add(Touch&& touch) {
         race = {*other, touch};
   if (touch.moment.lane >= touches_.size()) touches_.resize(touch.moment.lane + 1);
   std::deque<Touch>& own = touches_[touch.moment.lane];
-  if (own.size() == mostTouches) own.pop_front();
+  if (own.size() == mostTouches) {
+    own.pop_front();
+    prefetch(std::span(&own[touchesOfOneCall], 1));  // the next call's touches take the place of these
+  }
   own.push_back(std::move(touch));
   return race;
 }
@@ -155,10 +160,11 @@ void DeviceState::complete(const Call& call, std::span<const BufferUse> uses) {
     if (use.saved == SavedForBackward::None || !use.isWritten) continue;
     if (savedBuffers_.size() >= mostSavedBuffers || checksums_.size() >= mostSavedBuffers)
       savedBuffers_ = {}, checksums_ = {};
-    savedBuffers_.erase(use.address());
     if (const auto& scan = use.argument->after(); scan.isKnown) {
       savedBuffers_[use.address()] = {call.function, call.site, use.bytes(), scan.checksum};
       checksums_.insert(scan.checksum);
+    } else {
+      savedBuffers_.erase(use.address());
     }
   }
 }
@@ -185,7 +191,7 @@ const SavedBuffer* DeviceState::changedSinceSaved(const BufferUse& use) const {
   const auto found = savedBuffers_.find(use.address());
   const Scan& now = use.argument->before();
   const bool isSpoiled = found != savedBuffers_.end() && now.isKnown && found->second.bytes == use.bytes() &&
-                         !checksums_.contains(now.checksum);
+                         found->second.checksum != now.checksum && !checksums_.contains(now.checksum);
   return isSpoiled ? &found->second : nullptr;
 }
 

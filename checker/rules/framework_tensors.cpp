@@ -47,6 +47,7 @@ using DescribedPointers = std::vector<DescribedPointer>;
 
 DescribedPointers describedPointersOf(const Call& call) {
   DescribedPointers pointers;
+  pointers.reserve(call.function->deviceData.size() + call.operands.size());
   for (const Param& param : call.function->deviceData)
     if (const auto layout = call[param].isLive() ? layoutOf(call, param) : std::nullopt;
         layout && layout->type != DataType::Untyped)

@@ -54,13 +54,18 @@ std::optional<Tensor> layoutOf(const Call& call, const Operand& operand) {
 }
 
 bool hasStandInPointers(const Call& call) {
-  const auto buffers = std::count_if(call.operands.begin(), call.operands.end(), isOnDevice);
-  return std::any_of(call.operands.begin(), call.operands.end(), [&](const Operand& first) {
-    const auto sharing = std::count_if(call.operands.begin(), call.operands.end(), [&](const Operand& other) {
-      return isOnDevice(other) && other.bits == first.bits;
-    });
-    return sharing > 1 && 2 * sharing > buffers;
-  });
+  // Boyer and Moore's vote finds the only address that more than half of the buffers can have.
+  uint64_t candidate = 0;
+  int64_t buffers = 0, lead = 0;
+  for (const Operand& operand : call.operands) {
+    if (!isOnDevice(operand)) continue;
+    ++buffers;
+    if (lead == 0) candidate = operand.bits;
+    lead += operand.bits == candidate ? 1 : -1;
+  }
+  const auto sharing = std::ranges::count_if(
+      call.operands, [&](const Operand& operand) { return isOnDevice(operand) && operand.bits == candidate; });
+  return sharing > 1 && 2 * sharing > buffers;
 }
 
 }  // namespace cudnncheck
