@@ -138,7 +138,7 @@ void writeSignatureCheck(std::ofstream out) {
   }
 }
 
-/// glibc's functions are in no version, so that they stand in for every version of glibc's.
+/// Our dlsym, exit and pthread_setcanceltype are in no version, so that they stand in for every version of glibc's.
 /// The only C++ names that are exported are PyTorch's, of interpose/hooks/pytorch.cpp.
 void writeVersionScript(std::ofstream out) {
   bool first = true;
