@@ -69,10 +69,8 @@ constinit ForwardPasses* forwardPasses = nullptr;
 
 }  // namespace
 
-[[gnu::hot]] void prefetchForwardPass(std::span<const uint64_t> keys) { lockPassesFor(keys).unlock(); }
-
 [[gnu::hot, gnu::noinline]] uint64_t noteForwardPass(std::span<const uint64_t> keys) {
-  prefetchForwardPass(keys);  // their places load while the frames are walked
+  lockPassesFor(keys).unlock();  // their places load while the frames are walked
   uint64_t position = hashOfPythonPosition();
   const auto addAll = [&] {
     return std::ranges::all_of(keys, [&](uint64_t key) { return forwardPasses->add(key, position); });

@@ -12,9 +12,6 @@ uint64_t noteForwardPass(std::span<const uint64_t> keys);
 /// For the first of the keys that is known, or else null. Never destroyed.
 const Stack* findForwardPass(std::span<const uint64_t> keys);
 
-/// For a look-up that may follow a little later.
-void prefetchForwardPass(std::span<const uint64_t> keys);
-
 void forgetForwardPassesInChild();
 
 }  // namespace cudnncheck

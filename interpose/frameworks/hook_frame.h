@@ -12,7 +12,7 @@ class HookFrame {
   explicit HookFrame(const void* frame) : frame_(reinterpret_cast<uint64_t>(frame)), returnAddress_(returnAddress()) {}
 
   [[nodiscard]] bool mayBeLive() const { return frame_ != 0; }
-  [[nodiscard]] bool isLive() const { return frame_ != 0 && isOnStack(frame_) && returnAddress() == returnAddress_; }
+  [[nodiscard]] bool isLive() const { return mayBeLive() && isOnStack(frame_) && returnAddress() == returnAddress_; }
 
  private:
   [[nodiscard]] uint64_t returnAddress() const { return wordAt(frame_ + sizeof(uint64_t)); }

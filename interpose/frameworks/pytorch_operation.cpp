@@ -117,7 +117,6 @@ RunningOperation& emptyOperation() {
     own.position = noteForwardPass(keysOfProduct(factors, next - 1));
   if (runningNode.hook.isLive()) {  // it multiplies a gradient with one factor of the forward pass
     own.forwardKeys = keysOfProduct(factors, runningNode.sequenceNumber());
-    prefetchForwardPass(own.forwardKeys);
     own.position = 0;
   }
   operationsHook = HookFrame(frame);

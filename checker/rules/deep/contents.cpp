@@ -70,50 +70,53 @@ void checkInputsWereWritten(const Call& call, std::span<const BufferUse> uses, c
     if (!use.isRead || !use.layout || use.argument->memory.room < use.bytes()) continue;
     const auto gaps = gapsRead(use, *use.layout, state);
     if (gaps.empty()) continue;
+    const std::string name = use.name.text();
     int64_t missing = 0;
     for (const auto& [start, gap] : gaps) missing += static_cast<int64_t>(gap.end - start);
     const auto& [start, first] = *gaps.begin();
     const auto written = static_cast<int64_t>(start - use.address());
     if (first.junkFrom != 0)
-      out.add(neverWritten, "{} is read, but holds the junk that a search for algorithms at {} left there.",
-              use.name.text(), out.siteName(first.junkFrom))
+      out.add(neverWritten, "{} is read, but holds the junk that a search for algorithms at {} left there.", name,
+              out.siteName(first.junkFrom))
           .relate("the search", first.junkFrom)
-          .fix("give the search a buffer of its own, or fill {} again after it.", use.name.text());
+          .fix("give the search a buffer of its own, or fill {} again after it.", name);
     else if (first.passedBy != 0)
       out.add(neverWritten,
               "{} is read, but the CTC loss at {} did not write {} of its {}: it leaves the gradients of the steps "
               "past each sequence's length as they were.",
-              use.name.text(), out.siteName(first.passedBy), missing, counted(use.bytes(), "byte"))
+              name, out.siteName(first.passedBy), missing, counted(use.bytes(), "byte"))
           .relate("the CTC loss", first.passedBy)
           .fix("zero the gradients before the CTC loss, with cudaMemset.");
     else if (missing == use.bytes())
-      out.add(neverWritten, "{} is read, but nothing has written it.", use.name.text())
-          .fix("fill {} first, if only with cudaMemset.", use.name.text());
+      out.add(neverWritten, "{} is read, but nothing has written it.", name)
+          .fix("fill {} first, if only with cudaMemset.", name);
     else
-      out.add(neverWritten, "{} is read, but nothing has written {} of its {}, from byte {} on.", use.name.text(),
-              missing, counted(use.bytes(), "byte"), written)
-          .fix("fill all {} of {}.", counted(use.bytes(), "byte"), use.name.text());
-    out.blameNamed(use.name.text());
+      out.add(neverWritten, "{} is read, but nothing has written {} of its {}, from byte {} on.", name, missing,
+              counted(use.bytes(), "byte"), written)
+          .fix("fill all {} of {}.", counted(use.bytes(), "byte"), name);
+    out.blameNamed(name);
     if (written == missing && 2 * missing == use.bytes() && use.layout->type == DataType::Float)
       out.detail("Just half is written: was it filled with half values, though it is float?");
     if (use.saved == SavedForBackward::Used) out.fix("pass the very buffer that the forward pass was given.");
     if (use.beta)
       out.blame(use.beta).show(use.beta).fix("make {} 0, or fill {} with what is to be added to.", use.beta.text(),
-                                             use.name.text());
+                                             name);
     else if (use.isWritten && call.has(arg::addGrad) && !use.isScratch)
-      out.fix("zero {} first, since the gradient is added to it.", use.name.text());
+      out.fix("zero {} first, since the gradient is added to it.", name);
   }
 }
 
 void checkSavedBuffers(const Call& /*call*/, std::span<const BufferUse> uses, const DeviceState& state, Findings& out) {
-  for (const BufferUse& use : uses)
-    if (const SavedBuffer* saved = use.saved == SavedForBackward::Used ? state.changedSinceSaved(use) : nullptr)
-      out.add(changedSinceForward, "{} no longer holds what {} at {} left there.", use.name.text(),
-              saved->function->name, out.siteName(saved->site))
-          .blameNamed(use.name.text())
-          .relate("the forward pass", saved->site)
-          .fix("leave {} alone until the backward pass, and give whatever changed it a buffer of its own.",
-               use.name.text());
+  for (const BufferUse& use : uses) {
+    const SavedBuffer* saved = use.saved == SavedForBackward::Used ? state.changedSinceSaved(use) : nullptr;
+    if (!saved) continue;
+    const std::string name = use.name.text();
+    out.add(changedSinceForward, "{} no longer holds what {} at {} left there.", name, saved->function->name,
+            out.siteName(saved->site))
+        .blameNamed(name)
+        .relate("the forward pass", saved->site)
+        .fix("leave {} alone until the backward pass, and give whatever changed it a buffer of its own.", name);
+  }
 }
 
 void checkOutputsAreFinite(const Call& call, std::span<const BufferUse> uses, DeviceState& state, Findings& out) {
@@ -128,15 +131,16 @@ void checkOutputsAreFinite(const Call& call, std::span<const BufferUse> uses, De
   for (const BufferUse& use : uses) {
     const Scan& scan = use.argument->after();
     if (!use.isWritten || !use.layout || scan.nonFinite == 0) continue;
-    state.hasMadeNonFinite = out.hasBlamed(use.name.text());  // by a rule that knows the cause
+    const std::string name = use.name.text();
+    state.hasMadeNonFinite = out.hasBlamed(name);  // by a rule that knows the cause
     if (state.hasMadeNonFinite) return;
     const bool isExpected =
         std::any_of(uses.begin(), uses.end(), [&](const BufferUse& any) { return isGradientInHalf(call, any); });
     out.add(firstNonFinite, "{} of the {} elements of {} are NaN or infinite, though every input is finite.",
-            scan.nonFinite, use.layout->dims.product(), use.name.text())
+            scan.nonFinite, use.layout->dims.product(), name)
         .severity(isExpected ? Severity::Note : Severity::Warning)
-        .blameNamed(use.name.text())
-        .detail("{}: {}", use.name.text(), describe(*use.layout))
+        .blameNamed(name)
+        .detail("{}: {}", name, describe(*use.layout))
         .fix("scale the inputs down, or use a type with a wider range.");
     if (call.function->family == Family::Softmax && call.integer(arg::algo) == 0)
       out.blame(arg::algo).fix("use CUDNN_SOFTMAX_ACCURATE, which subtracts the maximum first.");
