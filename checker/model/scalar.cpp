@@ -55,10 +55,11 @@ bool zeroIsDouble(ScalarBytes bytes, const ScalarContext& context) {
 }
 
 std::optional<MeantAs> asDouble(ScalarBytes bytes, const ScalarContext& context, bool floatIsAbsurd) {
-  if (bytes.count < 8 || context.address % 8 != 0 || context.neighbourFollows) return std::nullopt;
+  if (bytes.count < 8 || context.neighbourFollows || !mayBeMeantAsDouble(context.address, bytes.bits))
+    return std::nullopt;
   const MeantAs meant{"double", std::bit_cast<double>(bytes.bits)};
   if (static_cast<uint32_t>(bytes.bits) == 0) return zeroIsDouble(bytes, context) ? std::optional(meant) : std::nullopt;
-  if (!between(meant.value, 1e-9, 1e9) || isShortDecimal(lowFloat(bytes), 4)) return std::nullopt;
+  if (isShortDecimal(lowFloat(bytes), 4)) return std::nullopt;
   if (isShortDecimal(meant.value, 6) || (between(meant.value, 1e-6, 1) && isReciprocal(meant.value))) return meant;
   const bool widenedFloat = meant.value == static_cast<float>(meant.value);
   return floatIsAbsurd && widenedFloat ? std::optional(meant) : std::nullopt;

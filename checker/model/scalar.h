@@ -29,6 +29,13 @@ struct MeantAs {
   double value = 0;
 };
 
+/// Whether the eight bytes at an address could be a double that a program passes. If not, the four bytes after a float
+/// say nothing about it.
+inline bool mayBeMeantAsDouble(uint64_t address, uint64_t bits) {
+  const uint64_t magnitude = bits << 1 >> 1;
+  return address % 8 == 0 && magnitude >= std::bit_cast<uint64_t>(1e-9) && magnitude <= std::bit_cast<uint64_t>(1e9);
+}
+
 /// What bytes that cuDNN will read as a float or a double plainly are instead. It raises no floating-point exception.
 std::optional<MeantAs> misreadAs(DataType type, ScalarBytes bytes, const ScalarContext& context);
 

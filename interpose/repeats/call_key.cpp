@@ -40,4 +40,14 @@ KeyLayout::KeyLayout(const Function& function)
   hostPointers |= arrays;
 }
 
+bool CallKey::addValueOperand(Word address, bool isFloat, uint64_t& hash) {
+  constexpr int64_t bytes = sizeof(double);
+  const uint64_t room = roomOnStack(address);
+  if (room < bytes && readableBytes(address, bytes) != bytes) return false;
+  const uint64_t bits = peek(address, bytes);
+  hash = mixed(mixed(hash, address % bytes << 1 | (room != 0 ? 1 : 0)),
+               isFloat && !mayBeMeantAsDouble(address, bits) ? static_cast<uint32_t>(bits) : bits);
+  return true;
+}
+
 }  // namespace cudnncheck

@@ -1,13 +1,14 @@
 // The key of a whole call: a hash of all that a check can decide by, taken straight from the arguments.
 //
 // It leaves out what differs between the rounds of any loop and decides nothing: which object has a value, and the
-// addresses of host arrays and results. It also leaves out what only the driver, the history and the call's return can
-// tell, which RepeatCache compares by itself.
+// addresses of host arrays, of results and of a graph's scalars. It also leaves out what only the driver, the history
+// and the call's return can tell, which RepeatCache compares by itself.
 #pragma once
 
 #include "calling/forward.h"
 #include "checker/model/hash.h"
 #include "checker/model/object_store.h"
+#include "checker/model/scalar.h"
 #include "checker/model/settings.h"
 #include "interpose/system/host_memory.h"
 
@@ -30,6 +31,12 @@ struct KeyLayout {
   bool isUsable = false, isBlas = false, launchesWork = false, asksAboutNetwork = false, startsWithHandle = false;
 };
 
+/// Which addresses of a variant pack a plan reads a value from. Each mask has a bit for each address.
+struct ValueOperands {
+  uint64_t key = 0;  // the values of the handle, the plan and the pack
+  uint32_t all = 0, floats = 0;
+};
+
 struct CallKey {
   static constexpr size_t longestList = 32;
 
@@ -45,6 +52,8 @@ struct CallKey {
   std::array<uint64_t, maxParams> serials;  // of the object arguments
   /// Those that a variant pack is being given, or that it holds when it is run.
   std::array<int64_t, longestList> addresses;
+  uint32_t readByValue = 0;  // a bit for each of those that counts by what it points to
+  FlatTable<ValueOperands> valueOperands;
 
   [[gnu::always_inline]] void read(const KeyLayout& layout, const Word* arguments, uint64_t seed, ObjectStore& store) {
     uint64_t hash = seed;
@@ -53,6 +62,7 @@ struct CallKey {
     if (layout.startsWithHandle && !addHandle(arguments[0], store)) return;
     for (const size_t place : placesIn(layout.objects & ~uint64_t{layout.startsWithHandle}))
       if (!addObject(layout, arguments[place], place, hash, store)) return;
+    if (layout.step == Step::Run && !addPackAddresses(hash)) return;
     for (const size_t place : placesIn(layout.hostPointers))
       if (!addHostPointer(layout, arguments, place, hash)) return;
     for (const size_t place : placesIn(layout.scalars))
@@ -90,9 +100,25 @@ struct CallKey {
       if (layout.step != Step::Run || place != 2) return;
       addressCount = object.addresses.size();
       for (size_t index = 0; index < std::min(addressCount, longestList); ++index)
-        hash = mixed(hash, addresses[index] = static_cast<int64_t>(object.addresses[index]));
+        addresses[index] = static_cast<int64_t>(object.addresses[index]);
     }) && addressCount <= longestList;
   }
+
+  [[gnu::always_inline]] bool addPackAddresses(uint64_t& hash) {
+    const ValueOperands* byValue = valueOperands.size() == 0 ? nullptr : valueOperands.find(values);
+    readByValue = byValue ? byValue->all : 0;
+    for (size_t index = 0; index < addressCount; ++index) {
+      const auto address = static_cast<uint64_t>(addresses[index]);
+      if ((readByValue >> index & 1) == 0) [[likely]]
+        hash = mixed(hash, address);
+      else if (!addValueOperand(address, (byValue->floats >> index & 1) != 0, hash))
+        return false;
+    }
+    return true;
+  }
+
+  /// Frameworks keep such a value at another address in each call, and before other bytes.
+  static bool addValueOperand(Word address, bool isFloat, uint64_t& hash);
 
   [[gnu::always_inline]] bool addHostPointer(const KeyLayout& layout, const Word* arguments, size_t place,
                                              uint64_t& hash) {

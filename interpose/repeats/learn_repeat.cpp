@@ -23,6 +23,11 @@ uint64_t valuesOf(const KeyLayout& layout, const Call& call) {
   return values;
 }
 
+/// A pack has its workspace first, and a call has it last.
+size_t placeInPack(const Call& call, const Operand& operand) {
+  return static_cast<size_t>(&operand - call.operands.data() + 1) % call.operands.size();
+}
+
 /// If not, it takes the size of its block to tell whether it overruns.
 bool staysInsideItsTensor(const Argument& buffer) {
   return std::ranges::any_of(buffer.tensors,
@@ -73,20 +78,35 @@ bool RepeatCache::learnMemory(const Call& call, Repeat& repeat) {
   };
   for (const Param& param : call.function->deviceData)
     if (call[param].bits != 0) add(call[param], param.index);
-  for (size_t place = 1; const Operand& operand : call.operands) {
-    if (operand.bits != 0 && operand.used)
-      add(operand, place % call.operands.size());  // a pack has its workspace first
-    ++place;
-  }
+  for (const Operand& operand : call.operands)
+    if (operand.bits != 0 && operand.used && !operand.isByValue) add(operand, placeInPack(call, operand));
   if (located != 0) repeat.located = located;
-  return isPlain && (located == 0 || repeat.effect == Effect::None) && call.operands.size() <= CallKey::longestList;
+  return isPlain && (located == 0 || repeat.effect == Effect::None);
+}
+
+/// Returns whether the call's key has covered them. If not, the next one's will.
+bool RepeatCache::learnValueOperands(const Call& call) {
+  ValueOperands found{key_.values};
+  for (const Operand& operand : call.operands) {
+    if (!operand.isByValue || !operand.used) continue;
+    found.all |= 1U << placeInPack(call, operand);
+    if (operand.tensor->layout.type == DataType::Float) found.floats |= 1U << placeInPack(call, operand);
+  }
+  if (found.all == 0) return true;
+  if (isRecording_) return false;  // a stored record would have an earlier call's addresses
+  if (key_.readByValue != 0) return true;
+  if (key_.valueOperands.size() >= options_.capacity) key_.valueOperands = {};
+  key_.valueOperands.add(found.key) = found;
+  return false;
 }
 
 void RepeatCache::learn(const KeyLayout& layout, const CheckedCall& checked, const Attachments& attachments) {
   const Call& call = checked.call;
   // Without the driver, no call that launches work has a key.
   if (layout.launchesWork && call.device >= 0 && !driver_ && !options_.watchesDevice) driver_ = Driver::get();
-  if (!isWorthLearning(checked) || valuesOf(layout, call) != key_.values) return;
+  if (!isWorthLearning(checked) || valuesOf(layout, call) != key_.values ||
+      call.operands.size() > CallKey::longestList || !learnValueOperands(call))
+    return;
   const Counts counts = countsOf(call, *checked.progress.verdict);
   const History::Reads reads = History::takeReads();
   Repeat repeat{.key = key_.key,

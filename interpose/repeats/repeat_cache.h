@@ -89,6 +89,7 @@ class RepeatCache {
   [[nodiscard]] bool isMemoryUnchanged(const Repeat& repeat, const KeyLayout& layout, const Word* arguments,
                                        Site site) const;
   [[nodiscard]] static bool learnMemory(const Call& call, Repeat& repeat);
+  [[nodiscard]] bool learnValueOperands(const Call& call);
   [[nodiscard]] bool occupy(const Repeat& repeat, const KeyLayout& layout, const Function& function, Site site);
   void applyEffect(const Repeat& repeat, const KeyLayout& layout, const Word* arguments, Site site);
   [[nodiscard]] static bool learnEffect(const CheckedCall& checked, Repeat& repeat);

@@ -46,6 +46,9 @@ relu = cudnn.descriptor("Activation", "SetActivationDescriptor", "ACTIVATION_REL
 filters = cudnn.descriptor("Filter", "SetFilter4dDescriptor", "DATA_FLOAT", "TENSOR_NCHW", 8, 8, 3, 3)
 window = cudnn.descriptor("Convolution", "SetConvolution2dDescriptor", *[1] * 6, "CROSS_CORRELATION", "DATA_FLOAT")
 plan = g.first_plan(handle, g.graph(g.convolution(g.nhwc(1, DIMS), g.nhwc(2, [8, 8, 3, 3]), g.nhwc(3, DIMS))))
+matrices = [g.tensor(uid, [1, 2, 16, 64]) for uid in range(1, 5)]
+factor = g.tensor(5, [1, 1, 1, 1], dtype="FLOAT", IS_BY_VALUE=True)
+attention, factors = g.first_plan(handle, g.graph(g.attention(*matrices, SCALEDESC=factor))), []
 
 
 def rarely(usual, *others):
@@ -87,6 +90,16 @@ def execute():
     pack.destroy()
 
 
+def attend():
+    """As in a framework, the scale has another address each time, and other bytes after it."""
+    eighth = 0x3E000000 + (chance.getrandbits(16) << 32)
+    tenth_as_double, half_as_double = 0x3FB999999999999A, 0x3FE << 52
+    factors.append(c.c_uint64(rarely(eighth, 0x9999999A, tenth_as_double, 1 << 32, half_as_double)))
+    pack = g.pack([1, 2, 3, 4, 5], [x, w, dx, y, rarely(c.addressof(factors[-1]), spare, 0)], space)
+    cudnn.status("BackendExecute", handle, attention, pack)
+    pack.destroy()
+
+
 def disturb():
     """Changes what no argument shows, and returns how to put that right."""
     victim = chance.randrange(BUFFERS)
@@ -104,9 +117,9 @@ def disturb():
     return lambda: change(right)
 
 
-steps = (activate, normalize, normalize_backward, convolve, execute)
+steps = (activate, normalize, normalize_backward, convolve, execute, attend)
 for _ in range(120):
     restore = disturb() if chance.random() < 0.4 else lambda: None
-    for step in chance.choices(steps, k=8):
+    for step in chance.choices(steps, k=10):
         step()
     restore()

@@ -22,6 +22,7 @@ class Caches(Case):
                 done, uncached = self.checked(*PROGRAM, seed, flags=flags, CUDNNCHECK_CACHE_SIZE=0)
                 self.assertNotIn("Traceback", done.stderr)
                 self.assertGreater(len(set(rules(uncached))), 7)
+                self.assertEqual(essence(self.checked(*PROGRAM, seed, flags=flags)[1]), essence(uncached))
                 for size in (5, 4096):
                     traces = f"traces{seed}-{size}"
                     live = self.checked(*PROGRAM, seed, flags=(*flags, "--trace", traces), CUDNNCHECK_CACHE_SIZE=size)
