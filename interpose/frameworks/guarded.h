@@ -1,18 +1,9 @@
 #pragma once
 
-#include <cerrno>
-
 #include "checker/model/locks.h"
+#include "interpose/system/own_errno.h"
 
 namespace cudnncheck {
-
-/// As `errno`, which is a call into glibc each time.
-inline int& ownErrno() {
-  static constinit thread_local int* known = nullptr;
-  if (!known) [[unlikely]]
-    known = &errno;
-  return *known;
-}
 
 /// Runs our part of a hook inside a framework. If that fails, the facts have a gap, and findings could be false.
 template <class Work>

@@ -8,6 +8,7 @@
 #include "interpose/hooks/last_error.h"
 #include "interpose/session.h"
 #include "interpose/system/host_memory.h"
+#include "interpose/system/own_errno.h"
 #include "interpose/system/private_heap.h"
 #include "interpose/system/uncancellable.h"
 #include "reports/text.h"
@@ -32,7 +33,6 @@ struct alignas(64) ThreadState {
   bool isRepeat = false, isBound = false;
   uint64_t job = 0;  // of the verifier
 
-  int& error = errno;
   Session& session;
   verify::Verifier* verifier;
   Profiler* profiler;
@@ -288,7 +288,7 @@ uint32_t thisThreadsNumber() { return threadNumber != 0 ? threadNumber : threadN
   state->target = target;
   state->arguments = arguments;
   state->site = reinterpret_cast<Site>(returnAddress);
-  const int savedErrno = state->error;
+  const int savedErrno = ownErrno();
   state->isRepeat = enterAsRepeat(*state);
   if (!state->isRepeat) [[unlikely]]
     enterPipeline(*state);
@@ -296,13 +296,13 @@ uint32_t thisThreadsNumber() { return threadNumber != 0 ? threadNumber : threadN
     beginVerifying(*state);
   if (state->profiler) [[unlikely]]
     startStopwatch(*state);
-  state->error = savedErrno;
+  ownErrno() = savedErrno;
   return {!state->isRepeat && state->checked.call.skipped ? nullptr : target->real, true};
 }
 
 [[gnu::hot, gnu::flatten]] Word afterCall(Word result) noexcept {
   if (ThreadState* state = threadState) {  // which a fork inside the call leaves behind
-    const int savedErrno = state->error;
+    const int savedErrno = ownErrno();
     const bool isTimed = state->profiler && state->stopwatch.isRunning;
     if (isTimed) [[unlikely]]
       state->profiler->stop(state->stopwatch);
@@ -312,7 +312,7 @@ uint32_t thisThreadsNumber() { return threadNumber != 0 ? threadNumber : threadN
       endVerifying(*state, result);
     if (isTimed) [[unlikely]]
       addToProfile(*state, result);
-    state->error = savedErrno;
+    ownErrno() = savedErrno;
     state->arguments = nullptr;
   }
   insideCall = false;
