@@ -30,7 +30,9 @@ std::vector<Finding> DeepChecker::observe(const Event& event) {
   if (!state_ || state_->hasFaulted) return findings;
   if (event.kind == EventKind::Launch) findings = checkLaunch(event, *state_);
   if (event.kind == EventKind::LaunchGraph) findings = checkGraphLaunch(event, *state_);
+  if (event.kind == EventKind::EndScan) return endScan(event);
   if (event.kind == EventKind::Fault) {
+    if (event.stream != 0) state_->stopAtLateCall(event.stream);
     hasFaulted_ = state_->expectsFault() || !state_->pendingKernels.empty();
     if (hasFaulted_ && !state_->expectsFault()) findings.push_back(reportFault(event, *state_, nameSite_));
   }
@@ -38,6 +40,31 @@ std::vector<Finding> DeepChecker::observe(const Event& event) {
   if (const auto race = state_->apply(event)) findings.push_back(reportRace(*race, nameSite_));
   if (mayFault) state_->suspect(event.stream);
   return findings;
+}
+
+std::vector<Finding> DeepChecker::endScan(const Event& event) {
+  const LateCall& late = state_->late;
+  if (!late.call) return {};
+  OwnedCall& call = *late.call;
+  for (const PlacedScan& scan : event.scans) call.add(scan);
+  Findings out(call, &nameSite_);
+  out.all() = late.findings;
+  const bool hasMadeNonFinite = std::exchange(state_->hasMadeNonFinite, late.followsNonFinite);
+  checkOutputsAreFinite(call, usesOf(call), *state_, out);
+  state_->hasMadeNonFinite |= hasMadeNonFinite;
+  std::vector<Finding> findings(out.all().begin() + std::ssize(late.findings), out.all().end());
+  for (Finding& finding : findings) {
+    finding.path = event.site;
+    finding.call = call.number;
+    illustrate(call, finding);
+  }
+  return findings;
+}
+
+PastCall DeepChecker::lateCallOf(const Finding& finding) {
+  const std::lock_guard lock(mutex_);
+  const PastCall call = state_ ? state_->late.call : nullptr;
+  return call && isFirstNonFinite(finding) && finding.site == call->site ? call : nullptr;
 }
 
 void DeepChecker::before(const Call& call, std::span<const BufferUse> uses, Findings& out) {
@@ -68,6 +95,10 @@ void DeepChecker::after(const Call& call, std::span<const BufferUse> uses, Findi
   state_->hasMadeNonFinite |= call.failed() && call.function->purpose == Purpose::Compute;
   if (!call.failed()) checkOutputsAreFinite(call, uses, *state_, out);
   state_->complete(call, uses);
+  if (LateCall& late = state_->late; late.thread == call.thread && !late.call) {
+    late.call = std::make_shared<OwnedCall>(call);
+    late.findings = out.all();
+  }
 }
 
 std::vector<Finding> DeepChecker::finish() {

@@ -23,8 +23,12 @@ class DeepChecker {
   void before(const Call& call, std::span<const BufferUse> uses, Findings& out);
   void after(const Call& call, std::span<const BufferUse> uses, Findings& out);
   std::vector<Finding> finish();
+  /// The call that a finding is about, if that has just come from the end of its scan. Otherwise null.
+  [[nodiscard]] PastCall lateCallOf(const Finding& finding);
 
  private:
+  std::vector<Finding> endScan(const Event& event);
+
   const SiteNamer& nameSite_;
   std::atomic<bool> isOn_{false}, hasFaulted_{false};
   Mutex mutex_;

@@ -119,6 +119,7 @@ void Session::after(CheckedCall& checked, Binding& library) {
     recorder_.returned(call);
   });
   lock = {};
+  if (watcher_ && call.function->launchesWork()) watcher_->leave(call);
   if (!checked.findings.empty() && !options_.save.empty()) [[unlikely]]
     saved_.complete(call);
   if (errors.anyNew) stopIfAsked();

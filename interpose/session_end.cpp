@@ -44,6 +44,8 @@ void Session::searchFixesForGraphs(int programStatus) {
 void Session::finishChecks(int programStatus) {
   if (Libtorch::isKnownToBeUnreadable())
     for (const std::string& caveat : caveatsOnPyTorch()) addCaveat(caveat);
+  if (watcher_ && !watcher_->drain())
+    addCaveat("The option deep did not look for NaNs in the last call, because the GPU had not finished it.");
   finishVerifying();
   keepProfileCurrent();
   searchFixesForGraphs(programStatus);

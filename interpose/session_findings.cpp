@@ -48,6 +48,7 @@ void Session::keepProfileCurrent() {
 
 Report Session::outline() {
   if (verifier_) verifier_->drain();
+  if (watcher_) watcher_->drain();
   return withLosses(pipeline_.ledger().outline());
 }
 

@@ -68,6 +68,20 @@ void readShared(Record member, OwnedCall& call) {
     call.installation = call.hold(std::make_shared<Installation>(member.tree().get<Installation>()));
 }
 
+std::vector<PlacedScan> scansIn(Record record) {
+  std::vector<PlacedScan> scans;
+  const auto list = record.find("scans");
+  if (!list) return scans;
+  for (const Record entry : *list) {
+    const std::vector<int64_t> scan = entry.integers();
+    if (scan.size() < 4) throw std::runtime_error("a scan has fewer than four numbers");
+    scans.push_back({static_cast<uint32_t>(scan[0]),
+                     scan[1] != 0,
+                     {true, static_cast<uint64_t>(scan[2]), static_cast<uint64_t>(scan[3])}});
+  }
+  return scans;
+}
+
 }  // namespace
 
 void readEntry(Record record, OwnedCall& call) {
@@ -92,17 +106,7 @@ void readEntry(Record record, OwnedCall& call) {
 }
 
 void readScans(Record record, OwnedCall& call) {
-  const auto scans = record.find("scans");
-  if (!scans) return;
-  for (const Record entry : *scans) {
-    const std::vector<int64_t> scan = entry.integers();
-    if (scan.size() < 4) throw std::runtime_error("a scan has fewer than four numbers");
-    const size_t place = static_cast<size_t>(scan[0]), count = call.arguments.size();
-    if (place >= count + call.operands.size()) continue;
-    Argument& argument = place < count ? call.arguments[place] : call.operands[place - count];
-    Scan& found = scan[1] == 0 ? call.scansOf(argument).before : call.scansOf(argument).after;
-    found = {true, static_cast<uint64_t>(scan[2]), static_cast<uint64_t>(scan[3])};
-  }
+  for (const PlacedScan& scan : scansIn(record)) call.add(scan);
 }
 
 void readReturn(Record record, OwnedCall& call) {
@@ -125,7 +129,7 @@ Event readEvent(Record record) {
   const std::string_view name = record.at("event").string();
   const auto* kind = std::find(eventNames.begin(), eventNames.end(), name);
   if (kind == eventNames.end()) throw std::runtime_error(fmt::format("the event '{}' needs a newer cudnncheck", name));
-  Event event{static_cast<EventKind>(kind - eventNames.begin())};
+  Event event{.kind = static_cast<EventKind>(kind - eventNames.begin()), .scans = scansIn(record)};
   for (const Record member : record) {
     const std::string_view key = member.key();
     if (key == "name") event.name = member.string();

@@ -62,19 +62,24 @@ void appendValue(Appender& add, const Param& param, const Argument& argument) {
   }
 }
 
-/// Each is the place among the arguments and then the operands, 1 if it is after the call, and what was found.
+void appendScans(Appender& add, std::span<const PlacedScan> scans) {
+  for (const PlacedScan& scan : scans)
+    add(&scan == scans.data() ? R"(,"scans":[[)" : ",[", scan.place, scan.isAfter ? ",1," : ",0,", scan.found.checksum,
+        ',', scan.found.nonFinite, ']');
+  if (!scans.empty()) add(']');
+}
+
 void appendScans(Appender& add, const Call& call) {
-  bool hasAny = false;
-  const size_t count = call.arguments.size();
-  for (size_t place = 0; place < count + call.operands.size(); ++place) {
-    const Scans* scans = place < count ? call.arguments[place].scans : call.operands[place - count].scans;
-    if (!scans) continue;
-    for (const Scan* scan : {&scans->before, &scans->after})
-      if (scan->isKnown)
-        add(std::exchange(hasAny, true) ? ",[" : R"(,"scans":[[)", place, scan == &scans->after ? ",1," : ",0,",
-            scan->checksum, ',', scan->nonFinite, ']');
-  }
-  if (hasAny) add(']');
+  std::vector<PlacedScan> scans;
+  uint32_t place = 0;
+  const auto list = [&](const Argument& buffer) {
+    if (buffer.before().isKnown) scans.push_back({place, false, buffer.before()});
+    if (buffer.after().isKnown) scans.push_back({place, true, buffer.after()});
+    ++place;
+  };
+  std::ranges::for_each(call.arguments, list);
+  std::ranges::for_each(call.operands, list);
+  appendScans(add, scans);
 }
 
 void appendOperands(Appender& add, std::span<const Operand> operands) {
@@ -133,6 +138,10 @@ std::string event(const Event& event) {
                                    {"bytes", static_cast<uint64_t>(event.bytes)}})
     if (value != 0) append(text, ",\"", key, "\":", value);
   if (event.blocks) text += R"(,"blocks":true)";
+  {
+    Appender add(text);
+    appendScans(add, event.scans);
+  }
   for (const KernelPointer& pointer : event.pointers)
     text += fmt::format(R"({}{{"position":{},"at":{},"const":{},"host":{}}})",
                         &pointer == event.pointers.data() ? R"(,"pointers":[)" : ",", pointer.position, pointer.address,

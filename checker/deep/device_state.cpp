@@ -73,6 +73,24 @@ void DeviceState::applyToGraphs(const Event& event) {
     captured_[event.target] = std::move(buffers);
 }
 
+void DeviceState::forgetPendingOn(uint64_t stream) {
+  std::erase_if(pendingKernels, [&](const PendingKernel& kernel) { return kernel.stream == stream; });
+}
+
+/// All earlier work on the stream was waited for before the call.
+void DeviceState::beginScan(const Event& event) {
+  late = {.thread = static_cast<uint32_t>(event.source), .followsNonFinite = hasMadeNonFinite};
+  const auto own = std::ranges::find(pendingKernels, event.stream, &PendingKernel::stream);
+  if (own == pendingKernels.end()) return;
+  late.work = std::move(*own);
+  pendingKernels.erase(own);
+}
+
+void DeviceState::stopAtLateCall(uint64_t stream) {
+  forgetPendingOn(stream);
+  if (late.work) pendingKernels.push_front(*late.work);
+}
+
 std::optional<Race> DeviceState::apply(const Event& event) {
   ordering.apply(event);
   switch (event.kind) {
@@ -105,9 +123,10 @@ std::optional<Race> DeviceState::apply(const Event& event) {
     case EventKind::ForgetGraph: applyToGraphs(event); break;
     case EventKind::AwaitStream:
     case EventKind::Settle:
-      std::erase_if(pendingKernels, [&](const PendingKernel& kernel) { return kernel.stream == event.stream; });
+      forgetPendingOn(event.stream);
       suspects_.erase(event.stream);
       break;
+    case EventKind::BeginScan: beginScan(event); break;
     case EventKind::AwaitAll:
       if (event.blocks) pendingKernels.clear();
       break;

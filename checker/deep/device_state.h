@@ -7,6 +7,8 @@
 #include "checker/deep/allocations.h"
 #include "checker/deep/ordering.h"
 #include "checker/deep/uses.h"
+#include "checker/finding.h"
+#include "checker/model/owned_call.h"
 
 namespace cudnncheck {
 
@@ -49,11 +51,21 @@ struct PendingKernel {
   Site site = 0;
 };
 
+/// A call whose outputs are scanned while the program goes on.
+struct LateCall {
+  uint32_t thread = 0;
+  std::optional<PendingKernel> work;  // which is not among the pending kernels
+  bool followsNonFinite = false;
+  std::shared_ptr<OwnedCall> call;  // once it has returned
+  std::vector<Finding> findings;    // that it drew then
+};
+
 class DeviceState {
  public:
   Ordering ordering;
   Allocations allocations;
   std::deque<PendingKernel> pendingKernels;  // launched, and not yet seen to have finished
+  LateCall late;                             // the latest
   bool hasFaulted = false;
   bool hasMadeNonFinite = false;
 
@@ -64,6 +76,8 @@ class DeviceState {
   /// After it has returned.
   void complete(const Call& call, std::span<const BufferUse> uses);
 
+  /// The stream has not got past the late call, so nothing behind that can have faulted.
+  void stopAtLateCall(uint64_t stream);
   /// The stream's latest work has drawn an error, and may well fault.
   void suspect(uint64_t stream);
   /// Whether such work has not been seen to end well, so that a fault would be no news.
@@ -77,6 +91,8 @@ class DeviceState {
   std::optional<Race> add(Touch&& touch);
   std::optional<Race> applyWork(const Event& event);
   void applyToGraphs(const Event& event);
+  void beginScan(const Event& event);
+  void forgetPendingOn(uint64_t stream);
 
   std::vector<std::deque<Touch>> touches_;                              // by lane, oldest first
   std::unordered_map<uint64_t, std::vector<CapturedBuffer>> captured_;  // by capture, graph or executable graph

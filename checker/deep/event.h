@@ -32,15 +32,18 @@ enum class EventKind : uint8_t {
   Instantiate,
   ForgetGraph,
   LaunchGraph,
-  Fault,
+  Fault,      // with a stream if it came before the scan that was begun there had ended
+  BeginScan,  // behind the call that the thread `source` is in. Its results come later, and only one runs at a time
+  EndScan,    // only if an output is not finite: with its results, and the call's whole stack
 };
 
 /// As a trace spells them.
-inline constexpr std::array<std::string_view, 23> eventNames{
-    "start",         "stop",         "allocate",      "allocate_unfollowed", "free",   "copy",
-    "launch",        "unknown_work", "create_stream", "destroy_stream",      "record", "wait",
-    "destroy_event", "await_stream", "await_event",   "await_all",           "settle", "begin_capture",
-    "end_capture",   "instantiate",  "forget_graph",  "launch_graph",        "fault"};
+inline constexpr std::array<std::string_view, 25> eventNames{
+    "start",        "stop",         "allocate",      "allocate_unfollowed", "free",
+    "copy",         "launch",       "unknown_work",  "create_stream",       "destroy_stream",
+    "record",       "wait",         "destroy_event", "await_stream",        "await_event",
+    "await_all",    "settle",       "begin_capture", "end_capture",         "instantiate",
+    "forget_graph", "launch_graph", "fault",         "begin_scan",          "end_scan"};
 
 /// A stream is known by its handle, but for these.
 inline constexpr uint64_t legacyStream = 1;
@@ -68,6 +71,7 @@ struct Event {
   bool blocks =
       false;  // a copy, a free or AwaitAll: the host really waits. A stream: it takes turns with the legacy stream
   std::vector<KernelPointer> pointers;
+  std::vector<PlacedScan> scans;
 };
 
 }  // namespace cudnncheck

@@ -37,7 +37,7 @@ bool isRead(const Call& call, const Param& param, const BufferUse& use) {
 }
 
 BufferUse useOf(const Call& call, const Param& param) {
-  BufferUse use{&call[param], {param.name.text()}, layoutOf(call, param)};
+  BufferUse use{&call[param], param.index, {param.name.text()}, layoutOf(call, param)};
   const Param* source = extentSource(call, param);
   use.isWritten = param.writes();
   use.isScratch = param.isCalled(arg::workSpace) || param.isCalled(arg::reserveSpace) || param.name == arg::temp ||
@@ -88,7 +88,8 @@ std::vector<BufferUse> usesOf(const Call& call) {
     const GraphTensor* tensor = operand.tensor;
     if (!isLiveBuffer(operand) || (tensor && (tensor->isByValue || tensor->mayOverlap))) continue;
     const bool isScratch = isWorkspace(call, operand);
-    uses.push_back({&operand, bufferNameOf(call, operand), layoutOf(call, operand),
+    const auto place = static_cast<uint32_t>(std::ssize(call.arguments) + (&operand - call.operands.data()));
+    uses.push_back({&operand, place, bufferNameOf(call, operand), layoutOf(call, operand),
                     tensor && call.graph && isRead(*call.graph, *tensor), isScratch || (tensor && tensor->isWritten),
                     isScratch, isPadded});
   }

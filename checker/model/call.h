@@ -69,6 +69,15 @@ struct Scans {
   Scan before, after;
 };
 
+/// A scan apart from its call.
+struct PlacedScan {
+  uint32_t place = 0;  // among the arguments, and then the operands
+  bool isAfter = false;
+  Scan found;
+
+  [[nodiscard]] bool isOfBadOutput() const { return isAfter && found.nonFinite != 0; }
+};
+
 /// The numbers that `Argument::values` holds for each entry of a perfResults array.
 enum AlgorithmField : uint8_t { AlgorithmId, AlgorithmStatus, AlgorithmWorkspace, AlgorithmMathType, AlgorithmFields };
 

@@ -30,9 +30,12 @@ void OwnedCall::own(Argument& argument) {
   argument.object = &object;
 }
 
-Scans& OwnedCall::scansOf(const Argument& own) {
-  if (!own.scans) const_cast<Argument&>(own).scans = make<Scans>(1).data();
-  return *const_cast<Scans*>(own.scans);
+void OwnedCall::add(const PlacedScan& scan) {
+  if (scan.place >= arguments.size() + operands.size()) return;
+  Argument& buffer = scan.place < arguments.size() ? arguments[scan.place] : operands[scan.place - arguments.size()];
+  if (!buffer.scans) buffer.scans = make<Scans>(1).data();
+  auto& scans = *const_cast<Scans*>(buffer.scans);
+  (scan.isAfter ? scans.after : scans.before) = scan.found;
 }
 
 void OwnedCall::resizeOperands(size_t count) {

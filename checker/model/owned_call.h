@@ -58,8 +58,8 @@ class OwnedCall : public Call {
     return held;
   }
 
-  /// The scans of one of its arguments or operands, to be filled in.
-  Scans& scansOf(const Argument& own);
+  /// One of a place that it lacks is ignored.
+  void add(const PlacedScan& scan);
   /// Keeps the facts of those that it has.
   void resizeOperands(size_t count);
 

@@ -45,7 +45,6 @@ struct DeviceCalls {
   DriverFunction<decltype(cuMemAlloc)> allocate{driver, "cuMemAlloc_v2"};
   DriverFunction<decltype(cuMemAllocAsync)> allocateInOrder{driver, "cuMemAllocAsync"};
   DriverFunction<decltype(cuMemFreeAsync)> freeInOrder{driver, "cuMemFreeAsync"};
-  DriverFunction<decltype(cuMemAllocHost)> allocatePinned{driver, "cuMemAllocHost_v2"};
   DriverFunction<decltype(cuMemHostRegister)> pin{driver, "cuMemHostRegister_v2"};
   DriverFunction<decltype(cuMemHostGetDevicePointer)> deviceAddressOf{driver, "cuMemHostGetDevicePointer_v2"};
   DriverFunction<decltype(cuMemsetD8Async)> fill{driver, "cuMemsetD8Async"};

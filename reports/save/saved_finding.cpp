@@ -49,6 +49,8 @@ Excerpt excerptFor(const Finding& finding, const Call* call, Checker& checker) {
     for (const PastCall& earlier : earlierCallsFor(finding, *call, checker.history()))
       if (earlier) excerpt.add(*earlier);
     excerpt.addEntry(*call);
+  } else if (const PastCall late = checker.deep().lateCallOf(finding)) {
+    excerpt.add(*late);
   } else if (isOfFailedSearch(finding)) {
     for (const PlanSearch& search : checker.planSearches().failed())
       if (search.graph->builtAt == finding.site && excerpt.lines().empty()) excerpt.add(*search.lastAttempt);

@@ -119,9 +119,18 @@ class Stage(graph_scenarios.Stage):
         x, y = (self.holding(struct.pack("16" + letter, *[0] * 15, value)) for _ in range(2))
         self.add(x, y, one, self.describe(dtype), one)
 
-    def after_a_fault(self):
+    def doubled_later(self, value):
+        """The host does not wait for this call, whose buffers are overwritten at once."""
+        for last in (1, 1, value):
+            x, y = self.holding(struct.pack("16f", *[0] * 15, last)), self.fresh()
+            self.add(x, y, alpha=c.c_float(2))
+            for buffer in (x, y):
+                self.zeroed_on(None, buffer)
+
+    def after_a_fault(self, runs=1):
         x, y = self.holding(), self.holding()
-        self.add(x, y)
+        for _ in range(runs):
+            self.add(x, y)
         self.stored(x, offset=1 << 40)
         self.driver.library.cuCtxSynchronize()
         self.add(x, y)
@@ -178,6 +187,7 @@ SCENARIOS = {
     "clean/saved-and-restored": lambda s: s.pooled(s.restored),
     "clean/largest-half": lambda s: s.doubled("HALF", "e", 32000),
     "clean/infinite-input": lambda s: s.doubled("FLOAT", "f", float("inf")),
+    "clean/infinite-input-later": lambda s: s.doubled_later(float("inf")),
     "clean/ctc": Stage.ctc,
     "clean/ragged": lambda s: s.ragged().execute(),
     "clean/warm-up": lambda s: s.attention().warm_up(),
@@ -210,6 +220,7 @@ SCENARIOS = {
     "changed-since-forward/pooling": lambda s: s.pooled(s.stored),
     "first-non-finite/half": lambda s: s.doubled("HALF", "e", 60000),
     "first-non-finite/float": lambda s: s.doubled("FLOAT", "f", 3e38),
+    "first-non-finite/later": lambda s: s.doubled_later(3e38),
     "first-non-finite/double": lambda s: s.doubled("DOUBLE", "d", 1e308),
     "index-out-of-range/label": lambda s: s.ctc(labels=(1, 5, 3)),
     "index-out-of-range/input-length": lambda s: s.ctc(steps=9),
@@ -219,6 +230,7 @@ SCENARIOS = {
     "kernel-pointer/host": lambda s: s.stored(s.scale),
     "kernel-pointer/freed": lambda s: (x := s.fresh(), s.fresh(), s.driver.free(x), s.stored(x)),
     "kernel-fault/far-index": Stage.after_a_fault,
+    "kernel-fault/later": lambda s: s.after_a_fault(runs=3),
 }
 
 if __name__ == "__main__":

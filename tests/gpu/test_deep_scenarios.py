@@ -22,6 +22,10 @@ class DeepScenarios(Case):
                     rule, report = stem.split(".")[0], self.read_report(f"{stem}.json")
                     self.assertEqual(rules(report), [] if rule == "clean" else [rule], done.stderr)
                     self.assertEqual(self.replayed(stem)["findings"], report["findings"])
+                    if stem.endswith("later"):
+                        self.assertIn('"begin_scan"', next((self.folder / stem).iterdir()).read_text())
+                    if rule == "kernel-fault":
+                        self.assertIn("store", report["findings"][0]["function"])
                     if rule == "clean":
                         self.assertEqual((done.stdout, report["summary"]["caveats"]), ("0\n", []), done.stderr)
 

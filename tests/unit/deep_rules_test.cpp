@@ -1,3 +1,4 @@
+#include "checker/api/table.h"
 #include "tests/unit/graph_scene.h"
 
 namespace cudnncheck::test {
@@ -212,6 +213,27 @@ TEST_CASE("only the first call that makes a NaN is reported") {
   QUIET("first-non-finite", run({}));
   FIRES("first-non-finite", "C", run({true}));
   QUIET("first-non-finite", run({true}));
+}
+
+TEST_CASE("a scan that ends after its call is judged as of that call") {
+  DeepScene s;
+  const Function& add = *findFunction("cudnnAddTensor");
+  const auto begin = [&] {
+    s.observe({.kind = EventKind::BeginScan, .stream = legacyStream, .source = s.thread});
+    CHECK(s.copy(s.written()).empty());
+  };
+  const auto end = [&](Scan input) {
+    return s.observe(
+        {.kind = EventKind::EndScan,
+         .scans = {{add.param(arg::A).index, false, input}, {add.param(arg::C).index, true, {true, 0, 3}}}});
+  };
+  begin();
+  QUIET("first-non-finite", end({true, 0, 1}));
+  begin();
+  FIRES("never-written", "A", s.copy(s.fresh()));
+  FIRES("first-non-finite", "C", end({true}));
+  begin();
+  QUIET("first-non-finite", end({true}));
 }
 
 TEST_CASE("a NaN in half is a note only in a backward pass, where loss scaling may have caused it") {

@@ -149,6 +149,8 @@ void checkOutputsAreFinite(const Call& call, std::span<const BufferUse> uses, De
   }
 }
 
+bool isFirstNonFinite(const Finding& finding) { return finding.rule == firstNonFinite.id; }
+
 void addOrigins(const Call& call, const DeviceState& state, std::vector<Finding>& findings) {
   const auto addressOf = [&](const std::string& name) -> uint64_t {
     if (const Param* param = call.function->find(Name::of(name)))

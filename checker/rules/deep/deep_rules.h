@@ -15,6 +15,7 @@ void checkIndices(const Call& call, Findings& out);
 void addOrigins(const Call& call, const DeviceState& state, std::vector<Finding>& findings);
 /// After it has succeeded.
 void checkOutputsAreFinite(const Call& call, std::span<const BufferUse> uses, DeviceState& state, Findings& out);
+bool isFirstNonFinite(const Finding& finding);
 
 /// As a finding of the later of the two.
 Finding reportRace(const Race& race, const SiteNamer& nameSite);

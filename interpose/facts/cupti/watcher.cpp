@@ -25,6 +25,11 @@ bool canBeScanned(const BufferUse& use) {
 
 bool holdsNumbers(const BufferUse& use) { return canBeScanned(use) && !use.isScratch && !use.isPadded; }
 
+bool mayBeCapturing(const Call& call) {
+  const Driver* driver = Driver::get();
+  return !driver || driver->mayBeCapturing(call.stream().value_or(0));
+}
+
 /// The uses point into the call, which is ours to complete.
 Argument& argumentOf(const BufferUse& use) { return *const_cast<Argument*>(use.argument); }
 
@@ -105,31 +110,51 @@ void Watcher::follow(const DriverCall& call) {
   if (std::any_of(event->pointers.begin(), event->pointers.end(), isOutOfReach) &&
       isLaunchedByToolkit(symbolizer_.framesAt(event->site)))
     std::erase_if(event->pointers, isOutOfReach);
-  listener_.observe(*event);
+  observe(std::move(*event));
   if (kind == UnknownWork) listener_.observe({AwaitAll});  // its stream is not known either
 }
 
-bool Watcher::scan(const Call& call, std::span<const Scanner::Request> requests) {
-  const uint64_t stream = call.stream().value_or(0);
-  if (const Driver* driver = Driver::get(); !driver || driver->mayBeCapturing(stream)) return false;
-  const int status = scanner_.run(stream, requests);
+/// A program learns a call's results only through the driver, so a late scan is told before it can act on them.
+void Watcher::observe(Event event) {
+  late_.poll();
+  if (event.kind == EventKind::Fault || event.kind == EventKind::Start) event.stream = late_.abandon();
+  listener_.observe(event);
+}
+
+bool Watcher::scan(OwnedCall& call, std::span<const Scanner::Request> requests) {
+  if (mayBeCapturing(call)) return false;
+  const int status = scanner_.run(call, requests);
   if (scanner_.lacksKernel())
     listener_.addCaveat(
         "The option deep did not look for NaNs or changed buffers, because its kernel could not be loaded. "
         "Build with an nvcc that is no newer than the driver, or add the folder of libnvrtc.so to LD_LIBRARY_PATH.");
   if (status == 0)
-    listener_.observe({.kind = EventKind::Settle, .stream = streamOf(call)});
+    observe({.kind = EventKind::Settle, .stream = streamOf(call)});
   else if (const auto fault = faultOf(status))
-    listener_.observe(*fault);
+    observe(*fault);
   return status == 0;
+}
+
+/// Only where no later call needs the results. The inputs are scanned too, since they may be gone when those come.
+bool Watcher::scanLate(const CheckedCall& checked, std::span<const Scanner::Request> requests) {
+  constexpr int64_t mostInputBytes = int64_t{128} << 20;  // reading more would take longer than the wait that it saves
+  int64_t inputBytes = 0;
+  for (const Scanner::Request& request : requests) {
+    if (request.isAfter && request.use->saved != SavedForBackward::None) return false;
+    if (!request.isAfter) inputBytes = plus(inputBytes, request.use->bytes());
+  }
+  const Call& call = checked.call;
+  LatestRun none;
+  return checked.progress.verdict->hasReturned && checked.findings.empty() && inputBytes <= mostInputBytes &&
+         requests.size() <= mostScanJobs && !mayBeCapturing(call) &&
+         late_.begin(scanner_, call, requests, symbolizer_.rememberRun(call.site, none));
 }
 
 void Watcher::readIndices(OwnedCall& call, std::span<const BufferUse> uses) {
   constexpr int64_t longestList = 65536;
   const uint64_t stream = call.stream().value_or(0);
   const auto read = [&](Argument& argument, CType type, int64_t count) {
-    if (count > 0 && count <= longestList && count * sizeOf(type) <= argument.memory.room &&
-        !Driver::get()->mayBeCapturing(stream))
+    if (count > 0 && count <= longestList && count * sizeOf(type) <= argument.memory.room && !mayBeCapturing(call))
       argument.values = call.copy(scanner_.readIntegers(stream, argument.bits, type, count));
   };
   if (call.function->step != Step::Run && !call.has(arg::attnDesc) && !call.has(arg::ctcLossDesc))
@@ -152,6 +177,7 @@ void Watcher::lookBefore(CheckedCall& checked) {
   const uint64_t seen = driverCallsSeen;
   scanner_.ping();
   if (driverCallsSeen == seen) return stop("CUPTI has stopped calling back");
+  late_.poll();
   if (!checker_.mayWaitFor(call) || call.has(arg::graph)) return;
   const auto uses = checked.uses();
   std::vector<Scanner::Request> requests;
@@ -161,7 +187,7 @@ void Watcher::lookBefore(CheckedCall& checked) {
     });
     if ((use.saved == SavedForBackward::Used && canBeScanned(use)) ||
         (use.isRead && isOverwritten && holdsNumbers(use)))
-      requests.push_back({&use, &call.scansOf(*use.argument).before, holdsNumbers(use)});
+      requests.push_back({&use, false, holdsNumbers(use)});
   }
   if ((requests.empty() && !checker_.hasPendingKernels()) || scan(call, requests)) readIndices(call, uses);
 }
@@ -170,16 +196,20 @@ void Watcher::lookAfter(CheckedCall& checked) {
   OwnedCall& call = checked.call;
   if (!checker_.isOn() || !checker_.mayWaitFor(call) || call.has(arg::graph)) return;
   const auto uses = checked.uses();
-  std::vector<Scanner::Request> outputs, inputs;
+  std::vector<Scanner::Request> requests;
+  requests.reserve(uses.size());
   for (const BufferUse& use : uses) {
     if (call.failed() || checked.progress.drewError || call.function->purpose == Purpose::Search) break;
     if (use.isWritten && (holdsNumbers(use) || (use.saved != SavedForBackward::None && canBeScanned(use))))
-      outputs.push_back({&use, &call.scansOf(*use.argument).after, holdsNumbers(use)});
+      requests.push_back({&use, true, holdsNumbers(use)});
     else if (use.isRead && !use.argument->before().isKnown && canBeScanned(use))
-      inputs.push_back({&use, &call.scansOf(*use.argument).before, true});
+      requests.push_back({&use, false, true});
   }
-  const auto isNotFinite = [](const Scanner::Request& request) { return request.result->nonFinite != 0; };
-  if (scan(call, outputs) && std::any_of(outputs.begin(), outputs.end(), isNotFinite)) scan(call, inputs);
+  const std::span inputs = std::ranges::partition(requests, &Scanner::Request::isAfter);
+  const std::span outputs(requests.data(), inputs.data());
+  if (!outputs.empty() && scanLate(checked, requests)) return;
+  const auto isNotFinite = [](const Scanner::Request& output) { return output.use->argument->after().nonFinite != 0; };
+  if (scan(call, outputs) && std::ranges::any_of(outputs, isNotFinite)) scan(call, inputs);
 }
 
 }  // namespace cudnncheck

@@ -1,6 +1,6 @@
 // Sums up buffers, and counts their NaNs and infinities. NVRTC may compile it, so it includes nothing else.
 //
-// The host waits for every launch, and most buffers are small. So what counts is how few steps follow one another.
+// The host waits for many launches, and most buffers are small. So what counts is how few steps follow one another.
 #include "scan_kernel.h"
 
 using cudnncheck::ScanJob;
@@ -10,8 +10,8 @@ using cudnncheck::scanThreads;
 
 namespace {
 
-// Of each job. They are zero between launches, which never overlap.
-__device__ ScanSums jobSums[cudnncheck::mostScanJobs];
+// Of each job of a launch that is waited for, and of a late one. They are zero between launches.
+__device__ ScanSums jobSums[2][cudnncheck::mostScanJobs];
 
 /// A half whose exponent is full carries into its sign. Only those two bits may be set in the result.
 __device__ unsigned nonFiniteHalves(unsigned word, unsigned exponents) {
@@ -97,6 +97,6 @@ extern "C" __global__ void scan(const ScanJobs all) {
   for (; block >= all.jobs[index].blocks; ++index) block -= all.jobs[index].blocks;
   const ScanJob job = all.jobs[index];
   ScanSums sums = sumOverBlock(job.hasChecksum ? sumShare<true>(job, block) : sumShare<false>(job, block));
-  if (threadIdx.x != 0 || (job.blocks > 1 && !sumOverJob(job, block, jobSums[index], sums))) return;
+  if (threadIdx.x != 0 || (job.blocks > 1 && !sumOverJob(job, block, jobSums[all.isLate][index], sums))) return;
   *reinterpret_cast<ScanSums*>(job.sums) = {2 * sums.checksum + 1, 2 * sums.nonFinite + 1};
 }

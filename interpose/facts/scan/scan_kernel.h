@@ -25,6 +25,7 @@ constexpr unsigned mostScanJobs = 32;
 
 struct ScanJobs {
   ScanJob jobs[mostScanJobs];
+  bool isLate;  // so that it may run beside one that the host waits for
 };
 
 /// Each number is delivered doubled, plus one. So the host sees it arrive sooner than the driver would tell.

@@ -25,14 +25,25 @@ Exponents exponentsOf(DataType type) {
   }
 }
 
-/// Returns false if that takes long, as it does for ever after a fault.
-bool awaitDelivery(const volatile ScanSums& sums, std::chrono::steady_clock::time_point deadline) {
-  while (sums.checksum == 0 || sums.nonFinite == 0)
-    if (std::chrono::steady_clock::now() > deadline) return false;
+CUstream driverStreamOf(const Call& call) { return reinterpret_cast<CUstream>(call.stream().value_or(0)); }
+
+}  // namespace
+
+bool Scanner::Results::poll() {
+  for (size_t index = 0; index < scans.size(); ++index) {
+    const uint64_t checksum = sums[index].checksum, nonFinite = sums[index].nonFinite;
+    if (checksum == 0 || nonFinite == 0) return false;
+    scans[index].found = {true, checksum / 2, nonFinite / 2};
+  }
   return true;
 }
 
-}  // namespace
+bool Scanner::Results::await() {
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::milliseconds(1);
+  while (!poll())
+    if (std::chrono::steady_clock::now() > deadline) return false;
+  return true;
+}
 
 Scanner::Place Scanner::placeInThisContext() {
   CUcontext context = nullptr;
@@ -43,51 +54,58 @@ Scanner::Place Scanner::placeInThisContext() {
   lock.unlock();  // the driver loads its compiler now
   Place place;
   CUmodule module = loadKernels(scanKernelFiles);
-  void* sums = nullptr;
-  if (module && DeviceCalls::get().allocatePinned(&sums, mostScanJobs * sizeof(ScanSums)) == CUDA_SUCCESS) {
-    place.sums = static_cast<ScanSums*>(sums);
-    DeviceCalls::get().findKernel(&place.kernel, module, "scan");
-  }
+  constexpr size_t bytes = sizeof(ScanSums) * 2 * mostScanJobs;
+  if (module) place.sums = static_cast<ScanSums*>(DeviceCalls::get().pinNewPages(bytes, place.sumsOnDevice));
+  if (place.sums) DeviceCalls::get().findKernel(&place.kernel, module, "scan");
   lacksKernel_ = !place.kernel;
   lock.lock();
   return places_.try_emplace(context, place).first->second;
 }
 
-int Scanner::run(uint64_t streamHandle, std::span<const Request> requests) {
-  auto* stream = reinterpret_cast<CUstream>(streamHandle);
-  const auto wait = [&] { return DeviceCalls::get().synchronize(stream); };
+CUresult Scanner::launch(const Place& place, const Call& call, std::span<const Request> requests, bool isLate,
+                         Results& results) {
+  const size_t first = isLate ? mostScanJobs : 0, count = std::min<size_t>(requests.size(), mostScanJobs);
+  ScanJobs all{.isLate = isLate};
+  unsigned blocks = 0;
+  results = {place.sums + first, std::vector<PlacedScan>(count)};
+  for (size_t index = 0; index < count; ++index) {
+    const BufferUse& use = *requests[index].use;
+    const DataType type = requests[index].countsNonFinite && use.layout ? use.layout->type : DataType::Untyped;
+    const uint64_t units = static_cast<uint64_t>(use.bytes()) / 2;
+    all.jobs[index] = {use.address(),
+                       units,
+                       place.sumsOnDevice + (first + index) * sizeof(ScanSums),
+                       exponentsOf(type),
+                       static_cast<unsigned>(std::min<uint64_t>(units / unitsPerBlock + 1, mostScanBlocks)),
+                       use.saved != SavedForBackward::None};
+    blocks += all.jobs[index].blocks;
+    place.sums[first + index] = {};
+    results.scans[index] = {use.place, requests[index].isAfter};
+  }
+  void* parameter = &all;
+  return DeviceCalls::get().launch(place.kernel, blocks, 1U, 1U, scanThreads, 1U, 1U, 0U, driverStreamOf(call),
+                                   &parameter, nullptr);
+}
+
+int Scanner::run(OwnedCall& call, std::span<const Request> requests) {
+  const auto wait = [&] { return DeviceCalls::get().synchronize(driverStreamOf(call)); };
   const Place place = requests.empty() ? Place{} : placeInThisContext();
   if (!place.kernel) return wait();
   const std::lock_guard lock(mutex_);  // for the sums
   const LongWork longWork;
-
-  ScanJobs all{};
-  const std::span jobs(all.jobs);
-  const auto batch = requests.first(std::min(requests.size(), jobs.size()));
-  unsigned blocks = 0;
-  for (size_t index = 0; index < batch.size(); ++index) {
-    const BufferUse& use = *batch[index].use;
-    const DataType type = batch[index].countsNonFinite && use.layout ? use.layout->type : DataType::Untyped;
-    const uint64_t units = static_cast<uint64_t>(use.bytes()) / 2;
-    jobs[index] = {use.address(),
-                   units,
-                   reinterpret_cast<uint64_t>(place.sums + index),
-                   exponentsOf(type),
-                   static_cast<unsigned>(std::min<uint64_t>(units / unitsPerBlock + 1, mostScanBlocks)),
-                   use.saved != SavedForBackward::None};
-    blocks += jobs[index].blocks;
-    place.sums[index] = {};
-  }
-  void* parameter = &all;
-  CUresult status =
-      DeviceCalls::get().launch(place.kernel, blocks, 1U, 1U, scanThreads, 1U, 1U, 0U, stream, &parameter, nullptr);
-  const auto deadline = std::chrono::steady_clock::now() + std::chrono::milliseconds(1);
-  for (size_t index = 0; index < batch.size() && status == CUDA_SUCCESS; ++index) {
-    const volatile ScanSums& sums = place.sums[index];
-    if (!awaitDelivery(sums, deadline)) status = wait();
-    if (status == CUDA_SUCCESS) *batch[index].result = {true, sums.checksum / 2, sums.nonFinite / 2};
-  }
+  Results results;
+  CUresult status = launch(place, call, requests, false, results);
+  if (status == CUDA_SUCCESS && !results.await() && (status = wait()) == CUDA_SUCCESS) results.poll();
+  for (const PlacedScan& scan : results.scans)
+    if (scan.found.isKnown) call.add(scan);
   return status;
+}
+
+std::optional<Scanner::Results> Scanner::start(const Call& call, std::span<const Request> requests) {
+  const Place place = placeInThisContext();
+  Results results;
+  if (!place.kernel || launch(place, call, requests, true, results) != CUDA_SUCCESS) return std::nullopt;
+  return results;
 }
 
 std::vector<int64_t> Scanner::readIntegers(uint64_t streamHandle, uint64_t address, CType type, int64_t count) {
