@@ -58,7 +58,9 @@ print(driver.fakeLaunches())
         self.assertEqual((done.stdout, rules(report), report["summary"]["caveats"]), ("8\n", [], []), done.stderr)
 
     def test_a_nan_from_a_later_run_has_its_own_line_and_is_replayed_and_saved(self):
-        source = AFTER_FIRST_RUNS + """
+        source = (
+            AFTER_FIRST_RUNS
+            + """
 bad.value = y
 def second():
     add()
@@ -67,6 +69,7 @@ cudnn.call("DestroyTensorDescriptor", shape)
 driver.fakeWait()
 os.abort()
 """
+        )
         done, report = self.deep(source, "--trace", "traces", "--save", "saved")
         (finding,) = serious(report)
         self.assertEqual((finding["rule"], finding["arguments"]), ("first-non-finite", ["C"]), done.stderr)
@@ -78,7 +81,11 @@ os.abort()
     def test_the_results_of_a_later_run_are_not_lost(self):
         for name, source, expected in (
             ("at exit", "slow.value = 0; bad.value = y; add()", ["first-non-finite"]),
-            ("before another call", "bad.value = y; add(); bad.value = 0; add(); driver.fakeWait()", ["first-non-finite"]),
+            (
+                "before another call",
+                "bad.value = y; add(); bad.value = 0; add(); driver.fakeWait()",
+                ["first-non-finite"],
+            ),
             ("of finite values", "add(); driver.fakeWait()", []),
         ):
             with self.subTest(name):
