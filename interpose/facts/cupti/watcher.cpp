@@ -205,8 +205,8 @@ void Watcher::lookAfter(CheckedCall& checked) {
     else if (use.isRead && !use.argument->before().isKnown && canBeScanned(use))
       requests.push_back({&use, false, true});
   }
-  const std::span inputs = std::ranges::partition(requests, &Scanner::Request::isAfter);
-  const std::span outputs(requests.data(), inputs.data());
+  const auto firstInput = std::partition(requests.begin(), requests.end(), std::mem_fn(&Scanner::Request::isAfter));
+  const std::span outputs(requests.begin(), firstInput), inputs(firstInput, requests.end());
   if (!outputs.empty() && scanLate(checked, requests)) return;
   const auto isNotFinite = [](const Scanner::Request& output) { return output.use->argument->after().nonFinite != 0; };
   if (scan(call, outputs) && std::ranges::any_of(outputs, isNotFinite)) scan(call, inputs);
