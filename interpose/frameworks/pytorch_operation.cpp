@@ -32,6 +32,7 @@ struct RunningOperation {
   uint64_t position = 0;                  // in Python, if that is already known
   uint64_t nextNode = 0;                  // the sequence number, as of the latest product
   size_t count = 0;
+  bool makesTwoCalls = false;
   std::array<TensorIdentity, mostTensors> identities;
   std::array<OperationTensor, mostTensors> tensors;
 };
@@ -79,6 +80,7 @@ RunningOperation& emptyOperation() {
   operationsHook = {};
   own.position = own.count = 0;
   own.forwardKeys = {};
+  own.makesTwoCalls = false;
   return own;
 }
 
@@ -102,7 +104,8 @@ RunningOperation& emptyOperation() {
   for (size_t place = 0; place < given; ++place) addTensor(own, torch->view(tensors[place]), *names[place]);
   if (own.count < 2) return;
   const uint64_t key = mixed(mixed(own.identities[0].hash, own.identities[0].address), own.identities[1].address);
-  if (signature.isBackward)
+  own.makesTwoCalls = signature.pass == OperationPass::BackwardInTwoCalls;
+  if (signature.pass != OperationPass::Forward)
     own.forwardKeys[0] = key;
   else
     own.position = noteForwardPass({&key, 1});
@@ -120,6 +123,11 @@ RunningOperation& emptyOperation() {
     own.position = 0;
   }
   operationsHook = HookFrame(frame);
+}
+
+[[gnu::hot]] bool isInOperationOfTwoCalls() {
+  const RunningOperation* running = runningOperation();
+  return running && running->makesTwoCalls;
 }
 
 [[gnu::hot, gnu::flatten]] void addTensorOfOperation(TensorHandle tensor, bool hasItsLayout) {

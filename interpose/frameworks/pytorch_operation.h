@@ -11,6 +11,9 @@
 
 namespace cudnncheck {
 
+/// A convolution's backward pass makes a call for each of its two gradients, and leaves the first call's tensors alone.
+enum class OperationPass : uint8_t { Forward, Backward, BackwardInTwoCalls };
+
 /// Where a function of at::native has its tensors.
 struct OperationSignature {
   struct Parameter {
@@ -20,7 +23,7 @@ struct OperationSignature {
   };
   static constexpr size_t mostTensors = 8;
 
-  bool isBackward;
+  OperationPass pass;
   /// The first two are the same tensors in both passes, which links them. The rest of the array has no names.
   std::array<Parameter, mostTensors> tensors;
 };
@@ -33,6 +36,7 @@ void enterOperation(const OperationSignature& signature, const uint64_t* words, 
 /// The same for a product, which is followed only to link its two passes.
 void enterProduct(const std::array<TensorHandle, 2>& factors, const void* frame);
 inline void leaveOperation() { operationsHook = {}; }
+bool isInOperationOfTwoCalls();
 
 /// For any new tensor. One that was asked for with no particular layout is often given its real one by a view.
 void addTensorOfOperation(TensorHandle tensor, bool hasItsLayout);

@@ -142,7 +142,10 @@ bool hasLeftItsCall(const Word* newArguments) {
 [[gnu::noinline]] Word leavePipeline(ThreadState& state, Word result) noexcept try {
   const Uncancellable uncancellable;
   if (state.isRepeat && checkingHasStopped) return countUnchecked(*state.target->function), result;
-  if (state.isRepeat) enterPipeline(state, state.repeats.callNumber());
+  if (state.isRepeat) {
+    state.attachments = state.repeats.attachments();
+    enterPipeline(state, state.repeats.callNumber());
+  }
   Call& call = state.checked.call;
   const Target& target = *state.target;
   call.skipped &= !state.isRepeat;
@@ -161,24 +164,23 @@ bool hasLeftItsCall(const Word* newArguments) {
 }
 
 [[gnu::hot, gnu::noinline]] void beginVerifying(ThreadState& state) noexcept try {
-  state.job = 0;
-  auto& verified = state.attachments.verified = nullptr;
-  if (state.isRepeat ? !state.target->layout.launchesWork : !state.isBound) return;
   const Uncancellable uncancellable;
-  verified = state.isRepeat ? state.repeats.attachments().verified : state.verifier->bind(state.checked, *state.target);
+  if (!state.isRepeat)
+    state.attachments.verified = state.isBound ? state.verifier->bind(state.checked, *state.target) : nullptr;
+  const auto& verified = (state.isRepeat ? state.repeats.attachments() : state.attachments).verified;
   if (verified) state.job = state.verifier->begin(verified);
 } catch (...) {
   sayNotChecked(state.session, *state.target->function);
 }
 
 [[gnu::hot, gnu::noinline]] void endVerifying(ThreadState& state, Word result) noexcept try {
-  if (state.isRepeat && state.job == 0) return;
   const Uncancellable uncancellable;
+  const uint64_t job = std::exchange(state.job, 0);
   const Call* call = !state.isRepeat && state.isBound ? &state.checked.call : nullptr;
   if (call) state.verifier->noteResult(*call, *state.target->library);
-  if (state.job == 0) return;
-  state.verifier->end(state.job, static_cast<int32_t>(result) != 0, call, *state.target->library);
-  if (constexpr uint64_t often = 64; state.job % often == 1) state.session.keepCountsCurrent();
+  if (job == 0) return;
+  state.verifier->end(job, static_cast<int32_t>(result) != 0, call, *state.target->library);
+  if (constexpr uint64_t often = 64; job % often == 1) state.session.keepCountsCurrent();
 } catch (...) {
   sayNotChecked(state.session, *state.target->function);
 }
@@ -292,7 +294,7 @@ uint32_t thisThreadsNumber() { return threadNumber != 0 ? threadNumber : threadN
   state->isRepeat = enterAsRepeat(*state);
   if (!state->isRepeat) [[unlikely]]
     enterPipeline(*state);
-  if (state->verifier) [[unlikely]]
+  if (state->verifier && (!state->isRepeat || target->layout.launchesWork)) [[unlikely]]
     beginVerifying(*state);
   if (state->profiler) [[unlikely]]
     startStopwatch(*state);
@@ -308,7 +310,7 @@ uint32_t thisThreadsNumber() { return threadNumber != 0 ? threadNumber : threadN
       state->profiler->stop(state->stopwatch);
     if (!state->isRepeat || !leaveAsRepeat(*state, result)) [[unlikely]]
       result = leavePipeline(*state, result);
-    if (state->verifier) [[unlikely]]
+    if (state->verifier && (!state->isRepeat || state->job != 0)) [[unlikely]]
       endVerifying(*state, result);
     if (isTimed) [[unlikely]]
       addToProfile(*state, result);

@@ -81,6 +81,18 @@ bool showsCudaGraphs(const Module& library) { return library.find(GRAPH_CAPTURED
   dlerror();
 }
 
+/// With no bytes, whatever it reads.
+[[gnu::hot, gnu::noinline]] void launchPostponedScan(uint64_t start, uint64_t bytes) noexcept {
+  const Uncancellable uncancellable;
+  const bool wasInsideCall = isInsideCall();
+  setInsideCall(true);  // or the option deep would take the kernel for the program's
+  guarded([&] {
+    verify::Verifier& verifier = *currentSession().verifier();
+    bytes == 0 ? verifier.launchPostponed() : verifier.launchPostponedBefore(start, bytes);
+  });
+  setInsideCall(wasInsideCall);
+}
+
 [[gnu::hot, gnu::noinline, gnu::flatten]] void noteMemory(uint64_t start, int64_t bytes, uint64_t reserved,
                                                           int32_t device) noexcept {
   guarded([&] {
@@ -88,7 +100,9 @@ bool showsCudaGraphs(const Module& library) { return library.find(GRAPH_CAPTURED
     if (watching.load(std::memory_order_relaxed) == Watching::No || start == 0 || bytes == 0) [[unlikely]]
       return;
     noteBlockChanged(start, bytes, device, reserved);
-    if (bytes < 0) forgetTensorOfOperation(start);
+    if (bytes > 0) return;
+    forgetTensorOfOperation(start);
+    if (verify::Verifier::hasPostponedScan()) launchPostponedScan(start, static_cast<uint64_t>(-bytes));
   });
 }
 
@@ -252,33 +266,35 @@ MULTIPLIES(addedBatchedProduct, ADDED_BATCHED_PRODUCT, second, third)
 #define PASSED(number) word##number
 #define PARAMETERS EACH_WORD(DECLARED), double real0, double real1, double real2
 
-#define OPERATION(hook, symbol, isBackward, ...)                                            \
-  EXPORTED Returned hook(PARAMETERS) asm(symbol);                                           \
-  [[gnu::hot]] Returned hook(PARAMETERS) {                                                  \
-    static constinit HiddenFunction real(symbol);                                           \
-    static constexpr cudnncheck::OperationSignature signature{isBackward, {{__VA_ARGS__}}}; \
-    const Word words[]{EACH_WORD(PASSED)};                                                  \
-    const auto function = real.behind<decltype(hook)>(__builtin_return_address(0));         \
-    cudnncheck::noteOperation(signature, words, __builtin_frame_address(0));                \
-    Returned returned = function(EACH_WORD(PASSED), real0, real1, real2);                   \
-    cudnncheck::leaveOperation();                                                           \
-    return returned;                                                                        \
+#define OPERATION(hook, symbol, pass, ...)                                                                       \
+  EXPORTED Returned hook(PARAMETERS) asm(symbol);                                                                \
+  [[gnu::hot]] Returned hook(PARAMETERS) {                                                                       \
+    static constinit HiddenFunction real(symbol);                                                                \
+    static constexpr cudnncheck::OperationSignature signature{cudnncheck::OperationPass::pass, {{__VA_ARGS__}}}; \
+    const Word words[]{EACH_WORD(PASSED)};                                                                       \
+    const auto function = real.behind<decltype(hook)>(__builtin_return_address(0));                              \
+    cudnncheck::noteOperation(signature, words, __builtin_frame_address(0));                                     \
+    Returned returned = function(EACH_WORD(PASSED), real0, real1, real2);                                        \
+    if (cudnncheck::verify::Verifier::hasPostponedScan()) cudnncheck::launchPostponedScan(0, 0);                 \
+    cudnncheck::leaveOperation();                                                                                \
+    return returned;                                                                                             \
   }
 
-constexpr bool forwardPass = false, backwardPass = true, mayBeNone = true;
+constexpr bool mayBeNone = true;
 
-OPERATION(convolution, CONVOLUTION, forwardPass, {0, "input"}, {1, "weight"})
-OPERATION(convolutionBackward, CONVOLUTION_BACKWARD, backwardPass, {1, "input"}, {2, "weight"}, {0, "grad_output"})
-OPERATION(convolutionRelu, CONVOLUTION_RELU, forwardPass, {0, "input"}, {1, "weight"}, {2, "bias", mayBeNone})
-OPERATION(convolutionAddRelu, CONVOLUTION_ADD_RELU, forwardPass, {0, "input"}, {1, "weight"}, {2, "z"},
+OPERATION(convolution, CONVOLUTION, Forward, {0, "input"}, {1, "weight"})
+OPERATION(convolutionBackward, CONVOLUTION_BACKWARD, BackwardInTwoCalls, {1, "input"}, {2, "weight"},
+          {0, "grad_output"})
+OPERATION(convolutionRelu, CONVOLUTION_RELU, Forward, {0, "input"}, {1, "weight"}, {2, "bias", mayBeNone})
+OPERATION(convolutionAddRelu, CONVOLUTION_ADD_RELU, Forward, {0, "input"}, {1, "weight"}, {2, "z"},
           {4, "bias", mayBeNone})
-OPERATION(batchNorm, BATCH_NORM, forwardPass, {0, "input"}, {1, "weight"}, {2, "bias", mayBeNone},
+OPERATION(batchNorm, BATCH_NORM, Forward, {0, "input"}, {1, "weight"}, {2, "bias", mayBeNone},
           {3, "running_mean", mayBeNone}, {4, "running_var", mayBeNone})
-OPERATION(batchNormBackward, BATCH_NORM_BACKWARD, backwardPass, {0, "input"}, {2, "weight"}, {1, "grad_output"},
+OPERATION(batchNormBackward, BATCH_NORM_BACKWARD, Backward, {0, "input"}, {2, "weight"}, {1, "grad_output"},
           {5, "save_mean", mayBeNone}, {6, "save_var", mayBeNone})
-OPERATION(rnn, RNN, forwardPass, {0, "input"}, {5, "hx"}, {6, "cx", mayBeNone})
-OPERATION(rnnBackward, RNN_BACKWARD, backwardPass, {0, "input"}, {5, "hx"}, {6, "cx", mayBeNone}, {7, "output"},
+OPERATION(rnn, RNN, Forward, {0, "input"}, {5, "hx"}, {6, "cx", mayBeNone})
+OPERATION(rnnBackward, RNN_BACKWARD, Backward, {0, "input"}, {5, "hx"}, {6, "cx", mayBeNone}, {7, "output"},
           {8, "grad_output", mayBeNone}, {9, "grad_hy", mayBeNone}, {10, "grad_cy", mayBeNone})
-OPERATION(attention, ATTENTION, forwardPass, {0, "query"}, {1, "key"}, {2, "value"}, {3, "attn_mask", mayBeNone})
-OPERATION(attentionBackward, ATTENTION_BACKWARD, backwardPass, {1, "query"}, {2, "key"}, {3, "value"}, {8, "attn_mask"},
+OPERATION(attention, ATTENTION, Forward, {0, "query"}, {1, "key"}, {2, "value"}, {3, "attn_mask", mayBeNone})
+OPERATION(attentionBackward, ATTENTION_BACKWARD, Backward, {1, "query"}, {2, "key"}, {3, "value"}, {8, "attn_mask"},
           {0, "grad_output"}, {4, "out"}, {5, "logsumexp"})

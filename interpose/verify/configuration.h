@@ -36,8 +36,14 @@ struct BoundCall {
   mutable LatestRun latestRun;  // only the thread that made the call repeats it
 };
 
-inline uint64_t bytesOf(const reference::Buffer& buffer, const reference::BufferRole& role) {
-  return static_cast<uint64_t>(buffer.span * elementBytes(role.layout.type));
+inline uint64_t bytesOf(const BoundCall& bound, size_t place) {
+  const DataType type = bound.configuration->reference.buffers[place].layout.type;
+  return static_cast<uint64_t>(bound.buffers[place].span * elementBytes(type));
+}
+
+inline bool overlaps(const BoundCall& bound, size_t place, uint64_t start, uint64_t bytes) {
+  const uint64_t address = bound.buffers[place].address;
+  return address < start + bytes && start < address + bytesOf(bound, place);
 }
 
 }  // namespace cudnncheck::verify

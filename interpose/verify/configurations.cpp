@@ -19,8 +19,7 @@ uint32_t inputsToKeep(const BoundCall& bound) {
     for (size_t output = 0; output < roles.size(); ++output) {
       const reference::Buffer &read = bound.buffers[input], &written = bound.buffers[output];
       if (roles[input].isOwn) inputs |= 1U << input;
-      if (!read.isOutput && written.isOutput && read.address < written.address + bytesOf(written, roles[output]) &&
-          written.address < read.address + bytesOf(read, roles[input]))
+      if (!read.isOutput && written.isOutput && overlaps(bound, input, written.address, bytesOf(bound, output)))
         inputs |= 1U << input;
     }
   return inputs;

@@ -9,6 +9,7 @@
 #include "checker/frames.h"
 #include "checker/model/prefetch.h"
 #include "interpose/facts/driver.h"
+#include "interpose/frameworks/pytorch_operation.h"
 #include "interpose/system/held_exceptions.h"
 #include "interpose/verify/second_run.h"
 #include "interpose/verify/wrong_call.h"
@@ -88,7 +89,7 @@ void Verifier::count(Configuration& configuration, std::string_view whyNotRecomp
       if (role.layout.type == DataType::Half) usesHalf_ = true;
   }
   entry.workplace = &workplace;
-  entry.state = State::Begun;
+  entry.state.store(State::Begun, std::memory_order_relaxed);  // `next_` makes it known
   entry.path = path;
   entry.run = countRun(path);
   entry.direction = directionOf(*bound);
@@ -99,6 +100,7 @@ void Verifier::count(Configuration& configuration, std::string_view whyNotRecomp
 }
 
 [[gnu::hot]] uint64_t Verifier::begin(const std::shared_ptr<const BoundCall>& bound) {
+  if (postponed_) launchPostponedBefore(*bound);
   if (bound->drewFinding) {
     const std::lock_guard lock(mutex_);
     explainedUntil_ = next_ + mostJobs;
@@ -120,17 +122,57 @@ void Verifier::count(Configuration& configuration, std::string_view whyNotRecomp
   return entry->job.sequence;
 }
 
-[[gnu::hot]] void Verifier::end(uint64_t sequence, bool hasFailed, const Call* call, Binding& library) {
-  Entry& entry = entries_[sequence % mostJobs];
+[[gnu::hot]] void Verifier::launch(Entry& entry, bool hasFailed, const std::function<void()>& onceLaunched) {
   const bool isLaunched = !hasFailed && entry.workplace->launch(entry.job);
+  const State reached = isLaunched ? State::Launched : State::Dropped;
   try {
     if (!isLaunched) skip(*entry.job.bound, hasFailed ? "the call failed" : refusedLaunch);
-    if (isLaunched && call && entry.job.effort && entry.job.effort->isAwaited) awaitResult(entry, *call, library);
+    if (isLaunched && onceLaunched) onceLaunched();
   } catch (...) {
-    entry.state = isLaunched ? State::Launched : State::Dropped;
+    entry.state = reached;
     throw;
   }
-  entry.state = isLaunched ? State::Launched : State::Dropped;
+  entry.state.store(reached, std::memory_order_release);
+}
+
+void Verifier::launchPostponed() {
+  if (Entry* entry = std::exchange(postponed_, nullptr)) launch(*entry, false);
+}
+
+[[gnu::hot]] void Verifier::launchPostponedBefore(uint64_t start, uint64_t bytes) {
+  for (size_t place = 0; postponed_ && place < postponed_->job.bound->buffers.size(); ++place)
+    if (overlaps(*postponed_->job.bound, place, start, bytes)) launchPostponed();
+}
+
+[[gnu::hot]] void Verifier::launchPostponedBefore(const BoundCall& bound) {
+  if (!bound.whySkipped.empty()) return launchPostponed();  // what it writes may not be known
+  for (size_t place = 0; place < bound.buffers.size(); ++place)
+    if (bound.buffers[place].isOutput) launchPostponedBefore(bound.buffers[place].address, bytesOf(bound, place));
+}
+
+[[gnu::hot]] bool Verifier::launchWithPostponed(Entry& entry) {
+  Entry& first = *postponed_;
+  if (first.workplace != entry.workplace || first.job.bound->stream != entry.job.bound->stream ||
+      !entry.workplace->launch(first.job, entry.job))
+    return false;
+  postponed_ = nullptr;
+  for (Entry* both : {&first, &entry}) both->state.store(State::Launched, std::memory_order_release);
+  return true;
+}
+
+[[gnu::hot]] void Verifier::end(uint64_t sequence, bool hasFailed, const Call* call, Binding& library) {
+  Entry& entry = entries_[sequence % mostJobs];
+  const Job& job = entry.job;
+  const bool canShare = !hasFailed && job.canShareLaunch();
+  if (canShare && !postponed_ && job.bound->isOfPyTorch && isInOperationOfTwoCalls()) {
+    postponed_ = &entry;
+  } else if (!canShare || !postponed_ || !launchWithPostponed(entry)) {
+    launchPostponed();
+    if (call && job.effort && job.effort->isAwaited)
+      launch(entry, hasFailed, [&] { awaitResult(entry, *call, library); });
+    else
+      launch(entry, hasFailed);
+  }
   if (constexpr uint64_t together = 8; call || sequence % together == 0) collect();  // their notices share a cache line
 }
 

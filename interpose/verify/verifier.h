@@ -30,6 +30,14 @@ class Verifier {
   /// After it. `call` is null for a repeat.
   void end(uint64_t sequence, bool hasFailed, const Call* call, Binding& library);
 
+  /// A launch takes the host longer than all else that a scan needs. So inside an operation that makes two calls with
+  /// no work between them, the scan of the first is put off, to be launched with that of the second.
+  static bool hasPostponedScan() { return postponed_ != nullptr; }
+  /// When this thread's operation ends.
+  void launchPostponed();
+  /// The same before that memory is freed or written, if the scan reads it.
+  void launchPostponedBefore(uint64_t start, uint64_t bytes);
+
   /// Waits for the results so far, for as long as they keep coming.
   void drain();
   /// Without the magnitudes, whose names take long to find.
@@ -62,6 +70,9 @@ class Verifier {
   void count(Configuration& configuration, std::string_view whyNotRecomputed);
   uint64_t countRun(Site path);
   Entry* enqueue(const std::shared_ptr<const BoundCall>& bound, Workplace& workplace, Site path);
+  void launchPostponedBefore(const BoundCall& bound);
+  bool launchWithPostponed(Entry& entry);
+  void launch(Entry& entry, bool hasFailed, const std::function<void()>& onceLaunched = nullptr);
   void awaitResult(Entry& entry, const Call& call, Binding& library);
   /// Until `isDone`, or until no result has come for a second.
   template <class IsDone>
@@ -69,6 +80,8 @@ class Verifier {
   void collect();
   void collect(Entry& entry);
   void countResult(const Entry& entry, const OutcomeSummary& summary);
+
+  [[gnu::tls_model("initial-exec")]] static inline constinit thread_local Entry* postponed_ = nullptr;
 
   Options options_;
   Symbolizer& symbolizer_;

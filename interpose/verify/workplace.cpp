@@ -33,8 +33,7 @@ struct Copies {
 Copies copiesFor(const BoundCall& bound) {
   Copies copies;
   for (size_t place = 0; bound.toKeep >> place != 0; ++place) {
-    const uint64_t bytes =
-        copies.bytes + padded(bytesOf(bound.buffers[place], bound.configuration->reference.buffers[place]));
+    const uint64_t bytes = copies.bytes + padded(bytesOf(bound, place));
     if ((bound.toKeep >> place & 1) != 0 && bytes <= mostCopiedBytes) copies = {copies.inputs | 1U << place, bytes};
   }
   return copies;
@@ -46,7 +45,7 @@ template <class Visit>
   uint64_t address = cellsOf(job) + cellBytesOf(job);
   for (size_t place = 0; job.copied >> place != 0; ++place) {
     if ((job.copied >> place & 1) == 0) continue;
-    const uint64_t bytes = bytesOf(job.bound->buffers[place], job.bound->configuration->reference.buffers[place]);
+    const uint64_t bytes = bytesOf(*job.bound, place);
     visit(place, address, bytes);
     address += padded(bytes);
   }
@@ -90,6 +89,7 @@ std::string_view Workplace::prepare() {
   CUmodule module = loadKernels(referenceKernelFiles);
   for (const auto& [kernel, name] : {std::pair{&scan_, "cudnncheck_scan"},
                                      {&shortScan_, "cudnncheck_short_scan"},
+                                     {&twoScans_, "cudnncheck_two_scans"},
                                      {&align_, "cudnncheck_align"},
                                      {&recur_, "cudnncheck_recur"},
                                      {&stages_, "cudnncheck_stages"},
@@ -223,15 +223,24 @@ bool Workplace::launchStages(const Job& job, reference::Run& run) const {
   return launchKernel(compare_, program.checkCount, 1, job, {&run});
 }
 
-[[gnu::hot]] bool Workplace::launch(const Job& job) {
+[[gnu::hot]] Count Workplace::teamsToScan(const reference::Run& run) const {
   constexpr Count teamsPerMultiprocessor = 3, cellsPerTeam = 1024;
-  reference::Run run = runFor(job);
   Count chunks = run.cellCount / cellsPerTeam;
   for (int place = 0; place < run.bufferCount; ++place)
     if (reference::isAlwaysScanned(run, place)) chunks += reference::chunksOf(run.buffers[place]);
-  const Count teams = std::min(chunks, teamsPerMultiprocessor * multiprocessors_);
-  const bool isScanned =
-      launchKernel(run.bufferCount <= reference::ShortRun::buffers ? shortScan_ : scan_, teams, 1, job, {&run});
+  return std::min(chunks, teamsPerMultiprocessor * multiprocessors_);
+}
+
+[[gnu::hot]] bool Workplace::launch(const Job& first, const Job& second) const {
+  reference::Run firstRun = runFor(first), secondRun = runFor(second);
+  return launchKernel(twoScans_, std::max(teamsToScan(firstRun), teamsToScan(secondRun)), 1, second,
+                      {&firstRun, &secondRun});
+}
+
+[[gnu::hot]] bool Workplace::launch(const Job& job) {
+  reference::Run run = runFor(job);
+  const bool isScanned = launchKernel(run.bufferCount <= reference::ShortRun::buffers ? shortScan_ : scan_,
+                                      teamsToScan(run), 1, job, {&run});
   if (!isScanned || !job.effort) return isScanned;
   std::optional<reference::Alignment> loss = job.bound->configuration->reference.alignment;
   std::optional<reference::Network> network = job.bound->configuration->reference.network;

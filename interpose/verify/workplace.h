@@ -25,6 +25,9 @@ struct Job {
   uint32_t copied = 0;                          // a bit for each overwritten input that is kept there
 
   [[nodiscard]] uint32_t lostInputs() const { return bound->toKeep & ~copied; }
+  [[nodiscard]] bool canShareLaunch() const {
+    return !effort && bound->buffers.size() <= reference::PairedRun::buffers;
+  }
 };
 
 /// Never destroyed: its results are read until the process ends.
@@ -49,6 +52,8 @@ class Workplace {
   // On the call's stream, before and after it. They return false if the driver refuses.
   [[nodiscard]] static bool keepInputs(const Job& job);
   [[nodiscard]] bool launch(const Job& job);
+  /// For two jobs on one stream that `canShareLaunch`.
+  [[nodiscard]] bool launch(const Job& first, const Job& second) const;
 
   /// Of its copy, if the call has overwritten that buffer.
   [[nodiscard]] static uint64_t addressOfInput(const Job& job, size_t place);
@@ -68,13 +73,14 @@ class Workplace {
 
   std::string_view prepare();
   [[nodiscard]] reference::Run runFor(const Job& job) const;
+  [[nodiscard]] reference::Count teamsToScan(const reference::Run& run) const;
   [[nodiscard]] bool launchStages(const Job& job, reference::Run& run) const;
 
   std::string_view whyUnusable_;
   std::atomic<bool> isHalfLaunched_{false};  // a job's outcome is then never cleared for the next
   std::string gpu_;
-  CUfunction scan_ = nullptr, shortScan_ = nullptr, align_ = nullptr, recur_ = nullptr, stages_ = nullptr,
-             compare_ = nullptr;
+  CUfunction scan_ = nullptr, shortScan_ = nullptr, twoScans_ = nullptr, align_ = nullptr, recur_ = nullptr,
+             stages_ = nullptr, compare_ = nullptr;
   int multiprocessors_ = 1;
   HostMemory *host_ = nullptr, *hostOnDevice_ = nullptr;
   DeviceMemory* device_ = nullptr;

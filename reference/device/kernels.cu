@@ -37,3 +37,11 @@ extern "C" __global__ void __launch_bounds__(teamSize, 3) cudnncheck_short_scan(
   __shared__ Scanned shared;
   scanStep(reinterpret_cast<const Run&>(run), thisTeam(), shared);
 }
+
+extern "C" __global__ void __launch_bounds__(teamSize, 3)
+    cudnncheck_two_scans(const __grid_constant__ PairedRun first, const __grid_constant__ PairedRun second) {
+  __shared__ Scanned shared;
+  scanStep(reinterpret_cast<const Run&>(first), thisTeam(), shared);
+  meet();
+  scanStep(reinterpret_cast<const Run&>(second), thisTeam(), shared);
+}

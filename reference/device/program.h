@@ -173,10 +173,13 @@ struct Run {
 };
 
 /// The start of a Run that has few buffers. A launch takes longer with more bytes.
-struct ShortRun {
-  static constexpr int buffers = 10;
+template <int count>
+struct StartOfRun {
+  static constexpr int buffers = count;
   Bits words[(sizeof(Run) - (mostBuffers - buffers) * sizeof(Buffer)) / sizeof(Bits) - Count{2} * mostChecks];
 };
+using ShortRun = StartOfRun<10>;
+using PairedRun = StartOfRun<4>;  // one of two that are only scanned, in one launch
 
 /// Of a CTC loss. Its run has these buffers first.
 struct Alignment {

@@ -56,6 +56,15 @@ def overflow_in_the_second_layer():
     train(20000)
 
 
+def overflow_in_the_first_of_two_gradients():
+    """Through PyTorch, on a GPU."""
+    x, w = (torch.full([8, 8, 3, 3], value, device="cuda", requires_grad=True) for value in (1e-20, 1e20))
+    for step in range(1, 61):
+        y = torch.nn.functional.conv2d(x, w)
+        y.backward(torch.full_like(y, 1e30 if step == 50 else 1))
+        x.grad = w.grad = None
+
+
 def clean_steps():
     train(1)
 

@@ -66,6 +66,11 @@ class OnTheGpu(Expectations, SavedData, ExtractionCase):
             with self.subTest(family):
                 self.assertGreaterEqual(caught, 99, [line["passed"] for line in lines])
 
+    def test_two_scans_in_one_launch_find_what_each_would(self):
+        (finding,) = serious(self.scenario("overflow_in_the_first_of_two_gradients"))
+        self.assertEqual(finding["rule"], "result-overflows")
+        self.assertRegex(" ".join([finding["message"], *finding["details"]]), r"true value is [\d.]+e\+50.*run 50 of")
+
     def test_the_inexact_engines_are_in_the_table_and_within_the_tolerance(self):
         done, report = self.checked(self.python, "-m", "computations.inexact_engines", flags=["--verify-all"])
         defects = " ".join(f["message"] for f in report["findings"] if f["rule"] == "known-defect")

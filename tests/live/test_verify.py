@@ -50,6 +50,16 @@ class OnTheCpu(Expectations, SavedData, ExtractionCase):
         found = serious(self.scenario("nan_in_a_batch", "--save", "saved"))
         self.assertEqual([finding["message"] for finding in serious(self.replayed("saved"))], [found[0]["message"]])
 
+    def test_a_scan_that_waits_for_the_next_call_sees_what_its_own_call_left(self):
+        for event in ("call", "return", "free", "overwrite"):
+            with self.subTest(event):
+                done, report = self.checked(self.python, "-m", "computations.paired_scans", event, flags=["--verify"])
+                self.assertNotIn("Traceback", done.stderr)
+                (finding,) = serious(report)
+                self.assertIn("true value is 80000", " ".join([finding["message"], *finding["details"]]))
+                self.assertEqual(report["summary"]["verified"]["scanned_calls"], 60 if event == "return" else 120)
+                self.assertEqual(int(done.stdout) > 30, event == "call")
+
     def test_the_exit_takes_the_results_that_have_come_and_counts_the_rest(self):
         report = self.scenario("results_that_come_late")
         self.assertEqual([finding["rule"] for finding in serious(report)], ["non-finite-input"])

@@ -17,9 +17,9 @@ using namespace cudnncheck::reference;
 
 namespace {
 
-constexpr std::string_view kernelNames[] = {"cudnncheck_scan",  "cudnncheck_short_scan", "cudnncheck_align",
-                                            "cudnncheck_recur", "cudnncheck_stages",     "cudnncheck_compare",
-                                            "cudnncheck_start", "cudnncheck_empty",      "cudnncheck_end"};
+constexpr std::string_view kernelNames[] = {
+    "cudnncheck_scan",    "cudnncheck_short_scan", "cudnncheck_align", "cudnncheck_recur", "cudnncheck_stages",
+    "cudnncheck_compare", "cudnncheck_start",      "cudnncheck_empty", "cudnncheck_end",   "cudnncheck_two_scans"};
 
 std::vector<std::function<void()>> queued;
 
@@ -30,6 +30,7 @@ void* pointerTo(CUdeviceptr address) { return reinterpret_cast<void*>(address); 
 }  // namespace
 
 bool fakeIsLate = false;
+int fakePairs = 0;  // launches that had two scans
 
 extern "C" void fakeCatchUp() {
   for (const auto& work : queued) work();
@@ -102,11 +103,15 @@ CUresult cuLaunchKernel(CUfunction f, unsigned gridDimX, unsigned gridDimY, unsi
   const StageList list = kernel.ends_with("stages") ? *static_cast<StageList*>(kernelParams[1]) : StageList{};
   const Alignment loss = kernel.ends_with("align") ? *static_cast<Alignment*>(kernelParams[1]) : Alignment{};
   const Network network = kernel.ends_with("recur") ? *static_cast<Network*>(kernelParams[1]) : Network{};
+  const bool isPair = kernel.ends_with("two_scans");
+  const Run second = isPair ? *static_cast<Run*>(kernelParams[1]) : Run{};
+  fakePairs += isPair ? 1 : 0;
   return enqueue([=, run = *static_cast<Run*>(kernelParams[0])] {
     Scanned shared{};
     for (unsigned row = 0; row < gridDimY; ++row)
       for (Team team{0, 1, 0, gridDimX}; team.number < team.count; ++team.number) {
         if (kernel.ends_with("scan")) scanStep(run, team, shared);
+        if (isPair) scanStep(run, team, shared), scanStep(second, team, shared);
         if (kernel.ends_with("align")) alignStep(run, loss, team);
         if (kernel.ends_with("recur")) recurStep(run, network, team);
         if (kernel.ends_with("stages")) stageStep(run, list.stages[row], team);

@@ -14,3 +14,7 @@ void CUDAGraph::replay() {}
 extern "C" void dispatch(void (*kernel)(void*, const uint64_t*), void* function, const uint64_t* words) {
   kernel(function, words);
 }
+
+extern "C" int callAsPyTorch(int (*function)(...), const uint64_t* words) {
+  return function(words[0], words[1], words[2], words[3], words[4], words[5], words[6], words[7]);
+}
