@@ -31,8 +31,9 @@ struct RunningOperation {
   std::array<uint64_t, 2> forwardKeys{};  // in a backward operation, one of them may be that of its forward pass
   uint64_t position = 0;                  // in Python, if that is already known
   uint64_t nextNode = 0;                  // the sequence number, as of the latest product
+  uint64_t serial = 0;
   size_t count = 0;
-  bool makesTwoCalls = false;
+  OperationPass pass{};
   std::array<TensorIdentity, mostTensors> identities;
   std::array<OperationTensor, mostTensors> tensors;
 };
@@ -80,7 +81,6 @@ RunningOperation& emptyOperation() {
   operationsHook = {};
   own.position = own.count = 0;
   own.forwardKeys = {};
-  own.makesTwoCalls = false;
   return own;
 }
 
@@ -104,7 +104,8 @@ RunningOperation& emptyOperation() {
   for (size_t place = 0; place < given; ++place) addTensor(own, torch->view(tensors[place]), *names[place]);
   if (own.count < 2) return;
   const uint64_t key = mixed(mixed(own.identities[0].hash, own.identities[0].address), own.identities[1].address);
-  own.makesTwoCalls = signature.pass == OperationPass::BackwardInTwoCalls;
+  ++own.serial;
+  own.pass = signature.pass;
   if (signature.pass != OperationPass::Forward)
     own.forwardKeys[0] = key;
   else
@@ -125,9 +126,10 @@ RunningOperation& emptyOperation() {
   operationsHook = HookFrame(frame);
 }
 
-[[gnu::hot]] bool isInOperationOfTwoCalls() {
+[[gnu::hot]] OperationRun runOfOperation() {
   const RunningOperation* running = runningOperation();
-  return running && running->makesTwoCalls;
+  if (!running || running->count == 0) return {};
+  return {mixed(reinterpret_cast<uint64_t>(running), running->serial), running->pass};
 }
 
 [[gnu::hot, gnu::flatten]] void addTensorOfOperation(TensorHandle tensor, bool hasItsLayout) {

@@ -36,7 +36,13 @@ void enterOperation(const OperationSignature& signature, const uint64_t* words, 
 /// The same for a product, which is followed only to link its two passes.
 void enterProduct(const std::array<TensorHandle, 2>& factors, const void* frame);
 inline void leaveOperation() { operationsHook = {}; }
-bool isInOperationOfTwoCalls();
+
+struct OperationRun {
+  uint64_t identity = 0;  // another for each run on each thread
+  OperationPass pass = OperationPass::Forward;
+};
+/// Its identity is 0 outside an operation, and in a product.
+OperationRun runOfOperation();
 
 /// For any new tensor. One that was asked for with no particular layout is often given its real one by a view.
 void addTensorOfOperation(TensorHandle tensor, bool hasItsLayout);

@@ -67,17 +67,13 @@ void Verifier::count(Configuration& configuration, std::string_view whyNotRecomp
   if (bound.configuration) count(*bound.configuration, why);
 }
 
-[[gnu::hot]] uint64_t Verifier::countRun(Site path) {
-  Runs* runs = runs_.find(path);
-  return ++(runs ? *runs : runs_.add(path)).count;
-}
-
 [[gnu::hot]] Verifier::Entry* Verifier::enqueue(const std::shared_ptr<const BoundCall>& bound, Workplace& workplace,
                                                 Site path) {
   Configuration& configuration = *bound->configuration;
+  const RunCounts::Key counted = RunCounts::keyOf(*bound, symbolizer_);
   const std::lock_guard lock(mutex_);
-  runs_.prefetch(path);
-  if (next_ - oldest_ == mostJobs) return countRun(path), nullptr;
+  runs_.prefetch(counted);
+  if (next_ - oldest_ == mostJobs) return runs_.add(counted), nullptr;
   Entry& entry = entries_[next_ % mostJobs];
   Job& job = entry.job = {bound, next_, schedule_.effortFor(configuration), options_.keepsMagnitudes};
   workplace.placeProgram(job, oldest_);
@@ -91,7 +87,8 @@ void Verifier::count(Configuration& configuration, std::string_view whyNotRecomp
   entry.workplace = &workplace;
   entry.state.store(State::Begun, std::memory_order_relaxed);  // `next_` makes it known
   entry.path = path;
-  entry.run = countRun(path);
+  entry.run = runs_.add(counted);
+  entry.layer = counted.layer;
   entry.direction = directionOf(*bound);
   entry.followsFinding = next_ < explainedUntil_;
   entry.secondRun.reset();
@@ -164,7 +161,7 @@ void Verifier::launchPostponed() {
   Entry& entry = entries_[sequence % mostJobs];
   const Job& job = entry.job;
   const bool canShare = !hasFailed && job.canShareLaunch();
-  if (canShare && !postponed_ && job.bound->isOfPyTorch && isInOperationOfTwoCalls()) {
+  if (canShare && !postponed_ && job.bound->isOfPyTorch && runOfOperation().pass == OperationPass::BackwardInTwoCalls) {
     postponed_ = &entry;
   } else if (!canShare || !postponed_ || !launchWithPostponed(entry)) {
     launchPostponed();
@@ -208,11 +205,12 @@ void Verifier::awaitResult(Entry& entry, const Call& call, Binding& library) {
   const reference::Reference& reference = configuration.reference;
   const auto output = std::ranges::find_if(reference.buffers, [](const auto& role) { return role.buffer.isOutput; });
   if (!output->buffer.isScanned) return;
-  Magnitudes& own = runs_.find(entry.path)->magnitudes;
-  if (own.name.empty())
-    own = {reference.operation.empty() ? std::string(configuration.function->name) : reference.operation,
-           output->layout.type};
-  own.add(entry.run, summary.hasBadOutput && !reference.isPadded ? INFINITY : entry.workplace->largestOf(job));
+  const std::string_view name = reference.operation.empty() ? configuration.function->name : reference.operation;
+  const uint64_t key = mixed(entry.layer, std::hash<std::string_view>{}(name));
+  Series* series = series_.find(key);
+  if (!series) series = &(series_.add(key) = {key, entry.path, {std::string(name), output->layout.type}});
+  series->magnitudes.add(entry.run,
+                         summary.hasBadOutput && !reference.isPadded ? INFINITY : entry.workplace->largestOf(job));
 }
 
 [[gnu::hot]] void Verifier::collect(Entry& entry) {
@@ -274,18 +272,17 @@ void Verifier::drain() {
 
 std::vector<Magnitudes> Verifier::magnitudes() {
   constexpr size_t mostShown = 400;
-  std::vector<Runs> all;
+  std::vector<Series> all;
   std::unique_lock lock(mutex_);
-  std::ranges::copy_if(runs_.places(), std::back_inserter(all),
-                       [](const Runs& runs) { return !runs.magnitudes.points.empty(); });
+  std::ranges::copy_if(series_.places(), std::back_inserter(all), [](const Series& series) { return series.key != 0; });
   lock.unlock();
-  std::ranges::sort(all, std::greater(), [](const Runs& runs) { return runs.magnitudes.shareOfLimit(); });
+  std::ranges::sort(all, std::greater(), [](const Series& series) { return series.magnitudes.shareOfLimit(); });
   std::vector<Magnitudes> named;
-  for (Runs& runs : std::span(all).first(std::min(all.size(), mostShown))) {
-    const std::string layer = layerOf(symbolizer_.framesAt(runs.key));
-    runs.magnitudes.name =
-        fmt::format("{} ({})", layer.empty() ? symbolizer_.positionOf(runs.key) : layer, runs.magnitudes.name);
-    named.push_back(std::move(runs.magnitudes));
+  for (Series& series : std::span(all).first(std::min(all.size(), mostShown))) {
+    const std::string layer = layerOf(symbolizer_.framesAt(series.path));
+    series.magnitudes.name =
+        fmt::format("{} ({})", layer.empty() ? symbolizer_.positionOf(series.path) : layer, series.magnitudes.name);
+    named.push_back(std::move(series.magnitudes));
   }
   return named;
 }

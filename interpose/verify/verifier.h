@@ -6,6 +6,7 @@
 #include "interpose/facts/stacks/symbolizer.h"
 #include "interpose/verify/configurations.h"
 #include "interpose/verify/outcomes.h"
+#include "interpose/verify/run_counts.h"
 
 namespace cudnncheck::verify {
 
@@ -53,22 +54,21 @@ class Verifier {
     Workplace* workplace = nullptr;
     std::atomic<State> state{State::Begun};
     Site path = 0;
-    uint64_t run = 0;
+    uint64_t layer = 0, run = 0;
     Direction direction = Direction::Forward;
     bool followsFinding = false;
     std::optional<SecondRun> secondRun;
     std::unique_ptr<WrongCall> wrongCall;
   };
 
-  struct Runs {
-    Site key = 0;
-    uint64_t count = 0;
+  struct Series {
+    uint64_t key = 0;
+    Site path = 0;
     Magnitudes magnitudes;  // named after the call, so far
   };
 
   void skip(const BoundCall& bound, std::string_view why);
   void count(Configuration& configuration, std::string_view whyNotRecomputed);
-  uint64_t countRun(Site path);
   Entry* enqueue(const std::shared_ptr<const BoundCall>& bound, Workplace& workplace, Site path);
   void launchPostponedBefore(const BoundCall& bound);
   bool launchWithPostponed(Entry& entry);
@@ -95,7 +95,8 @@ class Verifier {
   Mutex mutex_;
   PerContext<Workplace> workplaces_;
   Schedule schedule_;
-  FlatTable<Runs> runs_;
+  RunCounts runs_;
+  FlatTable<Series> series_;
   uint64_t explainedUntil_ = 0;  // the jobs before it follow a finding
   Coverage coverage_;
   std::array<Entry, mostJobs> entries_;

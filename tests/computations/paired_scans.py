@@ -4,6 +4,7 @@ In step 50 the first call overflows. EVENT says what follows that call, and the 
 """
 
 import ctypes as c
+import functools
 import sys
 
 import torch
@@ -26,7 +27,8 @@ def report(tensor, size):
 
 def double(source, target):
     words = (c.c_uint64 * 8)(bench.handle, relu, c.addressof(two), *both(source), c.addressof(zero), *both(target))
-    call = lambda: pytorch.callAsPyTorch(cudnn.library.cudnnActivationForward, words)  # noqa: E731
+    caller = pytorch.tryAsPyTorch if step == 1 else pytorch.callAsPyTorch
+    call = functools.partial(caller, cudnn.library.cudnnActivationForward, words)
     Computation(call, [target], lambda: [2 * source.double().relu()]).run()
 
 

@@ -56,8 +56,8 @@ class OnTheCpu(Expectations, SavedData, ExtractionCase):
                 done, report = self.checked(self.python, "-m", "computations.paired_scans", event, flags=["--verify"])
                 self.assertNotIn("Traceback", done.stderr)
                 (finding,) = serious(report)
-                self.assertIn("true value is 80000", " ".join([finding["message"], *finding["details"]]))
-                self.assertEqual(report["summary"]["verified"]["scanned_calls"], 60 if event == "return" else 120)
+                self.assertRegex(" ".join([finding["message"], *finding["details"]]), "true value is 80000.*run 50 of")
+                self.assertEqual(report["summary"]["verified"]["scanned_calls"], 61 if event == "return" else 122)
                 self.assertEqual(int(done.stdout) > 30, event == "call")
 
     def test_the_exit_takes_the_results_that_have_come_and_counts_the_rest(self):

@@ -88,9 +88,17 @@ Site Symbolizer::rememberPath(Site site) {
 
 [[gnu::hot]] Site Symbolizer::rememberRun(Site site, LatestRun& latest) {
   const uint64_t position = pythonPositionOfCall();
-  if (std::exchange(latest.position, position) != position || position == outsidePython)
-    latest.path = recogniseOrRemember(site, mixed(position, site), Use::Run);
+  if (latest.position != position || position == outsidePython)
+    latest = {position, recogniseOrRemember(site, mixed(position, site), Use::Run)};
   return latest.path;
+}
+
+[[gnu::hot]] uint64_t Symbolizer::hashOfPythonFramesIn(LatestRun& latest) {
+  if (!latest.pythonFrames) {
+    const std::lock_guard lock(mutex_);
+    latest.pythonFrames = latest.path - 1 < stacks_.size() ? stacks_[latest.path - 1].pythonHash : 0;
+  }
+  return latest.pythonFrames.value_or(0);
 }
 
 Site Symbolizer::recogniseOrRemember(Site site, uint64_t hint, Use use) {
@@ -119,9 +127,9 @@ Site Symbolizer::rememberStackOutsideDriver(uint64_t hint) {
 }
 
 Site Symbolizer::remember(RawStack raw, Use use) {
-  uint64_t hash = std::accumulate(raw.addresses.begin(), raw.addresses.end(), uint64_t{0}, mixed<Site>);
   for (const Frame& frame : raw.python)
-    hash = mixed(mixed(hash, std::hash<std::string>{}(frame.file + frame.layer)), frame.line);
+    raw.pythonHash = mixed(mixed(raw.pythonHash, std::hash<std::string>{}(frame.file + frame.layer)), frame.line);
+  const uint64_t hash = std::accumulate(raw.addresses.begin(), raw.addresses.end(), raw.pythonHash, mixed<Site>);
   const std::lock_guard lock(mutex_);
   if (const auto known = stacksByHash_.find(hash); known != stacksByHash_.end()) return known->second;
   size_t& room = use == Use::Place ? roomForPlaces_ : roomForPaths_;

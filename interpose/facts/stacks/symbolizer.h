@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <unordered_map>
 
 #include "checker/finding.h"
@@ -13,6 +14,7 @@ namespace cudnncheck {
 struct LatestRun {
   uint64_t position = 0;
   Site path = 0;
+  std::optional<uint64_t> pythonFrames;  // their hash, once that has been asked for
 };
 
 /// Takes stacks, and names them only when it is asked. Thread-safe.
@@ -37,6 +39,8 @@ class Symbolizer {
   Site rememberPath(Site site);
   /// The same for any call that computes, quickly. These leave a third of that room to the calls with findings.
   Site rememberRun(Site site, LatestRun& latest);
+  /// Of the path that it has given. 0 if that has no Python frames.
+  uint64_t hashOfPythonFramesIn(LatestRun& latest);
   /// The same from within a call of the CUDA driver, without Python frames, which take too long for every launch.
   /// `hint` is anything that tends to differ between stacks.
   Site rememberStackOutsideDriver(uint64_t hint);
@@ -45,6 +49,7 @@ class Symbolizer {
   struct RawStack {
     Stack python;
     std::vector<Site> addresses;
+    uint64_t pythonHash = 0;  // once it is remembered
   };
   enum class Use : uint8_t { Place, Path, Run };
   static constexpr Site mostStacks = 16383, mostPlaces = 4095;  // they are numbered from 1, below any address
