@@ -22,14 +22,12 @@ Reference scanOnly(const Call& call, std::string whyNot) {
     if (use.isScratch || !layout || precisionOf(layout->type) == Precision::Exact || layout->dims.product() < 1)
       continue;
     const Operand* operand = call.function->step == Step::Run ? static_cast<const Operand*>(use.argument) : nullptr;
-    const auto place = static_cast<size_t>(operand ? std::ssize(call.arguments) + (operand - call.operands.data())
-                                                   : use.argument - call.arguments.data());
     const std::string name = use.name.text();
     const std::string label =
         operand && operand->tensor && !operand->tensor->role.empty() ? operand->tensor->role : name;
     try {
-      if (use.isRead) formulas.scanOnly({place, name, label, *layout});
-      if (use.isWritten) formulas.scanOnly({place, name, label, *layout, {.isOutput = true}});
+      if (use.isRead) formulas.scanOnly({use.place, name, label, *layout});
+      if (use.isWritten) formulas.scanOnly({use.place, name, label, *layout, {.isOutput = true}});
     } catch (const Unsupported&) {
       return {.whyNot = formulas.reference.whyNot};
     }

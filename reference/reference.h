@@ -64,8 +64,4 @@ Reference referenceFor(const Call& call, const LtMatmul& matmul);
 /// Equal for calls with equal settings that have one reference.
 uint64_t zeroScalarsOf(const Call& call);
 
-inline const Argument& argumentAt(const Call& call, size_t place) {
-  return place < call.arguments.size() ? call.arguments[place] : call.operands[place - call.arguments.size()];
-}
-
 }  // namespace cudnncheck::reference

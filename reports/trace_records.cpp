@@ -75,7 +75,7 @@ std::vector<PlacedScan> scansIn(Record record) {
   for (const Record entry : *list) {
     const std::vector<int64_t> scan = entry.integers();
     if (scan.size() < 4) throw std::runtime_error("a scan has fewer than four numbers");
-    scans.push_back({static_cast<uint32_t>(scan[0]),
+    scans.push_back({static_cast<size_t>(scan[0]),
                      scan[1] != 0,
                      {true, static_cast<uint64_t>(scan[2]), static_cast<uint64_t>(scan[3])}});
   }

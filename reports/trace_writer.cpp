@@ -71,14 +71,11 @@ void appendScans(Appender& add, std::span<const PlacedScan> scans) {
 
 void appendScans(Appender& add, const Call& call) {
   std::vector<PlacedScan> scans;
-  uint32_t place = 0;
-  const auto list = [&](const Argument& buffer) {
+  for (size_t place = 0; place < placeCountOf(call); ++place) {
+    const Argument& buffer = argumentAt(call, place);
     if (buffer.before().isKnown) scans.push_back({place, false, buffer.before()});
     if (buffer.after().isKnown) scans.push_back({place, true, buffer.after()});
-    ++place;
-  };
-  std::ranges::for_each(call.arguments, list);
-  std::ranges::for_each(call.operands, list);
+  }
   appendScans(add, scans);
 }
 

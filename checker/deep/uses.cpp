@@ -88,7 +88,7 @@ std::vector<BufferUse> usesOf(const Call& call) {
     const GraphTensor* tensor = operand.tensor;
     if (!isLiveBuffer(operand) || (tensor && (tensor->isByValue || tensor->mayOverlap))) continue;
     const bool isScratch = isWorkspace(call, operand);
-    const auto place = static_cast<uint32_t>(std::ssize(call.arguments) + (&operand - call.operands.data()));
+    const auto place = call.arguments.size() + static_cast<size_t>(&operand - call.operands.data());
     uses.push_back({&operand, place, bufferNameOf(call, operand), layoutOf(call, operand),
                     tensor && call.graph && isRead(*call.graph, *tensor), isScratch || (tensor && tensor->isWritten),
                     isScratch, isPadded});

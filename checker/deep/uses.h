@@ -13,7 +13,7 @@ enum class SavedForBackward : uint8_t { None, Made, Used };
 
 struct BufferUse {
   const Argument* argument = nullptr;
-  uint32_t place = 0;  // as in a PlacedScan
+  size_t place = 0;  // as for `argumentAt`
   BufferName name;
   std::optional<Tensor> layout;  // nothing if its extent is unknown
   bool isRead = false;

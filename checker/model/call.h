@@ -71,7 +71,7 @@ struct Scans {
 
 /// A scan apart from its call.
 struct PlacedScan {
-  uint32_t place = 0;  // among the arguments, and then the operands
+  size_t place = 0;  // as for `argumentAt`
   bool isAfter = false;
   Scan found;
 
@@ -200,5 +200,11 @@ struct Call {
   [[nodiscard]] std::string_view library() const { return libraryName(function->api); }
   [[nodiscard]] bool isRefused() const { return outcome() == Outcome::BadParam || outcome() == Outcome::NotSupported; }
 };
+
+/// A place counts a call's arguments, and then its operands.
+inline size_t placeCountOf(const Call& call) { return call.arguments.size() + call.operands.size(); }
+inline const Argument& argumentAt(const Call& call, size_t place) {
+  return place < call.arguments.size() ? call.arguments[place] : call.operands[place - call.arguments.size()];
+}
 
 }  // namespace cudnncheck

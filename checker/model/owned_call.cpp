@@ -31,8 +31,8 @@ void OwnedCall::own(Argument& argument) {
 }
 
 void OwnedCall::add(const PlacedScan& scan) {
-  if (scan.place >= arguments.size() + operands.size()) return;
-  Argument& buffer = scan.place < arguments.size() ? arguments[scan.place] : operands[scan.place - arguments.size()];
+  if (scan.place >= placeCountOf(*this)) return;
+  auto& buffer = const_cast<Argument&>(argumentAt(*this, scan.place));
   if (!buffer.scans) buffer.scans = make<Scans>(1).data();
   auto& scans = *const_cast<Scans*>(buffer.scans);
   (scan.isAfter ? scans.after : scans.before) = scan.found;

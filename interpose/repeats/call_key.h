@@ -105,7 +105,7 @@ struct CallKey {
   }
 
   [[gnu::always_inline]] bool addPackAddresses(uint64_t& hash) {
-    const ValueOperands* byValue = valueOperands.size() == 0 ? nullptr : valueOperands.find(values);
+    const ValueOperands* byValue = valueOperands.find(values);
     readByValue = byValue ? byValue->all : 0;
     for (size_t index = 0; index < addressCount; ++index) {
       const auto address = static_cast<uint64_t>(addresses[index]);

@@ -31,7 +31,7 @@ BoundCall withBuffers(const Call& call, std::shared_ptr<Configuration> configura
   BoundCall bound{.configuration = std::move(configuration), .site = call.site, .stream = stream};
   bound.buffers.reserve(reference.buffers.size());
   for (const reference::BufferRole& role : reference.buffers) {
-    const Argument& argument = reference::argumentAt(call, role.place);
+    const Argument& argument = argumentAt(call, role.place);
     const Memory& memory = argument.memory;
     reference::Buffer& buffer = bound.buffers.emplace_back(role.buffer);
     if (role.isOwn) continue;
@@ -48,7 +48,7 @@ BoundCall withBuffers(const Call& call, std::shared_ptr<Configuration> configura
     bound.isOfPyTorch |= memory.isPyTorchs();
   }
   for (size_t place = 0; const reference::ScalarRole& role : reference.scalars) {
-    const auto value = valueAs(role.type, reference::argumentAt(call, role.place).scalar);
+    const auto value = valueAs(role.type, argumentAt(call, role.place).scalar);
     if (!value) bound.whySkipped = "a scalar of it cannot be read";
     bound.scalars[place++] = value.value_or(0);
   }

@@ -115,7 +115,7 @@ struct Rerun {
     const auto isLeftOut = [&](const Operand& operand) {
       return operand.isWritten && operand.isLive() && !scratch.has(operand);
     };
-    const Argument& buffer = reference::argumentAt(call, output.place);
+    const Argument& buffer = argumentAt(call, output.place);
     if (!scratch.has(buffer) || std::ranges::any_of(call.operands, isLeftOut) ||
         !(runsPlan ? execute(scratch, variant) : forward(scratch, variant)))
       return std::nullopt;

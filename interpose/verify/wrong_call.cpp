@@ -23,8 +23,8 @@ std::vector<Source> sourcesOf(const Call& call, const Job& job) {
   std::vector<Source> sources;
   for (size_t place = 0; const reference::BufferRole& role : job.bound->configuration->reference.buffers) {
     if (!role.isOwn && !role.buffer.isOutput)
-      sources.push_back({&reference::argumentAt(call, role.place), Workplace::addressOfInput(job, place),
-                         bytesOf(*job.bound, place), place});
+      sources.push_back(
+          {&argumentAt(call, role.place), Workplace::addressOfInput(job, place), bytesOf(*job.bound, place), place});
     ++place;
   }
   for (const BufferUse& use : usesOf(call)) {
