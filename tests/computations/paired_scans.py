@@ -12,17 +12,13 @@ import torch
 from computations import bench
 from computations.bench import Computation, Draw, cudnn, scalar
 from computations.classic import both
+from support.fake_memory import report
 from support.harness import built
 
 draw, event, pytorch = Draw(0, is_plain=True), sys.argv[1], c.CDLL(built("libtorch_stand_in.so"))
 x, first, other, second = (draw.tensor([2, 4, 8, 8], torch.half) for _ in range(4))
 relu = cudnn.descriptor("Activation", "SetActivationDescriptor", "ACTIVATION_RELU", "PROPAGATE_NAN", 0)
 two, zero = scalar(2, x.dtype), scalar(0, x.dtype)
-
-
-def report(tensor, size):
-    words = (c.c_void_p(bench.at(tensor)), c.c_int64(size), c.c_size_t(0), c.c_size_t(1), c.c_uint16(1))
-    c.CDLL(None)._ZN3c1027reportMemoryUsageToProfilerEPvlmmNS_6DeviceE(*words)
 
 
 def double(source, target):
@@ -36,7 +32,7 @@ def gradients(_gradient, data, weight, *_):
     x[1, 2, 3, 4] = 40000 if step == 50 else 1
     double(x, first)
     if event == "free":
-        report(x, -x.nbytes), report(x, x.nbytes)
+        report(bench.at(x), -x.nbytes), report(bench.at(x), x.nbytes)
         x[1, 2, 3, 4] = 1
     if event != "return":
         double(other, first if event == "overwrite" else second)
@@ -44,7 +40,7 @@ def gradients(_gradient, data, weight, *_):
 
 
 for tensor in (x, first, other, second):
-    report(tensor, tensor.nbytes)
+    report(bench.at(tensor), tensor.nbytes)
 library = torch.library.Library("aten", "IMPL")
 library.impl("_slow_conv2d_backward.output_mask", gradients, "CPU")
 layer = torch.nn.Conv2d(1, 1, 1, bias=False).double()

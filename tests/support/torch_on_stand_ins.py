@@ -10,7 +10,7 @@ import os
 import torch
 
 from support.cudnn_binding import Cudnn
-from support.fake_memory import BYTES, START, map_fake_memory
+from support.fake_memory import BYTES, START, map_fake_memory, report
 from support.harness import built
 
 TYPES = {torch.float: "DATA_FLOAT", torch.half: "DATA_HALF", torch.bfloat16: "DATA_BFLOAT16"}
@@ -23,11 +23,6 @@ os.environ["CUDNN_LIBRARY"] = str(built("libwilling_cudnn.so"))
 cudnn = Cudnn()
 handle, one, zero = cudnn.create("Create"), (c.c_float * 2)(1), (c.c_float * 2)(0)
 unused = iter(range(START, START + BYTES, 1 << 18))
-
-
-def report(start, size):
-    words = (c.c_void_p(start), c.c_int64(size), c.c_size_t(0), c.c_size_t(BYTES), c.c_uint16(1))
-    process._ZN3c1027reportMemoryUsageToProfilerEPvlmmNS_6DeviceE(*words)
 
 
 def unannounced(start, *sizes, dtype=torch.float):
