@@ -121,7 +121,7 @@ def freed_memory(): free(x := empty(*SIZES)), softmax_in_an_operator(x.start)
 def clean_tensor_that_it_was_given():
     (x := empty(*SIZES, dtype=torch.half)).data_ptr(), free(x)
     softmax_in_an_operator(empty(*SIZES, start=x.start).start)
-def clean_output_of_a_graph(): process._ZN2at4cuda9CUDAGraph6replayEv(None), freed_memory()
+def clean_output_of_a_graph(): c.CDLL(None)._ZN2at4cuda9CUDAGraph6replayEv(None), freed_memory()
 freed_memory(), clean_tensor_that_it_was_given(), clean_output_of_a_graph()
 """
 UNCHANGED = """

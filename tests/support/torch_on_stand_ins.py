@@ -15,7 +15,6 @@ from support.harness import built
 
 TYPES = {torch.float: "DATA_FLOAT", torch.half: "DATA_HALF", torch.bfloat16: "DATA_BFLOAT16"}
 
-process = c.CDLL(None)
 map_fake_memory()
 segment_id = c.c_uint64.in_dll(c.CDLL(built("libfake_driver.so")), "fakeBufferId")
 segment_id.value = 1
